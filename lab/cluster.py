@@ -1,0 +1,91 @@
+"""Turning booted machines into a healthy cluster with kubeadm, and telling when it is one."""
+
+from __future__ import annotations
+
+import secrets
+from functools import partial
+from string import Template
+
+from lab import topology
+from lab.machines import Machine
+from lab.shell import each, say, wait_until
+from lab.topology import ADDRESS, BALANCERS, CONTROL_PLANE, ENDPOINT, FILES, WORKER
+
+FIRST = Machine(CONTROL_PLANE[0])
+ETCDCTL = (
+    "/opt/etcd/etcdctl --cacert /etc/kubernetes/pki/etcd/ca.crt --command-timeout 3s "
+    "--cert /etc/kubernetes/pki/etcd/healthcheck-client.crt --key /etc/kubernetes/pki/etcd/healthcheck-client.key"
+)
+
+
+def config(name: str, **values: object) -> str:
+    """A file from lab/files/config, with the topology's constants and addresses filled in."""
+    return Template((FILES / "config" / name).read_text()).substitute({**vars(topology), **ADDRESS, **values})
+
+
+def create() -> None:
+    for priority, name in enumerate(reversed(BALANCERS), start=100):
+        _start_balancer(Machine(name), priority)
+    each(map(Machine, CONTROL_PLANE), import_images)
+    say(f"kubeadm init on {FIRST.name}")
+    FIRST.write("/root/kubeadm.yaml", config("kubeadm-init.yaml"))
+    FIRST.run("systemctl -q enable kubelet; kubeadm init --config /root/kubeadm.yaml")
+    for name in (*CONTROL_PLANE[1:], WORKER):
+        say(f"kubeadm join on {name}")
+        machine = Machine(name)
+        machine.run(prepare_join(machine, control_plane=name != WORKER))
+
+
+def _start_balancer(machine: Machine, priority: int) -> None:
+    machine.write("/etc/haproxy/haproxy.cfg", config("haproxy.cfg"))
+    machine.write("/etc/nginx/nginx.conf", config("nginx.conf"))
+    machine.write("/etc/nginx/stream.d/kubernetes.conf", config("nginx-stream.conf"))
+    machine.write("/etc/keepalived/keepalived.conf", config("keepalived.conf", priority=priority))
+    machine.write("/etc/dnsmasq.conf", config("dnsmasq.conf"))
+    machine.run("systemctl -q enable --now haproxy keepalived dnsmasq")
+
+
+def import_images(machine: Machine) -> None:
+    machine.run("systemctl start containerd; for i in /opt/images/*; do ctr -n k8s.io images import $i; done")
+
+
+def prepare_join(machine: Machine, *, control_plane: bool) -> str:
+    """Write a join configuration with fresh credentials, and return the command that uses it."""
+    text = config("kubeadm-join.yaml", token=FIRST.run("kubeadm token create --ttl 15m").strip())
+    if control_plane:
+        key = secrets.token_hex(32)
+        FIRST.run(f"kubeadm init phase upload-certs --upload-certs --certificate-key {key}")
+        text += f'controlPlane: {{certificateKey: "{key}"}}\n'
+    machine.write("/root/kubeadm.yaml", text)
+    return "systemctl -q enable kubelet; kubeadm join --config /root/kubeadm.yaml"
+
+
+def answers(machine: Machine, url: str) -> bool:
+    return machine.succeeds(f"curl -fsk --max-time 2 {url}")
+
+
+def backends(machine: Machine) -> dict[str, str]:
+    """HAProxy's own word on each backend: UP, DOWN, or a state in between such as "UP 1/2"."""
+    rows = (line.split(",") for line in machine.run("curl -fs 'http://127.0.0.1:8404/;csv'").splitlines())
+    return {row[1]: row[17] for row in rows if row[0] == "apiservers" and row[1] != "BACKEND"}
+
+
+def vip_holders() -> list[str]:
+    return [name for name in BALANCERS if f" {topology.VIP}/" in Machine(name).run("ip -o addr")]
+
+
+def wait_healthy() -> None:
+    def node(machine: Machine) -> None:
+        for url in ("127.0.0.1:6443/readyz", "127.0.0.1:10257/healthz", "127.0.0.1:10259/healthz"):
+            wait_until(f"{machine.name} answers {url}", partial(answers, machine, f"https://{url}"))
+        wait_until(f"etcd is healthy on {machine.name}", lambda: machine.run(f"{ETCDCTL} endpoint health; echo ok"))
+
+    def balancer(machine: Machine) -> None:
+        wait_until(
+            f"{machine.name} has all backends up", lambda: backends(machine) == dict.fromkeys(CONTROL_PLANE, "UP")
+        )
+
+    each(map(Machine, CONTROL_PLANE), node)
+    each(map(Machine, BALANCERS), balancer)
+    wait_until(f"{BALANCERS[0]} alone holds the VIP", lambda: vip_holders() == [BALANCERS[0]])
+    wait_until("the endpoint answers", lambda: answers(Machine(WORKER), f"https://{ENDPOINT}/readyz"))

@@ -1,0 +1,128 @@
+"""Faults of the API servers and of the components beside them."""
+
+from __future__ import annotations
+
+import base64
+import os
+
+from lab.faults.journal import MANIFESTS, PKI, Journal, fault
+from lab.machines import Machine
+from lab.topology import ADDRESS, CONTROL_PLANE, ENDPOINT, VIP
+
+API = "kube-apiserver"
+_LOCAL_ETCD = "--etcd-servers=https://127.0.0.1:2379"
+
+
+def _etcd_servers(journal: Journal, host: str, *urls: str) -> None:
+    journal.edit_manifest(host, API, (_LOCAL_ETCD, f"--etcd-servers={','.join(urls)}"))
+
+
+@fault
+def anonymous_off(journal: Journal, host: str = "cp2") -> None:
+    """An API server refuses anonymous requests, and so the health check."""
+    journal.add_flags(host, API, "--anonymous-auth=false")
+
+
+@fault
+def etcd_servers_repeated(journal: Journal, host: str = "cp2") -> None:
+    """--etcd-servers lists cp1 twice in place of cp3."""
+    _etcd_servers(journal, host, *(f"https://{ADDRESS[name]}:2379" for name in ("cp1", "cp2", "cp1")))
+
+
+@fault
+def etcd_over_http(journal: Journal, host: str = "cp2") -> None:
+    """An API server speaks plain HTTP to etcd's TLS port."""
+    _etcd_servers(journal, host, "http://127.0.0.1:2379")
+
+
+@fault
+def etcd_peer_port(journal: Journal, host: str = "cp2") -> None:
+    """An API server is pointed at etcd's peer port."""
+    _etcd_servers(journal, host, f"https://{ADDRESS[host]}:2380")
+
+
+@fault
+def etcd_wrong_ca(journal: Journal, host: str = "cp2") -> None:
+    """An API server checks etcd against the cluster's CA."""
+    journal.edit_manifest(host, API, (f"--etcd-cafile={PKI}/etcd/ca.crt", f"--etcd-cafile={PKI}/ca.crt"))
+
+
+@fault
+def remote_etcd(journal: Journal, host: str = "cp2") -> None:
+    """An API server uses cp1's etcd and no other."""
+    _etcd_servers(journal, host, f"https://{ADDRESS['cp1']}:2379")
+
+
+@fault
+def vanished_etcd(journal: Journal, host: str = "cp2") -> None:
+    """An API server is pointed at a host that has no etcd."""
+    _etcd_servers(journal, host, f"https://{ADDRESS['w1']}:2379")
+
+
+@fault
+def missing_sni_file(journal: Journal, host: str = "cp2") -> None:
+    """--tls-sni-cert-key names files that are not there."""
+    journal.add_flags(host, API, f"--tls-sni-cert-key={PKI}/public.crt,{PKI}/public.key:api.example.test")
+
+
+@fault
+def deleted_file(journal: Journal, host: str = "cp2") -> None:
+    """A file that the running API server read at its start is deleted."""
+    journal.keep(host, f"{PKI}/sa.pub")
+    Machine(host).run(f"rm {PKI}/sa.pub")
+
+
+@fault
+def shadowed_manifest(journal: Journal, host: str = "cp3") -> None:
+    """A backup of the scheduler's manifest lies beside it."""
+    path = f"{MANIFESTS}/kube-scheduler.yaml"
+    journal.write(host, f"{path}.bak", Machine(host).read(path))
+
+
+@fault
+def pasted_flag(journal: Journal, host: str = "cp3") -> None:
+    """A flag of the scheduler starts with an en dash."""
+    journal.edit_manifest(host, "kube-scheduler", ("--leader-elect=", "\u2013leader-elect="))
+
+
+@fault
+def no_leader_election(journal: Journal, host: str = "cp3") -> None:
+    """One scheduler does not wait for its turn."""
+    journal.edit_manifest(host, "kube-scheduler", ("--leader-elect=true", "--leader-elect=false"))
+
+
+@fault
+def advertises_vip(journal: Journal, host: str = "cp3") -> None:
+    """An API server takes the VIP for its own address."""
+    journal.edit_manifest(host, API, (f"--advertise-address={ADDRESS[host]}", f"--advertise-address={VIP}"))
+
+
+@fault
+def unlabelled_node(journal: Journal, host: str = "cp3") -> None:
+    """A control-plane node lacks its role label, as after an interrupted join."""
+    label = f"kubectl label node {host} node-role.kubernetes.io/control-plane"
+    journal.run("cp1", f"{label}-", undo=f"{label}=")
+
+
+@fault
+def endpoint_is_cp1(journal: Journal) -> None:
+    """kubeadm's stored controlPlaneEndpoint is cp1's own address."""
+    swap = "kubectl -n kube-system get cm kubeadm-config -o yaml | sed s/{}/{}/ | kubectl replace -f -"
+    own = f"{ADDRESS['cp1']}:6443"
+    journal.run("cp1", swap.format(ENDPOINT, own), undo=swap.format(own, ENDPOINT))
+
+
+@fault
+def encryption_keys_differ(journal: Journal) -> None:
+    """Secrets are encrypted at rest, and cp3 has another key under the same name."""
+    journal.needs_reset()
+    shared, odd = (base64.b64encode(os.urandom(32)).decode() for _ in range(2))
+    for host in CONTROL_PLANE:
+        provider = f"{{aescbc: {{keys: [{{name: one, secret: '{odd if host == 'cp3' else shared}'}}]}}}}"
+        text = "apiVersion: apiserver.config.k8s.io/v1\nkind: EncryptionConfiguration\nresources:\n"
+        journal.write(
+            host,
+            f"{PKI}/encryption.yaml",
+            f"{text}- resources: [secrets]\n  providers: [{provider}, {{identity: {{}}}}]\n",
+        )
+        journal.add_flags(host, API, f"--encryption-provider-config={PKI}/encryption.yaml")

@@ -1,0 +1,155 @@
+"""Faults of HAProxy, nginx and keepalived."""
+
+from __future__ import annotations
+
+from lab.faults.journal import Journal, fault
+from lab.topology import ADDRESS, BALANCERS
+
+HAPROXY = "/etc/haproxy/haproxy.cfg"
+NGINX = "/etc/nginx/stream.d/kubernetes.conf"
+KEEPALIVED = "/etc/keepalived/keepalived.conf"
+
+_HTTP_CHECK = "    option httpchk GET /readyz\n"
+_TLS = " check-ssl verify none"
+
+
+def _haproxy(journal: Journal, *pairs: tuple[str, str]) -> None:
+    for host in BALANCERS:
+        journal.edit(host, HAPROXY, *pairs, then="systemctl reload-or-restart haproxy")
+
+
+def _keepalived(journal: Journal, *pairs: tuple[str, str], hosts: tuple[str, ...] = BALANCERS) -> None:
+    for host in hosts:
+        journal.edit(host, KEEPALIVED, *pairs, then="systemctl restart keepalived")
+
+
+def _without(*hosts: str) -> list[tuple[str, str]]:
+    return [(f"    server {host} {ADDRESS[host]}:6443\n", "") for host in hosts]
+
+
+@fault
+def tcp_check(journal: Journal) -> None:
+    """HAProxy only connects."""
+    _haproxy(journal, (_HTTP_CHECK, ""), (_TLS, ""))
+
+
+@fault
+def ssl_hello_check(journal: Journal) -> None:
+    """`option ssl-hello-chk` follows, and so replaces, the HTTP check."""
+    _haproxy(journal, (_HTTP_CHECK, f"{_HTTP_CHECK}    option ssl-hello-chk\n"), (_TLS, ""))
+
+
+@fault
+def plaintext_check(journal: Journal) -> None:
+    """The HTTP check goes without TLS."""
+    _haproxy(journal, (_TLS, ""))
+
+
+@fault
+def healthz_check(journal: Journal) -> None:
+    """The check asks /healthz, and only every 20 s."""
+    _haproxy(journal, ("/readyz", "/healthz"), ("inter 2s", "inter 20s"))
+
+
+@fault
+def options_check(journal: Journal) -> None:
+    """The check names no method, so HAProxy sends OPTIONS."""
+    _haproxy(journal, ("GET /readyz", "/readyz"))
+
+
+@fault
+def no_check(journal: Journal) -> None:
+    """The servers are not checked."""
+    _haproxy(journal, ("default-server check ", "default-server "))
+
+
+@fault
+def short_idle_timeout(journal: Journal) -> None:
+    """HAProxy cuts connections after 20 idle seconds."""
+    _haproxy(journal, ("client 1h", "client 20s"), ("server 1h", "server 20s"))
+
+
+@fault
+def no_retry(journal: Journal) -> None:
+    """A failed connect is not sent to another server."""
+    _haproxy(journal, ("    option redispatch 1\n", ""))
+
+
+@fault
+def missing_backend(journal: Journal) -> None:
+    """cp3 is no backend."""
+    _haproxy(journal, *_without("cp3"))
+
+
+@fault
+def one_backend(journal: Journal) -> None:
+    """cp2 is the only backend."""
+    _haproxy(journal, *_without("cp1", "cp3"))
+
+
+@fault
+def http_mode(journal: Journal) -> None:
+    """HAProxy reads the API's traffic as HTTP."""
+    _haproxy(journal, ("mode tcp", "mode http"))
+
+
+@fault
+def proxy_protocol(journal: Journal) -> None:
+    """HAProxy sends a PROXY header."""
+    _haproxy(journal, ("default-server ", "default-server send-proxy "))
+
+
+@fault
+def pasted_haproxy_line(journal: Journal) -> None:
+    """lb2's configuration gets a non-breaking space, and is not reloaded."""
+    journal.edit("lb2", HAPROXY, ("timeout client 1h", "timeout\u00a0client 1h"), then="systemctl start haproxy")
+
+
+@fault
+def proxy_stopped(journal: Journal, host: str = "lb1") -> None:
+    """HAProxy is stopped on a host that stays up."""
+    journal.run(host, "systemctl stop haproxy", undo="systemctl start haproxy")
+
+
+@fault
+def one_balancer(journal: Journal) -> None:
+    """lb2 is no load balancer."""
+    journal.run(
+        "lb2", "systemctl -q disable --now keepalived haproxy", undo="systemctl -q enable --now haproxy keepalived"
+    )
+
+
+@fault
+def nginx(journal: Journal) -> None:
+    """Not a fault by itself: a well-tuned nginx takes HAProxy's place."""
+    swap = "systemctl -q disable --now {}; systemctl -q enable --now {}"
+    for host in BALANCERS:
+        journal.run(host, swap.format("haproxy", "nginx"), undo=swap.format("nginx", "haproxy"))
+
+
+@fault
+def nginx_short_timeout(journal: Journal) -> None:
+    """nginx takes HAProxy's place, with `proxy_timeout 3s` and cp1 as its one backend."""
+    off = [(f"server {ADDRESS[host]}", f"#server {ADDRESS[host]}") for host in ("cp2", "cp3")]
+    for host in BALANCERS:
+        journal.edit(host, NGINX, ("proxy_timeout 1h", "proxy_timeout 3s"), *off)
+    nginx(journal)
+
+
+@fault
+def vip_untracked(journal: Journal) -> None:
+    """keepalived does not watch the proxy."""
+    _keepalived(journal, ("    track_script {\n        proxy\n    }\n", ""))
+
+
+@fault
+def vip_weak_weight(journal: Journal) -> None:
+    """A failed check costs lb1 two points of a lead of fifty."""
+    _keepalived(journal, ("interval 1\n", "interval 1\n    weight -2\n"))
+    _keepalived(journal, ("priority 101", "priority 150"), hosts=("lb1",))
+
+
+@fault
+def vip_split(journal: Journal) -> None:
+    """lb2 has another VRRP password, so both hosts take the VIP."""
+    _keepalived(journal, ("Lab7Vrrp", "Odd8Vrrp"), hosts=("lb2",))

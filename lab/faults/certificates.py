@@ -1,0 +1,72 @@
+"""Faults of certificates and keys."""
+
+from __future__ import annotations
+
+from datetime import datetime, timedelta, timezone
+
+from lab.faults.journal import PKI, Journal, fault
+from lab.machines import Machine
+
+#: The pairs that are a node's own, as opposed to the CAs that all share.
+NODE_PAIRS = ("apiserver", "etcd/server", "etcd/peer")
+
+
+def _signed_again(journal: Journal, host: str, name: str, ca: str, options: str) -> None:
+    command = f"openssl x509 -in {PKI}/{name}.crt -CA {PKI}/{ca}.crt -CAkey {PKI}/{ca}.key {options}"
+    journal.write(host, f"{PKI}/{name}.crt", Machine(host).run(command))
+
+
+def _valid(first_day: int, last_day: int) -> str:
+    start, end = (f"{datetime.now(timezone.utc) + timedelta(days):%Y%m%d%H%M%SZ}" for days in (first_day, last_day))
+    return f"-not_before {start} -not_after {end}"
+
+
+@fault
+def copied_pki(journal: Journal, host: str = "cp2") -> None:
+    """cp1's own certificates and keys are copied over another node's."""
+    for path in (f"{PKI}/{name}.{ending}" for name in NODE_PAIRS for ending in ("key", "crt")):
+        journal.write(host, path, Machine("cp1").read(path))
+
+
+@fault
+def expired_certificate(journal: Journal, host: str = "cp2") -> None:
+    """An API server's serving certificate expired yesterday."""
+    _signed_again(journal, host, "apiserver", "ca", _valid(-366, -1))
+
+
+@fault
+def expiring_certificates(journal: Journal, host: str = "cp3") -> None:
+    """The kubelet client certificate has 20 days left, and the front-proxy client certificate 3."""
+    _signed_again(journal, host, "apiserver-kubelet-client", "ca", _valid(-345, 20))
+    _signed_again(journal, host, "front-proxy-client", "front-proxy-ca", _valid(-362, 3))
+
+
+@fault
+def own_front_proxy_ca(journal: Journal, host: str = "cp3") -> None:
+    """A node makes a front-proxy CA of its own, as it does when it joins without the shared one."""
+    for name in ("front-proxy-ca", "front-proxy-client"):
+        for ending in ("crt", "key"):
+            journal.keep(host, f"{PKI}/{name}.{ending}")
+        Machine(host).run(
+            f"rm {PKI}/{name}.*; kubeadm init phase certs {name} --kubernetes-version $(kubeadm version -o short)"
+        )
+
+
+@fault
+def own_service_account_key(journal: Journal, host: str = "cp3") -> None:
+    """A node makes a service-account key of its own."""
+    for ending in ("key", "pub"):
+        journal.keep(host, f"{PKI}/sa.{ending}")
+    Machine(host).run(f"rm {PKI}/sa.*; kubeadm init phase certs sa")
+
+
+@fault
+def wrong_key(journal: Journal, host: str = "cp2") -> None:
+    """The API server's key file holds another key."""
+    journal.write(host, f"{PKI}/apiserver.key", Machine(host).run("openssl genrsa 2048"))
+
+
+@fault
+def peer_without_client_usage(journal: Journal, host: str = "cp2") -> None:
+    """An etcd peer certificate is for servers only."""
+    _signed_again(journal, host, "etcd/peer", "etcd/ca", "-days 300 -extfile <(echo extendedKeyUsage=serverAuth)")

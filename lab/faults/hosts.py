@@ -1,0 +1,48 @@
+"""Faults of whole hosts, and of the worker as a client."""
+
+from __future__ import annotations
+
+from lab.faults.journal import Journal, fault
+from lab.topology import ADDRESS, ENDPOINT, ENDPOINT_NAME, VIP, WORKER
+
+
+def _worker_uses(journal: Journal, host: str) -> None:
+    journal.edit(WORKER, "/etc/kubernetes/kubelet.conf", (ENDPOINT, f"{host}:6443"), then="systemctl restart kubelet")
+
+
+@fault
+def power_cut(journal: Journal, host: str = "cp1") -> None:
+    """A host goes silent, closing nothing."""
+    journal.cut(host)
+
+
+@fault
+def pinned_worker(journal: Journal) -> None:
+    """The worker's kubelet talks to cp1 directly."""
+    _worker_uses(journal, ADDRESS["cp1"])
+
+
+@fault
+def endpoint_by_name(journal: Journal) -> None:
+    """Not a fault by itself: the worker finds the endpoint through DNS."""
+    _worker_uses(journal, ENDPOINT_NAME)
+
+
+@fault
+def unknown_name(journal: Journal) -> None:
+    """The worker uses a name that does not resolve."""
+    _worker_uses(journal, f"old.{ENDPOINT_NAME}")
+
+
+@fault
+def uncertified_name(journal: Journal) -> None:
+    """The worker uses a name that leads to the VIP and is in no certificate."""
+    journal.edit(WORKER, "/etc/hosts", ("localhost\n", f"localhost\n{VIP} k8s.lab.test\n"))
+    _worker_uses(journal, "k8s.lab.test")
+
+
+@fault
+def endpoint_blocked(journal: Journal) -> None:
+    """The worker's firewall drops what it sends to the VIP."""
+    table = f"table ip lab {{ chain out {{ type filter hook output priority 0; ip daddr {VIP} drop; }}; }}"
+    journal.run(WORKER, f"nft '{table}'", undo="nft delete table ip lab")

@@ -1,0 +1,145 @@
+"""Making changes in such a way that they can be undone, even by another process."""
+
+from __future__ import annotations
+
+import json
+import shlex
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from lab import cluster, lifecycle, network
+from lab.machines import Machine
+from lab.shell import LabError
+
+MANIFESTS = "/etc/kubernetes/manifests"
+PKI = "/etc/kubernetes/pki"
+
+F = TypeVar("F", bound=Callable[..., None])
+FAULTS: dict[str, Callable[..., None]] = {}
+
+
+def fault(function: F) -> F:
+    """Register a fault under the function's name. Its docstring is its description."""
+    FAULTS[function.__name__.replace("_", "-")] = function
+    return function
+
+
+def replacing(component: str, change: str) -> str:
+    """A script that makes a change and returns once the component's old process has gone."""
+    return (
+        f"old=$(pgrep -x {component[:15]} || true); {change}; "
+        "for pid in $old; do timeout 5 tail --pid=$pid -s 0.1 -f /dev/null || kill -9 $pid || true; done"
+    )
+
+
+class Journal:
+    """Each step's undoing is written down before the step is taken."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._steps: list[list[str]] = []
+        self._note()
+
+    def _note(self, *step: str) -> None:
+        self._steps += [list(step)] if step else []
+        self._path.write_text(json.dumps(self._steps))
+
+    def needs_reset(self) -> None:
+        """For damage that only the saved disks can undo."""
+        self._note("reset")
+
+    def cut(self, host: str) -> None:
+        self._note("link", host)
+        network.set_link(host, up=False)
+
+    def run(self, host: str, script: str, *, undo: str) -> None:
+        self._note("run", host, undo)
+        Machine(host).run(script)
+
+    def keep(self, host: str, path: str, then: Callable[[str], str] = str) -> None:
+        """Have a file put back as it is now, or removed if it is not there. `then` wraps the script that does so."""
+        copy, target = f"/root/.undo-{uuid.uuid4().hex}", shlex.quote(path)
+        Machine(host).run(f"[ ! -e {target} ] || cp -a {target} {copy}")
+        self._note("run", host, then(f"if [ -e {copy} ]; then mv {copy} {target}; else rm -f {target}; fi"))
+
+    def write(self, host: str, path: str, text: str, *, then: str = "true") -> None:
+        self.keep(host, path, lambda restore: f"{restore}; {then}")
+        Machine(host).write(path, text)
+        Machine(host).run(then)
+
+    def edit(self, host: str, path: str, *pairs: tuple[str, str], then: str = "true") -> None:
+        self.write(host, path, _replaced(host, path, pairs), then=then)
+
+    def edit_manifest(self, host: str, component: str, *pairs: tuple[str, str]) -> None:
+        path = f"{MANIFESTS}/{component}.yaml"
+        text = _replaced(host, path, pairs)
+        self.keep(host, path, lambda restore: replacing(component, restore))
+        Machine(host).run(replacing(component, f"cat >/root/manifest; mv /root/manifest {path}"), stdin=text)
+
+    def add_flags(self, host: str, component: str, *flags: str) -> None:
+        line = f"    - {component}\n"
+        self.edit_manifest(host, component, (line, line + "".join(f"    - {flag}\n" for flag in flags)))
+
+    def remove_manifest(self, host: str, component: str) -> None:
+        self.keep(host, f"{MANIFESTS}/{component}.yaml")
+        Machine(host).run(replacing(component, f"rm {MANIFESTS}/{component}.yaml"))
+
+
+def _replaced(host: str, path: str, pairs: tuple[tuple[str, str], ...]) -> str:
+    text = Machine(host).read(path)
+    for old, new in pairs:
+        if old not in text:
+            raise LabError(f"{host}:{path} does not hold {old!r}; is another fault in the way?")
+        text = text.replace(old, new)
+    return text
+
+
+def _journals() -> list[Path]:
+    return sorted(lifecycle.ACTIVE_FAULTS.glob("*"))
+
+
+def active() -> list[str]:
+    return [path.name.partition(" ")[2] for path in _journals()]
+
+
+def inject(spec: str) -> None:
+    """`spec` is a fault's name, or NAME:HOST for one that takes a host."""
+    name, _, host = spec.partition(":")
+    if name not in FAULTS:
+        raise LabError(f"there is no fault {name!r}; `python -m lab faults` lists them")
+    if not lifecycle.is_up():
+        raise LabError("the lab is not running; start it with `make lab-up`")
+    lifecycle.ACTIVE_FAULTS.mkdir(exist_ok=True)
+    FAULTS[name](Journal(lifecycle.ACTIVE_FAULTS / f"{len(_journals()):03} {spec}"), *filter(None, [host]))
+
+
+def undo(keep: int = 0) -> None:
+    """Undo the faults, the newest first, except the oldest `keep`. With none left, wait for a healthy cluster."""
+    journals = {path: json.loads(path.read_text()) for path in _journals()[keep:]}
+    if any(["reset"] in steps for steps in journals.values()):
+        lifecycle.reset()
+        return
+    for path, steps in reversed(journals.items()):
+        for kind, host, *script in reversed(steps):
+            if kind == "link":
+                network.set_link(host, up=True)
+                lifecycle.close_ssh_connections()
+            else:
+                Machine(host).run(*script)
+        path.unlink()
+    if not keep:
+        cluster.wait_healthy()
+
+
+@contextmanager
+def injected(*specs: str) -> Iterator[None]:
+    before = len(_journals())
+    try:
+        for spec in specs:
+            inject(spec)
+        yield
+    finally:
+        undo(keep=before)

@@ -1,0 +1,125 @@
+"""The hosts: systemd-nspawn machines on overlays of one root file system."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from lab import cgroups, network, rootfs
+from lab.shell import LabError, run, wait_until
+from lab.topology import ADDRESS, BALANCERS, NAME, STATE
+
+SSH_KEY = STATE / "id_ed25519"
+#: A tmpfs, so that neither the speed nor the free space of the machine's own disk shows in an audit.
+MEMORY = STATE / "memory"
+DISKS = MEMORY / "disks"
+
+
+@dataclass(frozen=True)
+class Machine:
+    name: str
+
+    @property
+    def address(self) -> str:
+        return ADDRESS[self.name]
+
+    @property
+    def _runtime(self) -> Path:
+        return STATE / "runtime" / self.name
+
+    @property
+    def running(self) -> bool:
+        return cgroups.populated(self.name)
+
+    def boot(self) -> None:
+        disk, work, root = DISKS / self.name, MEMORY / "work" / self.name, self._runtime / "root"
+        fresh = not disk.exists()
+        for folder in (disk, root, work, self._runtime / "containerd"):
+            folder.mkdir(parents=True, exist_ok=True)
+        disk.chmod(0o755)
+        layers = f"lowerdir={rootfs.path()},upperdir={disk},workdir={work}"
+        run("mount", "-t", "overlay", "overlay", "-o", layers, root)
+        if fresh:
+            self._personalise(root)
+        network.attach(self.name)
+        self._spawn(root)
+        wait_until(f"{self.name} has booted", lambda: self.succeeds("systemctl is-active ssh"), timeout=90)
+
+    def _personalise(self, root: Path) -> None:
+        (root / "etc/hostname").write_text(f"{self.name}\n")
+        (root / "etc/hosts").write_text(f"127.0.0.1 localhost\n{self.address} {self.name}\n")
+        servers = "".join(f"nameserver {ADDRESS[name]}\n" for name in BALANCERS)
+        (root / "etc/resolv.conf").write_text(f"{servers}options timeout:1 attempts:1\n")
+        for home in ("root", "home/sre"):
+            (root / home / ".ssh").mkdir(exist_ok=True)
+            (root / home / ".ssh/authorized_keys").write_text(SSH_KEY.with_suffix(".pub").read_text())
+
+    def _spawn(self, root: Path) -> None:
+        nspawn = [
+            *("systemd-nspawn", "--quiet", "--boot", f"--directory={root}", f"--machine={NAME}-{self.name}"),
+            *("--register=no", "--keep-unit", "--capability=all", "--console=passive"),
+            *("--resolv-conf=off", "--link-journal=no"),
+            f"--network-namespace-path={network.namespace(self.name)}",
+            f"--bind={self._runtime / 'containerd'}:/var/lib/containerd",  # its overlays cannot sit on an overlay
+        ]
+        enrol = shlex.join(map(str, [*cgroups.create(self.name), self._runtime / "pid"]))
+        script = f"echo $$ | tee {enrol} >/dev/null && exec {shlex.join(nspawn)}"
+        environment = {"PATH": os.environ["PATH"], "SYSTEMD_NSPAWN_UNIFIED_HIERARCHY": "1", "SYSTEMD_SECCOMP": "0"}
+        with (self._runtime / "console.log").open("w") as log:
+            subprocess.run(
+                ["setsid", "--fork", "sh", "-c", script],
+                env=environment,
+                cwd="/",
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                check=True,
+            )
+
+    def halt(self) -> None:
+        """Stop the machine and release all that it holds, from any state that a crash may have left."""
+        cgroups.destroy(self.name)
+        if os.path.ismount(self._runtime / "root"):
+            run("umount", self._runtime / "root")
+        network.detach(self.name)
+        run("rm", "-rf", f"/run/systemd/nspawn/propagate/{NAME}-{self.name}")
+
+    def _init_pid(self) -> str:
+        try:
+            nspawn = (self._runtime / "pid").read_text().strip()
+            if NAME in Path(f"/proc/{nspawn}/cgroup").read_text():  # process ids are reused
+                return Path(f"/proc/{nspawn}/task/{nspawn}/children").read_text().split()[0]
+        except (OSError, IndexError):
+            pass
+        log = self._runtime / "console.log"
+        raise LabError(f"{self.name} is not running. {log.read_text() if log.exists() else 'Run make lab-up.'}")
+
+    def command(self, script: str) -> list[str]:
+        """The command line that runs a script as root inside the machine, even while its link is down."""
+        environment = ["PATH=/usr/sbin:/usr/bin", "HOME=/root", "KUBECONFIG=/etc/kubernetes/admin.conf"]
+        enter = ["nsenter", "--target", self._init_pid(), "-m", "-u", "-i", "-n", "-p", "-r", "-w"]
+        return [*enter, "env", "-i", *environment, "bash", "-ec", script]
+
+    def run(self, script: str, stdin: str = "") -> str:
+        return run(*self.command(script), stdin=stdin).stdout
+
+    def attempt(self, script: str, timeout: float = 300) -> subprocess.CompletedProcess[str]:
+        return run(*self.command(script), check=False, timeout=timeout)
+
+    def succeeds(self, script: str) -> bool:
+        return self.attempt(script).returncode == 0
+
+    def read(self, path: str) -> str:
+        return self.run(f"cat {shlex.quote(path)}")
+
+    def write(self, path: str, text: str) -> None:
+        """Replace a file in one step, through a hidden name that the kubelet ignores."""
+        target = shlex.quote(path)
+        self.run(
+            f'd=$(dirname {target}); mkdir -p "$d"; cat >"$d/.lab-new"; '
+            f'[ ! -e {target} ] || chmod --reference={target} "$d/.lab-new"; mv "$d/.lab-new" {target}',
+            stdin=text,
+        )

@@ -1,0 +1,63 @@
+"""A bridge in a namespace of its own, with no way out, and a namespace per host."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+from pathlib import Path
+
+from lab.shell import LabError, run
+from lab.topology import ADDRESS, GATEWAY, NAME
+
+BRIDGE = Path("/run/netns", NAME)
+CLONE_NEWNET = 0x40000000
+
+
+def namespace(host: str) -> Path:
+    return Path("/run/netns", f"{NAME}-{host}")
+
+
+def _ip(netns: Path, *commands: str) -> None:
+    run("ip", "-n", netns.name, "-batch", "-", stdin="\n".join(commands) + "\n")
+
+
+def create() -> None:
+    run("ip", "netns", "add", NAME)
+    _ip(BRIDGE, "link set lo up", "link add br0 up type bridge", f"addr add {GATEWAY}/24 dev br0")
+
+
+def attach(host: str) -> None:
+    run("ip", "netns", "add", namespace(host).name)
+    _ip(BRIDGE, f"link add {host} type veth peer name eth0 netns {namespace(host).name}")
+    _ip(BRIDGE, f"link set {host} master br0 up")
+    _ip(
+        namespace(host),
+        f"addr add {ADDRESS[host]}/24 dev eth0",
+        "link set eth0 up",
+        "link set lo up",
+        f"route add default via {GATEWAY}",
+    )
+
+
+def set_link(host: str, *, up: bool) -> None:
+    """To the other hosts, a link that is down looks like a power cut: no FIN, no RST, no ARP reply."""
+    _ip(BRIDGE, f"link set {host} {'up' if up else 'down'}")
+
+
+def detach(host: str) -> None:
+    if BRIDGE.exists():
+        run("ip", "-n", NAME, "link", "del", host, check=False)
+    if namespace(host).exists():
+        run("ip", "netns", "del", namespace(host).name)
+
+
+def destroy() -> None:
+    if BRIDGE.exists():
+        run("ip", "netns", "del", NAME)
+
+
+def enter(netns: Path = BRIDGE) -> None:
+    """Move the calling thread into one of the lab's namespaces, so that its sockets cannot leave the lab."""
+    with netns.open() as handle:
+        if ctypes.CDLL(None, use_errno=True).setns(handle.fileno(), CLONE_NEWNET):
+            raise LabError(f"cannot enter {netns}: {os.strerror(ctypes.get_errno())}")

@@ -1,0 +1,44 @@
+"""What the lab is made of: hosts, addresses, versions and folders."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+DEBIAN = "trixie"
+KUBERNETES = "1.34.3"
+ETCD_TAG = "3.5.16-0"
+PAUSE_TAG = "3.10.1"
+OLDEST_PYTHON = "3.9"
+REGISTRY = "lab.invalid"
+
+CONTROL_PLANE = ("cp1", "cp2", "cp3")
+BALANCERS = ("lb1", "lb2")
+WORKER = "w1"
+HOSTS = (*CONTROL_PLANE, *BALANCERS, WORKER)
+#: Booted only by tests that join a node.
+SPARE = "cp4"
+#: Ansible uses the oldest supported Python on these hosts, and Debian's on the others.
+ON_OLDEST_PYTHON = ("cp3", "lb2")
+
+# TEST-NET-1 (RFC 5737), on a bridge that has no way out.
+GATEWAY = "192.0.2.1"
+VIP = "192.0.2.10"
+ADDRESS = {
+    "cp1": "192.0.2.11",
+    "cp2": "192.0.2.12",
+    "cp3": "192.0.2.13",
+    "cp4": "192.0.2.14",
+    "lb1": "192.0.2.21",
+    "lb2": "192.0.2.22",
+    "w1": "192.0.2.31",
+}
+ENDPOINT = f"{VIP}:6443"
+ENDPOINT_NAME = "api.lab.test"
+
+NAME = "quorate-lab"
+CHECKOUT = Path(__file__).resolve().parent.parent
+FILES = CHECKOUT / "lab" / "files"
+STATE = Path("/var/lib") / NAME
+CACHE = Path(os.environ.get("QUORATE_LAB_CACHE", f"/var/cache/{NAME}"))
+INVENTORY = STATE / "inventory.yml"

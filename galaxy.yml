@@ -1,0 +1,24 @@
+---
+namespace: quorate
+name: k8s
+version: 0.1.0
+readme: README.md
+authors:
+  - The quorate.k8s maintainers
+description: Find out which machine your self-managed Kubernetes control plane can lose, and what is wrong with it.
+license:
+  - Apache-2.0
+repository: https://example.invalid/quorate.k8s
+tags: [infrastructure, kubernetes, etcd, haproxy, kubeadm, linux]
+build_ignore:
+  - .*
+  - "*.tar.gz"
+  - "*/__pycache__"
+  - Makefile
+  - lab
+  - molecule
+  - pyproject.toml
+  - quorate-report
+  - requirements-dev.txt
+  - tests
+  - tools

@@ -1,0 +1,112 @@
+"""The health check that HAProxy really sends to one server."""
+
+from __future__ import annotations
+
+import re
+
+from .._formats import haproxy
+from .._formats.source import Setting
+from .haproxy_sections import Proxy, Statement
+from .model import STATUSES, Check
+
+_TYPES = [
+    f"option {name}"
+    for name in """httpchk ssl-hello-chk tcp-check external-check smtpchk ldap-check mysql-check pgsql-check
+    redis-check spop-check""".split()
+]
+_TAKES_VALUE = frozenset(
+    """addr agent-addr agent-inter agent-port agent-send alpn ca-file check-alpn check-proto check-sni ciphers
+    ciphersuites cookie crl-file crt downinter error-limit fall fastinter id init-addr inter maxconn maxqueue minconn
+    observe on-error on-marked-down on-marked-up port proto redir resolve-prefer resolvers rise slowstart sni source
+    ssl-max-ver ssl-min-ver tcp-ut track verify verifyhost weight""".split()
+)
+
+Options = dict[str, Setting[str]]
+
+
+def server_options(proxy: Proxy, server: Statement) -> Options:
+    """A server's keywords, on top of the `default-server` lines above it."""
+    statements = proxy.statements
+    above = [s for s in statements[: statements.index(server)] if s.words[0] == "default-server"]
+    options: Options = {}
+    for statement in (*above, server):
+        words = iter(statement.words[{"default-server": 1, "server": 3, "server-template": 4}[statement.words[0]] :])
+        for word in words:
+            if word.startswith("no-send-proxy"):
+                options = {name: value for name, value in options.items() if not name.startswith("send-proxy")}
+            options.pop({"enabled": "disabled"}.get(word, word.removeprefix("no-")), None)
+            options.pop(f"no-{word}", None)
+            options[word] = statement.setting(next(words, "") if word in _TAKES_VALUE else "")
+    return options
+
+
+def effective(proxy: Proxy, server: Statement, options: Options, port: int | None) -> Check | None:
+    if "track" in options:
+        return Check(server.setting("custom"))
+    if "check" not in options:
+        return Check(server.setting("none")) if proxy.complete or "no-check" in options else None
+    chosen = proxy.last(*_TYPES)
+    if not chosen and not proxy.complete:
+        return None
+    style = chosen.words[1] if chosen else "tcp-check"
+    rules = proxy.rules({"httpchk": "http-check", "tcp-check": "tcp-check"}.get(style, "")) if chosen else []
+    connect = next((rule for rule in rules if rule.word(1) == "connect"), None)
+
+    inherits_tls = "ssl" in options and not {"port", "addr", "no-check-ssl"} & options.keys()
+    tls = "check-ssl" in options or inherits_tls
+    if connect:  # an explicit connect takes the server's settings only when it says "default"
+        tls = "ssl" in connect.words or (tls and "default" in connect.words)
+    if style == "httpchk":
+        kind = "https" if tls else "http"
+    elif style == "tcp-check" and all(rule.word(1) in ("connect", "comment") for rule in rules):
+        kind = "tls" if tls else "tcp"
+    else:
+        kind = "ssl-hello" if style == "ssl-hello-chk" else "custom"
+
+    check = Check((chosen or server).setting(kind), tls=tls, authenticated="crt" in options)
+    check_port = (connect and connect.after("port")) or options.get("port", Setting("")).value
+    check.port = int(check_port) if check_port.isdecimal() and int(check_port) != port else None
+    _add_timing(check, options, complete=proxy.complete)
+    if chosen and style == "httpchk":
+        _add_request(check, chosen, rules)
+    return check
+
+
+def _add_timing(check: Check, options: Options, *, complete: bool) -> None:
+    inter = options.get("inter", Setting("2s") if complete else None)
+    fall = options.get("fall", Setting("3")).value
+    interval = haproxy.seconds(inter.value) if inter else None
+    if inter and interval is not None and fall.isdecimal():
+        check.interval = Setting(interval, inter.file, inter.line)
+        fast = haproxy.seconds(options.get("fastinter", inter).value)
+        check.detection = interval + (int(fall) - 1) * (interval if fast is None else fast)
+
+
+def _add_request(check: Check, option: Statement, rules: list[Statement]) -> None:
+    arguments = option.words[2:]
+    method, path = (["OPTIONS", *arguments, "/"] if len(arguments) <= 1 else arguments)[:2]
+    sends = [rule for rule in rules if rule.word(1) == "send"]
+    if sends:
+        method, path = sends[0].after("meth") or method, sends[0].after("uri") or path
+    check.method, check.path = method.upper(), path
+    check.authenticated |= any("authorization" in " ".join(line.words).lower() for line in (option, *sends))
+    expects = [rule for rule in rules if rule.word(1) == "expect"]
+    check.accepts = [
+        status for status in STATUSES if (all(_passes(rule, status) for rule in expects) if expects else status < 400)
+    ]
+
+
+def _passes(expect: Statement, status: int) -> bool:
+    match = next((word for word in expect.words[2:] if word in ("status", "rstatus", "string", "rstring")), "")
+    pattern, body = expect.after(match), {200: "ok", 401: "Unauthorized", 403: "Forbidden"}.get(status, "failed")
+    if match == "status":
+        ranges = re.findall(r"(\d{3})(?:-(\d{3}))?", pattern)
+        found = any(int(low) <= status <= int(high or low) for low, high in ranges)
+    elif match:
+        try:
+            found = bool(re.search(pattern, str(status) if match == "rstatus" else body))
+        except re.error:
+            found = status == STATUSES[0]
+    else:
+        return True  # a test of a header says nothing about the status
+    return found != ("!" in expect.words)

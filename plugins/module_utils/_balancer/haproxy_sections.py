@@ -1,0 +1,95 @@
+"""HAProxy's proxies with their `defaults` applied, across several files."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple, TypeVar
+
+from .._formats import haproxy
+from .._formats.source import Problem, Setting
+
+T = TypeVar("T")
+
+
+class Statement(NamedTuple):
+    words: list[str]
+    file: str
+    line: int
+
+    def setting(self, value: T) -> Setting[T]:
+        return Setting(value, self.file, self.line)
+
+    def word(self, position: int) -> str:
+        return self.words[position] if position < len(self.words) else ""
+
+    def after(self, keyword: str) -> str:
+        return self.word(self.words.index(keyword) + 1) if keyword in self.words else ""
+
+
+@dataclass
+class Proxy:
+    heading: Statement
+    own: list[Statement] = field(default_factory=list)
+    comments: list[str] = field(default_factory=list)
+    defaults: Proxy | None = None
+    #: False for a fragment, whose `defaults` are not shown.
+    complete: bool = True
+    #: Whether a part of it depends on an `.if`.
+    conditional: bool = False
+
+    @property
+    def kind(self) -> str:
+        return self.heading.words[0]
+
+    @property
+    def name(self) -> str:
+        return "" if self.heading.word(1) == "from" else self.heading.word(1)
+
+    @property
+    def statements(self) -> list[Statement]:
+        """The inherited statements, then its own: the last one of a kind is in force."""
+        return [*(self.defaults.statements if self.defaults else []), *self.own]
+
+    def find(self, *prefix: str) -> list[Statement]:
+        return [statement for statement in self.own if tuple(statement.words[: len(prefix)]) == prefix]
+
+    def last(self, *prefixes: str) -> Statement | None:
+        wanted = [prefix.split() for prefix in prefixes]
+        matches = (s for s in reversed(self.statements) if any(s.words[: len(words)] == words for words in wanted))
+        return next(matches, None)
+
+    def rules(self, keyword: str) -> list[Statement]:
+        """A rule set such as `http-check`. A proxy's own set replaces the inherited one."""
+        return self.find(keyword) or (self.defaults.rules(keyword) if self.defaults else [])
+
+
+def read(texts: dict[str, str], problems: list[Problem], *, whole: bool) -> Iterator[Proxy]:
+    """Every section, in order. `whole` says that these are all the files that HAProxy is given."""
+    named: dict[str, Proxy] = {}
+    latest: Proxy | None = None
+    depth = 0
+    for file, text in texts.items():
+        document = haproxy.parse(text)
+        problems += [problem._replace(file=file) for problem in document.problems]
+        for section in document.sections:
+            statements = [Statement(line.words, file, line.number) for line in section.lines if line.tokens]
+            conditions = [statement.words[0] for statement in statements if statement.words[0].startswith(".")]
+            inside, depth = depth > 0, depth + conditions.count(".if") - conditions.count(".endif")
+            if not section.heading:
+                stray = [statement for statement in statements if not statement.words[0].startswith(".")]
+                problems += [Problem("a setting stands outside any section", s.line, file) for s in stray[:1]]
+                continue
+            proxy = Proxy(Statement(section.heading.words, file, section.heading.number), statements)
+            proxy.comments = [line.tail for line in section.lines if not line.tokens and "#" in line.tail]
+            parent = proxy.heading.after("from")
+            proxy.defaults = named.get(parent) if parent else None if proxy.kind == "defaults" else latest
+            whole = whole or (proxy.kind == "global" and file == next(iter(texts)))
+            inherited = (
+                proxy.defaults.complete if proxy.defaults else not parent and (whole or proxy.kind == "defaults")
+            )
+            proxy.complete = inherited
+            proxy.conditional = inside or bool(conditions) or bool(proxy.defaults and proxy.defaults.conditional)
+            if proxy.kind == "defaults":
+                latest = named[proxy.name] = proxy
+            yield proxy

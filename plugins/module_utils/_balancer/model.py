@@ -1,0 +1,107 @@
+"""One shape for every load balancer. A field that is None is one that the files at hand do not show."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from .._formats.addresses import Target
+from .._formats.source import Problem, Setting
+
+#: The answers of an API server that a check's verdict is worked out for.
+STATUSES = (200, 400, 401, 403, 500)
+
+_API_NAME = re.compile(r"api[-_]?server|k(?:ube(?:rnetes)?|8s|3s)[-_]?api|control[-_]?plane", re.IGNORECASE)
+_CLUSTER_NAME = re.compile(r"kube|k8s|k3s|rke2|openshift|master|(?<![a-z])(?:api|ocp|okd|cp)(?![a-z])", re.IGNORECASE)
+_OTHER_NAME = re.compile(r"ingress|router|oauth|konnectivity|ignition|dashboard|(?<![a-z])apps(?![a-z])", re.IGNORECASE)
+_API_FRONT_PORTS = (6443, 6444, 7443, 16443)
+_API_BACK_PORTS = (443, 5443, 6444, 7443, 8443, 16443)
+
+
+@dataclass
+class Check:
+    #: none, tcp, tls, ssl-hello, http, https, passive, or custom for one that is scripted.
+    kind: Setting[str]
+    tls: bool = False
+    method: str | None = None
+    path: str | None = None
+    #: Which of STATUSES pass.
+    accepts: list[int] = field(default_factory=list)
+    authenticated: bool = False
+    #: Set when the check goes to another port than the traffic.
+    port: int | None = None
+    interval: Setting[float] | None = None
+    #: Seconds from a failure until the backend is out of rotation.
+    detection: float | None = None
+
+
+@dataclass
+class Backend:
+    name: str
+    target: Target
+    file: str | None
+    line: int
+    enabled: bool = True
+    backup: bool = False
+    check: Check | None = None
+    proxy_protocol: Setting[bool] | None = None
+    #: Whether open connections are closed once the backend is found dead.
+    closes_sessions: bool | None = None
+    max_connections: Setting[int] | None = None
+
+
+@dataclass
+class Listener:
+    """A way in, and the pool of backends that it leads to."""
+
+    engine: str
+    name: str
+    pool: str
+    file: str | None
+    #: Where the pool is defined.
+    line: int
+    binds: list[Target] = field(default_factory=list)
+    backends: list[Backend] = field(default_factory=list)
+    commented_out: list[Target] = field(default_factory=list)
+    #: False when the pool may have backends that are not shown.
+    all_backends_known: bool = True
+    #: tcp for passthrough, http, or tls where the proxy ends or adds TLS.
+    mode: Setting[str] | None = None
+    #: Seconds; infinity where there is no limit.
+    idle_timeout: Setting[float] | None = None
+    connect_timeout: Setting[float] | None = None
+    retries_elsewhere: Setting[bool] | None = None
+    sticky: Setting[str] | None = None
+    max_connections: Setting[int] | None = None
+    #: Whether the pool is chosen by a condition, such as the TLS server name.
+    conditional: bool = False
+
+    @property
+    def active(self) -> list[Backend]:
+        return [backend for backend in self.backends if backend.enabled]
+
+    def looks_like_api(self) -> bool:
+        """Whether ports and names alone say that this fronts Kubernetes API servers."""
+        ports = {backend.target.port for backend in self.backends} or {target.port for target in self.commented_out}
+        names = self.pool if self.conditional else f"{self.name} {self.pool}"
+        if _OTHER_NAME.search(self.pool) and not _API_NAME.search(self.pool):
+            return False
+        if 6443 in ports:
+            return True
+        usual_front = any(bind.port in _API_FRONT_PORTS for bind in self.binds)
+        if ports <= {None}:
+            return bool(_API_NAME.search(names)) or (usual_front and bool(_CLUSTER_NAME.search(names)))
+        if ports.isdisjoint(_API_BACK_PORTS):
+            return False
+        clear_port = not ports.isdisjoint((5443, 6444, 16443))
+        hints = usual_front + clear_port + bool(_CLUSTER_NAME.search(names))
+        return bool(_API_NAME.search(names)) or hints > 1 or any(bind.port == 6443 for bind in self.binds)
+
+
+@dataclass
+class Configuration:
+    listeners: list[Listener] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    #: Why parts of it could not be worked out.
+    unknowns: list[Problem] = field(default_factory=list)
+    runtime_sockets: list[str] = field(default_factory=list)

@@ -1,0 +1,129 @@
+"""Undoing what editors, terminals and chat windows do to a file. Line numbers never change."""
+
+from __future__ import annotations
+
+import codecs
+import re
+from dataclasses import dataclass, field
+
+from .source import FormatError
+
+_BOMS = (
+    (codecs.BOM_UTF32_LE, "utf-32", "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig", "byte-order-mark"),
+    (codecs.BOM_UTF16_LE, "utf-16", "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16", "utf-16"),
+)
+#: Quirk, the pattern that finds it, and what it stands for.
+_CHARACTERS = (
+    ("non-breaking-space", re.compile("[\u00a0\u2007\u202f\u2002\u2003\u2009\u3000]"), " "),
+    ("invisible-character", re.compile("[\u200b\u200e\u200f\u2060\ufeff\x1a]|\x1b\\[[0-9;?]*[A-Za-z]"), ""),
+    ("typographic-dash", re.compile("(?<![^\\s\"'\\[,])(?:-?[\u2013\u2014]{1,2}-?)(?=[A-Za-z])"), "--"),
+    ("typographic-dash", re.compile("[\u2010-\u2014\u2212]"), "-"),
+    ("typographic-quote", re.compile("[\u201c\u201d]"), '"'),
+    ("typographic-quote", re.compile("[\u2018\u2019]"), "'"),
+)
+_FENCE = re.compile(r"\s*(?:```|~~~)[\w+. -]*\s*")
+_PROMPT = re.compile(
+    r"\s*(?:\([\w.-]+\) )?(?:\[[\w.-]+@[^\]]+\] ?[#$%]|[\w.-]+@[\w.-]+[: ][^#$%]{0,200}[#$%]|(?:ba)?sh-[\d.]+[#$]"
+    r"|[\w.-]+:[~/]\S* ?[#$]|PS [A-Z]:\\[^>]*>|[$%\u276f\u279c])(?: .*)?"
+)
+_STATEMENT = re.compile(r"\{%.*?%\}|<%[^=].*?%>|\{\{-?\s*(?:range|end|if|else)\b.*?\}\}|\{# .*? #\}")
+_EXPRESSION = re.compile(r"\{\{[^{}\n]*\}\}|<%=.*?%>")
+_PLACEHOLDER = re.compile(r"(?<![A-Za-z0-9])__[A-Z][A-Z0-9_]*__|(?<![?\w])<[A-Za-z][\w -]{1,40}>(?=[:\s;/,]|$)")
+_ELLIPSIS = re.compile(r"\s*(?:[\[(<]?(?:\.{3,}|\u2026)[\])>]?|[\[(<]snip[\])>])\s*")
+
+
+@dataclass
+class Cleaned:
+    text: str
+    #: Each kind of damage that was undone, with the first line that had it.
+    quirks: dict[str, int] = field(default_factory=dict)
+    #: The lines that held a fence or a prompt, where one pasted file may end and another begin.
+    breaks: list[int] = field(default_factory=list)
+
+    def note(self, quirk: str, line: int) -> None:
+        self.quirks.setdefault(quirk, line)
+
+    @property
+    def lines(self) -> list[str]:
+        return self.text.split("\n")
+
+
+def clean(data: bytes) -> Cleaned:
+    cleaned = _decode(data)
+    if "\r" in cleaned.text:
+        cleaned.note("crlf", 1)
+        cleaned.text = re.sub(r"\r+\n|\r", "\n", cleaned.text)
+    if cleaned.text and not cleaned.text.endswith("\n"):
+        cleaned.note("no-final-newline", cleaned.text.count("\n") + 1)
+        cleaned.text += "\n"
+    cleaned.text = re.sub(r"\n\.\.\.(\n+)\Z", r"\n\1", cleaned.text)  # YAML's end marker is no ellipsis
+    lines = [_clean_line(cleaned, line, number) for number, line in enumerate(cleaned.lines, start=1)]
+    fences = [index for index, line in enumerate(lines) if _FENCE.fullmatch(line)]
+    if fences:
+        cleaned.note("markdown-fence", fences[0] + 1)
+        cleaned.breaks += [index + 1 for index in fences]
+        lines = _inside_fences(lines, fences)
+    cleaned.text = "\n".join(lines)
+    return cleaned
+
+
+def _decode(data: bytes) -> Cleaned:
+    for mark, encoding, quirk in _BOMS:
+        if data.startswith(mark):
+            return Cleaned(data.decode(encoding, "replace"), {quirk: 1})
+    head = data[:4096]
+    if b"\0" not in head:
+        try:
+            return Cleaned(data.decode())
+        except UnicodeDecodeError:
+            return Cleaned(data.decode("cp1252", "replace"))
+    for zeros, others, encoding in ((head[1::2], head[::2], "utf-16-le"), (head[::2], head[1::2], "utf-16-be")):
+        if zeros.count(0) > 0.7 * len(zeros) and others.count(0) < 0.05 * len(others):
+            return Cleaned(data.decode(encoding, "replace"), {"utf-16": 1})
+    raise FormatError("it is not text")
+
+
+def _clean_line(cleaned: Cleaned, line: str, number: int) -> str:
+    if not line.isascii() or "\x1b" in line or "\x1a" in line:
+        for quirk, pattern, replacement in _CHARACTERS:
+            damage = pattern.search(line)
+            if damage and not re.search(r"(?:^|\s)[#!]", line[: damage.start()]):  # comments may hold anything
+                cleaned.note(quirk, number)
+                line = pattern.sub(replacement, line)
+    if _PROMPT.fullmatch(line):
+        cleaned.note("shell-prompt", number)
+        cleaned.breaks.append(number)
+        return ""
+    if _ELLIPSIS.fullmatch(line):
+        cleaned.note("abridged", number)
+        return ""
+    return line
+
+
+def _inside_fences(lines: list[str], fences: list[int]) -> list[str]:
+    if len(fences) == 1:  # only one end was copied
+        return ["" if index in fences else line for index, line in enumerate(lines)]
+    inside = {index for a, b in zip(fences[::2], [*fences[1::2], len(lines)]) for index in range(a + 1, b)}
+    return [line if index in inside else "" for index, line in enumerate(lines)]
+
+
+def neutralise_template(cleaned: Cleaned) -> None:
+    """Drop a template's statements and turn its expressions into opaque words, so that the rest can be read."""
+    lines = cleaned.lines
+    for index, line in enumerate(lines):
+        if line.lstrip().startswith(("#", "!")):
+            continue
+        code = re.split(r"\s#", line)[0]
+        if _STATEMENT.search(code) or _EXPRESSION.search(code) or _PLACEHOLDER.search(code):
+            cleaned.note("template", index + 1)
+            if _STATEMENT.search(code):
+                cleaned.note("abridged", index + 1)
+            line = _EXPRESSION.sub(_opaque, _STATEMENT.sub("", line))  # noqa: PLW2901
+            lines[index] = _PLACEHOLDER.sub(_opaque, line)
+    cleaned.text = "\n".join(lines)
+
+
+def _opaque(match: re.Match[str]) -> str:
+    return "__" + re.sub(r"[\W_]+", "_", match[0], flags=re.ASCII).strip("_").upper() + "__"

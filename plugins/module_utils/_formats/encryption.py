@@ -1,0 +1,28 @@
+"""The API server's encryption configuration, with each key replaced by a keyed digest."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .redaction import Digest
+from .source import FormatError
+from .yaml_reader import Node
+
+
+def describe(document: Node, digest: Digest) -> list[dict[str, Any]]:
+    """For each group of resources, the keys in the order that they are tried. The first one writes."""
+    if not document["resources"].elements:
+        raise FormatError("it lists no resources")
+    groups = []
+    for group in document["resources"].elements:
+        keys = []
+        for provider in group["providers"].elements:
+            for kind, settings in provider.entries.items():
+                for key in settings["keys"].elements or [settings]:  # identity and kms have no list of keys
+                    secret = key["secret"].text
+                    keys.append(
+                        {"provider": kind, "name": key["name"].text, "digest": secret and digest(secret)}
+                        | {"line": key.line or provider.line}
+                    )
+        groups.append({"resources": [name.text for name in group["resources"].elements], "keys": keys})
+    return groups

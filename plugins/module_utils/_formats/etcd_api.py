@@ -1,0 +1,49 @@
+"""etcd's answers in JSON, as its gateway sends them and as etcdctl prints them."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+
+def _hex(number: Any) -> str | None:
+    """People know ids in hex. The gateway sends decimal strings and leaves out zeros; etcdctl prints numbers."""
+    if isinstance(number, str) and not number.isdigit():  # `etcdctl --hex`
+        return format(int(number or "0", 16), "x")
+    return format(int(number), "x") if number and int(number) else None
+
+
+def alarms(errors: str) -> list[dict[str, Any]]:
+    """Listing alarms goes through raft. A status repeats them from memory, with or without quorum."""
+    found = re.findall(r"(?:memberID:(\d+)\s+)?alarm:([A-Z]+)", errors)
+    return [{"member": _hex(int(member or 0)), "alarm": alarm} for member, alarm in found]
+
+
+def status(answer: dict[str, Any]) -> dict[str, Any] | None:
+    header = answer.get("header")
+    if not isinstance(header, dict):
+        return None
+    return {
+        "id": _hex(header.get("member_id")),
+        "cluster_id": _hex(header.get("cluster_id")),
+        "leader": _hex(answer.get("leader")),
+        "version": str(answer.get("version", "")),
+        "revision": int(header.get("revision", 0)),
+        "raft_index": int(answer.get("raftIndex", 0)),
+        "raft_term": int(answer.get("raftTerm", 0)),
+        "db_size": int(answer.get("dbSize", 0)),
+        "db_in_use": int(answer.get("dbSizeInUse", 0)) or None,
+        "quota": int(answer.get("dbSizeQuota", 0)) or None,
+        "learner": bool(answer.get("isLearner")),
+        "alarms": alarms(" ".join(map(str, answer.get("errors", [])))),
+    }
+
+
+def member(entry: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "id": _hex(entry.get("ID")),
+        "name": str(entry.get("name", "")),
+        "peer_urls": [str(url) for url in entry.get("peerURLs", [])],
+        "client_urls": [str(url) for url in entry.get("clientURLs", [])],
+        "learner": bool(entry.get("isLearner")),
+    }

@@ -1,0 +1,87 @@
+"""What is recorded of a file. Live hosts and support bundles go through the same function."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from . import encryption, kubeconfig, masking, pem, pod, yaml_reader
+from .cleaning import Cleaned, neutralise_template
+from .redaction import Digest
+from .source import FormatError
+
+Record = dict[str, Any]
+
+_YAML_KINDS = ("pod", "kubeadm", "etcd-config", "kubeconfig", "encryption", "authentication", "kubelet-config")
+_STOPS_KEEPALIVED = re.compile(r"^[^#\n]*\b(?:(?:stop|p?kill\w*)\b.*keepalived|keepalived\S* stop)", re.MULTILINE)
+
+
+def describe(kind: str, cleaned: Cleaned, path: str, digest: Digest) -> Record:
+    """The record of a file of a known kind. It holds no secret, and `problem` if the file cannot be parsed."""
+    record: Record = {"kind": kind}
+    if kind not in ("pem", "script"):
+        neutralise_template(cleaned)
+    try:
+        if kind in _YAML_KINDS:
+            retab(cleaned)
+        record.update(_READERS[kind](cleaned.text, path, digest))
+    except FormatError as error:
+        record["problem"] = {"message": str(error), "line": error.line}
+    if cleaned.quirks:
+        record["quirks"] = cleaned.quirks
+    return record
+
+
+def retab(cleaned: Cleaned) -> None:
+    """Turn tab indentation, which YAML forbids, back into the spaces that it must have been."""
+    first = re.search(r"^ *\t[ \t]*[^\s#]", cleaned.text, re.MULTILINE)
+    if not first or _structure(cleaned.text):
+        return
+    # A wrong width can still parse, by folding lines into one scalar. The right one finds the most values.
+    best = max((cleaned.text.expandtabs(width) for width in (2, 4, 8, 1)), key=_structure)
+    if _structure(best):
+        cleaned.note("tab-indentation", cleaned.text.count("\n", 0, first.start()) + 1)
+        cleaned.text = best
+
+
+def _structure(text: str) -> int:
+    try:
+        return sum(1 for document in yaml_reader.load_all(text) for _ in document.scalars())
+    except FormatError:
+        return 0
+
+
+def _pod(text: str, _path: str, _digest: Digest) -> Record:
+    document = yaml_reader.load(text)
+    if not pod.is_pod(document):
+        raise FormatError("it defines no pod")
+    # Other people's pods matter only for their names.
+    return {
+        "pod": pod.identity(document),
+        **({"text": masking.yaml_text(text)} if pod.main_container(document) else {}),
+    }
+
+
+def _authentication(text: str, _path: str, _digest: Digest) -> Record:
+    anonymous = yaml_reader.load(text)["anonymous"]
+    paths = [condition["path"].text for condition in anonymous["conditions"].elements]
+    return {"anonymous": {"enabled": anonymous["enabled"].text == "true", "paths": paths} if anonymous else None}
+
+
+_READERS: dict[str, Callable[[str, str, Digest], Record]] = {
+    "haproxy": lambda text, _, __: {"text": masking.haproxy_text(text)},
+    "nginx": lambda text, _, __: {"text": masking.nginx_text(text)},
+    "keepalived": lambda text, _, digest: {"text": masking.keepalived_text(text, digest)},
+    "script": lambda text, _, __: {"stops_keepalived": bool(_STOPS_KEEPALIVED.search(text))},
+    "unit": lambda text, _, __: {"text": masking.shell_text(text)},
+    "environment": lambda text, _, __: {"text": masking.shell_text(text)},
+    "pod": _pod,
+    "kubeadm": lambda text, _, __: {"text": masking.yaml_text(text)},
+    "etcd-config": lambda text, _, __: {"text": masking.yaml_text(text)},
+    "kubelet-config": lambda text, _, __: {"manifests": yaml_reader.load(text)["staticPodPath"].text},
+    "kubeconfig": lambda text, path, _: kubeconfig.describe(yaml_reader.load(text), path),
+    "encryption": lambda text, _, digest: {"groups": encryption.describe(yaml_reader.load(text), digest)},
+    "authentication": _authentication,
+    "pem": lambda text, _, __: pem.describe(text),
+}

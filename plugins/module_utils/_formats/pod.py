@@ -1,0 +1,87 @@
+"""Static pod manifests."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+import shlex
+from contextlib import suppress
+
+from .program import COMPONENTS, Program, component_of
+from .source import Setting
+from .yaml_reader import Node
+
+_SHELLS = ("sh", "bash", "ash", "dash")
+_HYPERKUBE = {name.replace("kube-", ""): name for name in COMPONENTS if name.startswith("kube-")}
+
+
+def is_pod(document: Node) -> bool:
+    return document["kind"].text in ("Pod", "") and bool(containers(document))
+
+
+def containers(document: Node) -> list[Node]:
+    return (document["spec"] or document)["containers"].elements
+
+
+def identity(document: Node) -> str | None:
+    """What the kubelet tells pods apart by."""
+    metadata = document["metadata"]
+    return f"{metadata['namespace'].text or 'default'}/{metadata['name'].text}" if metadata["name"].text else None
+
+
+def main_container(document: Node) -> tuple[str, Node] | None:
+    """The container that runs a component known here, and that component."""
+    for container in containers(document):
+        if component := _command(container)[0]:
+            return component, container
+    for container in containers(document):
+        image = posixpath.basename(container["image"].text.partition("@")[0]).partition(":")[0]
+        if component := component_of(re.sub(r"-(?:amd64|arm64)$", "", image)) or component_of(container["name"].text):
+            return component, container
+    return None
+
+
+def read_program(document: Node, file: str) -> Program | None:
+    found = main_container(document)
+    if not found:
+        return None
+    component, container = found
+    line = (container["command"] or container["args"] or container).line
+    program = Program(component, "pod", file, line, container["image"].text, mounts=_mounts(document, container))
+    for variable in container["env"].elements:
+        program.env[variable["name"].text] = Setting(variable["value"].text, file, variable["value"].line)
+
+    def expand(word: str) -> str:
+        return re.sub(r"\$\((\w+)\)", lambda m: (m[1] in program.env and program.env[m[1]].value) or m[0], word)
+
+    program.add_arguments(Setting(expand(word), file, line) for word, line in _command(container)[1])
+    program.adopt_etcd_environment()
+    return program
+
+
+def _command(container: Node) -> tuple[str | None, list[tuple[str, int | None]]]:
+    """The component that the command line starts, if it shows, and the arguments that it gets."""
+    words = [(word.text, word.line) for word in (*container["command"].elements, *container["args"].elements)]
+    if words and posixpath.basename(words[0][0]) in _SHELLS:
+        script, line = words[-1]
+        for statement in script.replace("\\\n", " ").splitlines():
+            with suppress(ValueError):
+                inner = [(word, line) for word in shlex.split(statement, comments=True)]
+                for index, (word, _) in enumerate(inner[:-1]):
+                    if component_of(word) and inner[index + 1][0].startswith("-"):
+                        return component_of(word), inner[index + 1 :]
+        return None, []
+    if len(words) > 1 and words[0][0].endswith("hyperkube"):
+        return component_of(words[1][0]) or _HYPERKUBE.get(words[1][0]), words[2:]
+    return (component_of(words[0][0]) if words else None), words
+
+
+def _mounts(document: Node, container: Node) -> dict[str, str | None]:
+    volumes = (document["spec"] or document)["volumes"].elements
+    sources = {volume["name"].text: volume["hostPath"]["path"].text for volume in volumes}
+    mounts: dict[str, str | None] = {}
+    for mount in container["volumeMounts"].elements:
+        source = sources.get(mount["name"].text)
+        point = posixpath.normpath(mount["mountPath"].text).rstrip("/")
+        mounts[point] = posixpath.normpath(posixpath.join(source, mount["subPath"].text)) if source else None
+    return mounts

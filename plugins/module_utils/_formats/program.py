@@ -1,0 +1,121 @@
+"""How a program is started: its flags, environment and view of the file system, wherever they are written."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from .addresses import Target, is_placeholder, parse_target
+from .source import Setting
+
+API_SERVER = "kube-apiserver"
+ETCD = "etcd"
+#: The components that elect a leader, and the ports of their health checks.
+ELECTED = {"kube-controller-manager": 10257, "kube-scheduler": 10259}
+CONTROL_PLANE = (API_SERVER, ETCD, *ELECTED)
+DAEMONS = ("haproxy", "nginx", "keepalived")
+COMPONENTS = (*CONTROL_PLANE, *DAEMONS, "kube-vip")
+
+_FLAG = re.compile(r"--?([A-Za-z][\w.-]*)(?:=(.*))?", re.DOTALL)
+
+
+@dataclass
+class Program:
+    component: str
+    #: "pod", "unit", "config" or "process".
+    origin: str
+    file: str | None = None
+    line: int | None = None
+    image: str = ""
+    flags: dict[str, list[Setting[str]]] = field(default_factory=dict)
+    env: dict[str, Setting[str]] = field(default_factory=dict)
+    #: Container path to host path, or to None for a volume that is not the host's. None: it sees the host's files.
+    mounts: dict[str, str | None] | None = None
+    #: False when some flags come from a place that could not be read.
+    complete: bool = True
+
+    def add_arguments(self, words: Iterable[Setting[str]]) -> None:
+        """Read `--name=value`, `--name value` and `--name`."""
+        bare = None
+        for word in words:
+            if match := _FLAG.fullmatch(word.value):
+                value = "true" if match[2] is None else match[2]
+                self.flags.setdefault(match[1].replace("_", "-"), []).append(Setting(value, word.file, word.line))
+                bare = match[1].replace("_", "-") if match[2] is None else None
+            elif bare:
+                flag = self.flags[bare].pop()
+                self.flags[bare].append(Setting(word.value, flag.file, flag.line))
+                bare = None
+
+    def adopt_etcd_environment(self) -> None:
+        """etcd reads ETCD_SOME_NAME where `--some-name` is not given."""
+        for name, setting in self.env.items():
+            if self.component == ETCD and name.startswith("ETCD_") and setting.value:
+                self.flags.setdefault(name[len("ETCD_") :].lower().replace("_", "-"), [setting])
+
+    def flag(self, name: str) -> Setting[str] | None:
+        """The flag's last value, which is the one that counts."""
+        return self.flags[name][-1] if name in self.flags else None
+
+    def value(self, name: str, default: str = "") -> str:
+        flag = self.flag(name)
+        return flag.value if flag else default
+
+    def enabled(self, name: str, *, default: bool = False) -> bool:
+        return self.value(name, str(default)).lower() in ("true", "t", "1")
+
+    def number(self, name: str, default: int) -> int:
+        value = self.value(name)
+        return int(value) if value.isascii() and value.isdigit() else default
+
+    def values(self, name: str) -> list[Setting[str]]:
+        """The items of a list flag, which may be repeated as well as comma-separated."""
+        return [
+            Setting(item.strip(), flag.file, flag.line)
+            for flag in self.flags.get(name, [])
+            for item in flag.value.split(",")
+            if item.strip()
+        ]
+
+    def targets(self, name: str) -> list[Target]:
+        return [parse_target(item.value) for item in self.values(name)]
+
+    def is_mounted(self, path: str) -> bool:
+        return self.mounts is None or self._mount_point(path) is not None
+
+    def host_path(self, path: str) -> str | None:
+        """Where a path that the program names is on the host. None if it is not one of the host's files."""
+        if not path.startswith("/") or is_placeholder(path):
+            return None
+        path = posixpath.normpath(path)
+        if self.mounts is None:
+            return path
+        point = self._mount_point(path)
+        source = None if point is None else self.mounts[point]
+        return posixpath.normpath(source + "/" + path[len(point or "") :]) if source else None
+
+    def _mount_point(self, path: str) -> str | None:
+        points = [point for point in self.mounts or {} if f"{posixpath.normpath(path)}/".startswith(f"{point}/")]
+        return max(points, key=len, default=None)
+
+    def file_of(self, flag: str) -> str | None:
+        return self.host_path(self.value(flag))
+
+    @property
+    def image_version(self) -> str | None:
+        match = re.search(r":v?(\d+\.\d+\.\d+)[^/]*$", self.image.partition("@")[0])
+        return match[1] if match else None
+
+
+def from_process(component: str, argv: list[str], env: dict[str, str]) -> Program:
+    program = Program(component, "process", env={name: Setting(value) for name, value in env.items()})
+    program.add_arguments(Setting(word) for word in argv[1:])
+    program.adopt_etcd_environment()
+    return program
+
+
+def component_of(command: str) -> str | None:
+    name = posixpath.basename(command)
+    return name if name in COMPONENTS else None

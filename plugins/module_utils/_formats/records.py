@@ -1,0 +1,81 @@
+"""A host's recorded files, and the programs that they configure."""
+
+from __future__ import annotations
+
+import posixpath
+from dataclasses import dataclass, replace
+from typing import Any, Protocol
+
+from . import etcd_config, pod, systemd, yaml_reader
+from .evidence import Record
+from .program import ETCD, Program, from_process
+
+
+class Files(Protocol):
+    """A live host's file system, or what a snapshot recorded of it."""
+
+    def record(self, path: str, kind: str, /) -> Record | None: ...
+
+    def expand(self, pattern: str) -> list[str] | None: ...
+
+
+@dataclass
+class View:
+    """The files of one kind as a program sees them, through its mounts. Parsers follow includes with it."""
+
+    files: Files
+    kind: str
+    mounts: dict[str, str | None] | None = None
+
+    def expand(self, pattern: str) -> list[str] | None:
+        if self.mounts is None:
+            return self.files.expand(pattern)
+        on_host = Program("", "pod", mounts=self.mounts).host_path(pattern)
+        # A relative include has already been joined to a folder of the host.
+        sources = tuple(f"{source}/" for source in self.mounts.values() if source)
+        on_host = on_host or (pattern if pattern.startswith(sources) else None)
+        return self.files.expand(on_host) if on_host else None
+
+    def text(self, path: str) -> str | None:
+        text: str | None = (self.files.record(path, self.kind) or {}).get("text")
+        return text
+
+
+def from_manifest(files: Files, path: str) -> Program | None:
+    text = View(files, "pod").text(path)
+    program = pod.read_program(yaml_reader.load(text), path) if text else None
+    return program and _with_config_file(files, program)
+
+
+def from_unit(files: Files, paths: list[str]) -> Program | None:
+    for path in paths:
+        files.record(path, "unit")
+    program = systemd.read_program(paths, View(files, "environment"))
+    return program and _with_config_file(files, program)
+
+
+def from_running(files: Files, process: dict[str, Any], configured: Program | None) -> Program:
+    """A process's own flags. It sees the files that its manifest mounts."""
+    program = from_process(process["component"], process["argv"], process.get("env", {}))
+    program.mounts = configured.mounts if configured else None
+    return _with_config_file(files, program)
+
+
+def from_etcd_config(files: Files, path: str) -> Program | None:
+    text = View(files, "etcd-config").text(path)
+    return Program(ETCD, "config", path, flags=etcd_config.read_flags(yaml_reader.load(text), path)) if text else None
+
+
+def _with_config_file(files: Files, program: Program) -> Program:
+    """With a configuration file, etcd ignores every other flag and variable."""
+    flag = program.flag("config-file")
+    if program.component != ETCD or not flag:
+        return program
+    path = program.host_path(flag.value)
+    config = from_etcd_config(files, path) if path else None
+    return replace(program, flags={"config-file": [flag], **(config.flags if config else {})}, complete=bool(config))
+
+
+def preferred_manifest(paths: list[str]) -> str:
+    """Of several files that define one pod, the one that people think is in force."""
+    return min(paths, key=lambda path: (not path.endswith((".yaml", ".yml", ".json")), len(posixpath.basename(path))))

@@ -1,0 +1,69 @@
+"""Finding secrets in free text. The per-format rules in `masking` build on this."""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import re
+from collections.abc import Callable
+
+MASK = "REDACTED"
+
+#: Turns a secret into something that can be compared across hosts, and not reversed.
+Digest = Callable[[str], str]
+
+_SENSITIVE = r"(?:password|passwd|pass|pwd|secret|token|credentials?|(?:access|api|secret|certificate)[-_]?key)"
+_VALUE = r"""(?:"[^"\n]*"|'[^'\n]*'|[^\s"']+)"""
+_SECRET_NAME = re.compile(rf"(?:{_SENSITIVE}|bgp_?peers)$", re.IGNORECASE)
+_SUSPICIOUS = re.compile(r"pass|pwd|secret|token|auth|bearer|credential|key|[A-Za-z0-9+/_=]{32}", re.IGNORECASE)
+_PATTERNS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"(://)[^\s/@]+(?=@)",
+        rf"((?:{_SENSITIVE}|bgppeers)=)(?!true\b|false\b){_VALUE}",
+        rf"((?<!\S)--[\w-]{{0,60}}{_SENSITIVE}\s+)(?!-){_VALUE}",
+        rf"((?<![\w-])(?:insecure-)?password\s+){_VALUE}",
+        rf"((?<!\S)(?:-u|--user)[\s=]+)(?=\S*:){_VALUE}",
+        r"""(\b(?:Bearer|Basic)\\?\s+)[^\s"'\\;]+""",
+        r"()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
+        r"()(?<![\w.-])(?=[a-z0-9.]{0,22}\d)[a-z0-9]{6}\.[a-z0-9]{16}(?![\w.-])",  # a bootstrap token
+    )
+]
+
+
+def digester(key: bytes) -> Digest:
+    return lambda secret: hmac.new(key, secret.encode("utf-8", "replace"), hashlib.sha256).hexdigest()[:16]
+
+
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name))
+
+
+def scrub(text: str) -> str:
+    """Mask credentials in URLs, flags, assignments and headers, and tokens that are known by their shape."""
+    for pattern in _PATTERNS:
+        text = pattern.sub(lambda match: match[1] + MASK + "\n" * match[0].count("\n", len(match[1])), text)
+    return text
+
+
+def scrub_arguments(words: list[str]) -> list[str]:
+    """As `scrub`, for a command line that is already split."""
+    result = []
+    for previous, word in zip(["", *words], words):
+        name, equals, value = word.partition("=")
+        if previous.startswith("-") and is_secret_name(previous) and "=" not in previous and not word.startswith("-"):
+            result.append(MASK)
+        elif equals and is_secret_name(name) and value not in ("true", "false"):
+            result.append(f"{name}={MASK}")
+        else:
+            result.append(scrub(word))
+    return result
+
+
+def scrub_comments(text: str, markers: str = "#") -> str:
+    """Mask each comment in text that holds only comments and blanks, if it so much as mentions a secret."""
+
+    def replace(match: re.Match[str]) -> str:
+        return f"{match[0][0]} {MASK}" if _SUSPICIOUS.search(match[0]) else scrub(match[0])
+
+    return re.sub(rf"[{markers}][^\n]*", replace, text)

@@ -1,0 +1,118 @@
+"""The API server of this host, and the components that run beside it."""
+
+from __future__ import annotations
+
+import re
+import ssl
+import time
+from itertools import chain
+from typing import Any
+
+from .._formats.addresses import Target, is_wildcard, parse_target
+from .._formats.program import API_SERVER, ELECTED, Program
+from . import credentials, metrics, objects, wire
+from .discovery import Host
+from .session import Task
+
+ADMIN_KUBECONFIGS = ("/etc/kubernetes/admin.conf", "/etc/kubernetes/super-admin.conf")
+UNAUTHORIZED, FORBIDDEN = 401, 403
+
+#: A second look at the handshake counter is worth its wait only above this count and average rate per second.
+_SUSPECT_COUNT, _SUSPECT_RATE = 10, 0.02
+
+
+def local_target(program: Program, default_port: int = 6443) -> Target:
+    address = program.value("bind-address")
+    return Target("127.0.0.1" if is_wildcard(address) else address, program.number("secure-port", default_port))
+
+
+def probe(host: Host, kubeconfig: str | None, *, with_objects: bool = True) -> dict[str, Any] | None:
+    program = host.program(API_SERVER)
+    if not program:
+        return None
+    session = host.session
+    anonymous = wire.Client(local_target(program), session.timeout, wire.context())
+    stores = Task(lambda: _etcd_endpoints(host, program))
+    first = anonymous.get("/readyz?verbose")
+    found: dict[str, Any] = {"certificate": first.certificate, "anonymous_status": first.status}
+    identities = chain(
+        credentials.from_kubeconfigs([kubeconfig] if kubeconfig else ADMIN_KUBECONFIGS),
+        credentials.from_files([credentials.pair(program, "kubelet-client-certificate", "kubelet-client-key")]),
+    )
+    client = anonymous
+    if first.status:
+        client, found["version"] = _authenticate(anonymous, identities)
+    ready = client.get("/readyz?verbose") if first.status in (UNAUTHORIZED, FORBIDDEN) else first
+    if ready.status == 404:
+        ready = client.get("/healthz?verbose")
+    found["readyz"] = {**ready.outcome(), "failing": re.findall(r"^\[-\](\S{1,100})", _text(ready), re.MULTILINE)}
+    if first.status:
+        handshakes = Task(lambda: _handshake_errors(client))
+        if with_objects and ready.ok:
+            found["objects"] = objects.read(session, client)
+        found["handshake_errors"] = session.result(handshakes, "api-handshake-errors", "reading /metrics")
+    found["etcd_endpoints"] = session.result(stores, "api-etcd-*", "reaching etcd") or {}
+    return found
+
+
+def _text(reply: wire.Reply) -> str:
+    return reply.body[:65536].decode("utf-8", "replace")
+
+
+def _authenticate(anonymous: wire.Client, identities: chain[ssl.SSLContext]) -> tuple[wire.Client, str | None]:
+    """The first client that the server accepts, and the server's version."""
+    for identity in chain(identities, [anonymous.tls]):
+        client = wire.Client(anonymous.target, anonymous.timeout, identity)
+        reply = client.get("/version")
+        if reply.ok:
+            return client, str(reply.json().get("gitVersion", "")) or None
+        if reply.error in wire.NO_ANSWER:
+            break
+    return anonymous, None
+
+
+def _handshake_errors(client: wire.Client) -> dict[str, Any]:
+    """The counter and the uptime. A total that looks bad is read again, to tell "rising" from "rose once"."""
+    page, first_read = client.get("/metrics"), time.time()
+    total = metrics.value(page.body, "apiserver_tls_handshake_errors_total")
+    started = metrics.value(page.body, "process_start_time_seconds")
+    if not page.ok or total is None or started is None:
+        return {"error": "this version does not count them" if page.ok else page.explain(), "supported": not page.ok}
+    uptime = max(first_read - started, 1)
+    found: dict[str, Any] = {"total": int(total), "uptime": round(uptime, 1)}
+    if total >= _SUSPECT_COUNT and total / uptime >= _SUSPECT_RATE:
+        time.sleep(client.timeout)
+        later = metrics.value(client.get("/metrics").body, "apiserver_tls_handshake_errors_total")
+        if later is not None:
+            found.update(rise=int(later - total), rise_seconds=round(time.time() - first_read, 1))
+    return found
+
+
+def _etcd_endpoints(host: Host, program: Program) -> dict[str, Any]:
+    """What really listens at each of --etcd-servers, tried with TLS whatever the flag says."""
+    pair = credentials.pair(program, "etcd-certfile", "etcd-keyfile")
+    identity = next(credentials.from_files([pair]), None) or wire.context()
+
+    def ask(url: str) -> dict[str, Any]:
+        target = parse_target(url, 2379)
+        if target.scheme == "http" and wire.Client(target, host.session.timeout, None).get("/version").ok:
+            return {"tls": False, "status": 200, "error": None, "detail": "", "certificate": None}
+        reply = wire.Client(target, host.session.timeout, identity).get("/version")
+        tls = True if reply.certificate or reply.error == "rejected" else False if reply.error == "plaintext" else None
+        return {"tls": tls, **reply.outcome(), "certificate": reply.certificate}
+
+    urls = [item.value for item in program.values("etcd-servers") if not item.value.startswith("unix")]
+    return host.session.each(urls, ask, "api-etcd-*")
+
+
+def probe_elected(host: Host) -> dict[str, Any]:
+    """The health of the scheduler and the controller manager."""
+
+    def ask(component: str) -> dict[str, Any] | None:
+        program = host.program(component)
+        if not program:
+            return None
+        target = local_target(program, ELECTED[component])
+        return wire.Client(target, host.session.timeout, wire.context()).get("/healthz").outcome()
+
+    return host.session.each(ELECTED, ask, "leader-no-standby")

@@ -1,0 +1,44 @@
+"""This host as a client of the API: its kubeconfigs, and what happens when it follows them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from .._formats import kubeconfig
+from .._formats.addresses import Target, is_name, is_placeholder, parse_target
+from . import discovery, system, wire
+from .discovery import Host
+
+_KUBEADM = [f"/etc/kubernetes/{name}.conf" for name in ("admin", "super-admin", "controller-manager", "scheduler")]
+
+
+def read_kubeconfigs(host: Host) -> None:
+    own = discovery.kubelet(host).file_of("kubeconfig") or "/etc/kubernetes/kubelet.conf"
+    for path in (own, *_KUBEADM):
+        host.files.exists(path, "kubeconfig")
+    host.files.exists("/etc/kubernetes/pki/ca.crt", "pem")  # what the kubelet checks the API server against
+    for record in list(host.files.records.values()):
+        for piece in kubeconfig.MATERIAL if record["kind"] == "kubeconfig" else ():
+            if path := record.get(piece, {}).get("file"):
+                host.files.record(path, "pem")
+
+
+def servers(host: Host) -> list[Target]:
+    records = list(host.files.records.values())
+    return [parse_target(record["server"], 443) for record in records if record.get("server") and not record["proxied"]]
+
+
+def reach(host: Host, targets: Iterable[Target], rules: str) -> dict[str, Any]:
+    """Resolve each name, and ask each target for /readyz without credentials."""
+    session, anonymous = host.session, wire.context()
+
+    def ask(target: Target) -> dict[str, Any]:
+        names = system.resolve(target.host, session.timeout) if is_name(target.host) else None
+        if names and not names["addresses"]:
+            return {"status": None, "error": "unresolved", "detail": names["error"], "resolved": names}
+        reply = wire.Client(target, session.timeout, anonymous).get("/readyz")
+        return {**reply.outcome(), "resolved": names, "certificate": reply.certificate}
+
+    usable = (target._replace(scheme="") for target in targets if target.port and not is_placeholder(target.host))
+    return {str(target): found for target, found in session.each(usable, ask, rules).items()}

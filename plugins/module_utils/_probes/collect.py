@@ -1,0 +1,68 @@
+"""All the evidence of one host, in one visit. docs/formats.md describes the result."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from . import apiserver, clients, discovery, etcd, proxies, restarts, system
+from .discovery import Host
+from .session import ProbeError, Session, Task
+
+
+def visit(timeout: float, digest_key: bytes | None = None) -> Host:
+    """Look at a host's files and processes. Even that has a deadline, since a mount can hang."""
+    session = Session(timeout)
+    host = session.result(Task(partial(discovery.discover, session, digest_key)), "*", "reading the host's files")
+    if not host:
+        raise ProbeError(session.gaps[-1]["reason"])
+    return host
+
+
+def collect(timeout: float, digest_key: str | None, kubeconfig: str | None, etcd_hash_max_mib: float) -> dict[str, Any]:
+    started = time.time()
+    host = visit(timeout, digest_key.encode() if digest_key else None)
+    session = host.session
+
+    def as_client() -> dict[str, Any]:
+        discovery.read_named_files(host)
+        for certificate, key in etcd.certificate_pairs(host)[:1]:
+            if certificate and key and host.files.exists(certificate, "pem"):
+                host.files.record(key, "pem")
+        clients.read_kubeconfigs(host)
+        return clients.reach(host, clients.servers(host), "endpoint-*")
+
+    probes: dict[str, tuple[str, Callable[[], Any]]] = {
+        "system": ("*", system.describe),
+        "apiserver": ("api-*", lambda: apiserver.probe(host, kubeconfig)),
+        "etcd": ("etcd-*", lambda: etcd.probe(host, int(etcd_hash_max_mib * 2**20))),
+        "elected": ("leader-no-standby", lambda: apiserver.probe_elected(host)),
+        "reached": ("*", as_client),
+        "daemons": ("lb-*", lambda: probe_daemons(host, discovery.daemons(host))),
+        "restarts": ("api-restarting", restarts.read),
+    }
+    tasks = {name: Task(call) for name, (_, call) in probes.items()}
+    found = {name: session.result(task, probes[name][0], f"the {name} probe", grace=1) for name, task in tasks.items()}
+    return {
+        **{name: value for name, value in found.items() if value},
+        "processes": host.processes,
+        "manifests": host.manifests,
+        "units": host.units,
+        "files": dict(host.files.records),
+        "gaps": list(session.gaps),
+        "clock": {"started": started, "finished": time.time()},
+    }
+
+
+def probe_daemons(host: Host, daemons: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    for daemon in daemons:
+        config = proxies.read_files(host, daemon)
+        if config:
+            backends = Task(partial(clients.reach, host, proxies.api_backends(config), "lb-backend-down"))
+            daemon.update(proxies.inspect(host, daemon, config))
+            daemon["reached"] = (
+                host.session.result(backends, "lb-backend-down", "reaching the backends", grace=0.5) or {}
+            )
+    return daemons

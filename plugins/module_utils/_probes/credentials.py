@@ -1,0 +1,39 @@
+"""Client certificates that are already on the host."""
+
+from __future__ import annotations
+
+import ssl
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from .._formats import cleaning, kubeconfig, yaml_reader
+from .._formats.program import Program
+from .._formats.source import FormatError
+from . import wire
+from .files import read_bytes
+
+
+def pair(program: Program | None, certificate: str, key: str) -> tuple[str | None, str | None]:
+    return (program.file_of(certificate), program.file_of(key)) if program else (None, None)
+
+
+def from_files(pairs: Iterable[tuple[str | None, str | None]]) -> Iterator[ssl.SSLContext]:
+    """A client for each pair of certificate and key that can be loaded."""
+    for certificate, key in dict.fromkeys(pairs):
+        if certificate and key:
+            with suppress(OSError):
+                yield wire.context(certificate, key)
+
+
+def from_kubeconfigs(paths: Iterable[str]) -> Iterator[ssl.SSLContext]:
+    """Tokens and credential plugins are never used."""
+    for path in paths:
+        with suppress(OSError, FormatError):
+            settings = kubeconfig.current(yaml_reader.load(cleaning.clean(read_bytes(path)).text))
+            texts = []
+            for piece in ("certificate", "key"):
+                file = kubeconfig.referenced(settings, piece, path)
+                texts.append(
+                    kubeconfig.embedded(settings, piece) or (read_bytes(file).decode("latin-1") if file else "")
+                )
+            yield wire.context_from_text(*texts)

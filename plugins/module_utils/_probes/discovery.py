@@ -1,0 +1,153 @@
+"""Working out what a host is from what is on it. Nothing here opens a connection."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._formats import flag_files, records
+from .._formats.program import CONTROL_PLANE, DAEMONS, Program, from_process
+from .._formats.redaction import digester
+from . import processes
+from .files import LiveFiles
+from .session import Session
+
+MANIFESTS = "/etc/kubernetes/manifests"
+_UNIT_FOLDERS = ("/etc/systemd/system", "/run/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")
+_DEFAULT_CONFIG = {
+    "haproxy": ("/etc/haproxy/haproxy.cfg", "/usr/local/etc/haproxy/haproxy.cfg"),
+    "nginx": ("/etc/nginx/nginx.conf", "/usr/local/nginx/conf/nginx.conf"),
+    "keepalived": ("/etc/keepalived/keepalived.conf", "/usr/local/etc/keepalived/keepalived.conf"),
+}
+_CONFIG_FLAGS = {"haproxy": ("f",), "nginx": ("c",), "keepalived": ("f", "use-file")}
+
+
+@dataclass
+class Host:
+    """What the probes share."""
+
+    session: Session
+    files: LiveFiles
+    processes: list[dict[str, Any]]
+    manifests: list[str] = field(default_factory=list)
+    #: Each unit, followed by its drop-ins.
+    units: list[list[str]] = field(default_factory=list)
+    configured: dict[str, Program] = field(default_factory=dict)
+    running: dict[str, Program] = field(default_factory=dict)
+
+    def processes_of(self, component: str) -> list[dict[str, Any]]:
+        return [process for process in self.processes if process["component"] == component]
+
+    def program(self, component: str) -> Program | None:
+        """As it runs, or else as it would."""
+        return self.running.get(component) or self.configured.get(component)
+
+
+def discover(session: Session, digest_key: bytes | None = None) -> Host:
+    files = LiveFiles(session, digester(digest_key or os.urandom(32)))
+    host = Host(session, files, processes.scan())
+    _read_manifests(host)
+    for component in CONTROL_PLANE:
+        _read_unit(host, component)
+        for process in host.processes_of(component)[-1:]:
+            host.running[component] = records.from_running(files, process, host.configured.get(component))
+    return host
+
+
+def read_named_files(host: Host) -> None:
+    for program in (*host.configured.values(), *host.running.values()):
+        for _, kind, path in flag_files.named_files(program):
+            if on_host := program.host_path(path.value):
+                host.files.record(on_host, kind)
+
+
+def kubelet(host: Host) -> Program:
+    running = host.processes_of("kubelet")
+    return from_process("kubelet", running[-1]["argv"] if running else [], {})
+
+
+def _read_manifests(host: Host) -> None:
+    flags = kubelet(host)
+    config = flags.file_of("config")
+    folder = flags.file_of("pod-manifest-path")
+    if not folder and config:
+        folder = host.files.record(config, "kubelet-config").get("manifests")
+    host.manifests = host.files.expand(posixpath.join(folder or MANIFESTS, "*")) or []
+    programs: dict[str, dict[str, Program]] = {}
+    for path in host.manifests:
+        if program := records.from_manifest(host.files, path):
+            programs.setdefault(program.component, {})[path] = program
+    host.configured = {name: found[records.preferred_manifest(list(found))] for name, found in programs.items()}
+
+
+def _enabled(host: Host, unit: str) -> bool:
+    return bool(host.files.expand(f"/etc/systemd/system/*.wants/{unit}"))
+
+
+def _read_unit(host: Host, component: str) -> None:
+    """A unit counts if it runs or starts at boot. Packages leave others behind."""
+    native = [process["unit"] for process in host.processes_of(component) if not process["contained"]]
+    name = next(filter(None, native), f"{component}.service")
+    if component in host.configured or not (native or _enabled(host, name)):
+        return
+    paths = [path for folder in _UNIT_FOLDERS for path in host.files.expand(f"{folder}/{name}") or []][:1]
+    drop_ins = {
+        posixpath.basename(path): path
+        for folder in reversed(_UNIT_FOLDERS)
+        for path in host.files.expand(f"{folder}/{name}.d/*.conf") or []
+    }
+    paths += [drop_ins[name] for name in sorted(drop_ins)]
+    if paths and (program := records.from_unit(host.files, paths)):
+        host.units.append(paths)
+        host.configured[component] = program
+
+
+def daemons(host: Host) -> list[dict[str, Any]]:
+    """The proxies and VRRP daemons that run or would start at boot, each with its configuration files."""
+    found = []
+    for component in DAEMONS:
+        pod, every = host.configured.get(component), host.processes_of(component)
+        native = [process for process in every if not process["contained"]]
+        contained = [process for process in every if process["contained"]]
+        if pod:
+            found.append(_daemon(host, component, contained, pod))
+        if native or _enabled(host, f"{component}.service"):
+            found.append(_daemon(host, component, native, None))
+    return found
+
+
+def _daemon(host: Host, component: str, running: list[dict[str, Any]], pod: Program | None) -> dict[str, Any]:
+    # nginx rewrites its command line into one string.
+    argv = running[0]["argv"] if running else []
+    flags = pod or from_process(component, argv[0].split() if len(argv) == 1 else argv, {})
+    given = [setting.value for name in _CONFIG_FLAGS[component] for setting in flags.flags.get(name, [])]
+    if running and not pod:
+        given = [_absolute(path, running[0]["pid"]) for path in given]
+    paths = [path for path in map(flags.host_path, given or _DEFAULT_CONFIG[component]) if path]
+    if not given:
+        paths = [path for path in paths if host.files.expand(path)][:1]
+    return {
+        "component": component,
+        "files": expand_folders(host, paths),
+        "manifest": pod.file if pod else None,
+        "mounts": pod.mounts if pod else None,
+        "running": bool(running),
+        "pid": running[0]["pid"] if running else None,
+        "loaded_at": running[-1]["started"] if running else None,
+    }
+
+
+def expand_folders(host: Host, paths: list[str]) -> list[str]:
+    """HAProxy reads the .cfg files of a folder."""
+    return [
+        file for path in paths for file in (host.files.expand(f"{path}/*.cfg") or [] if os.path.isdir(path) else [path])
+    ]
+
+
+def _absolute(path: str, pid: int) -> str:
+    try:
+        return posixpath.join(os.readlink(f"/proc/{pid}/cwd"), path)
+    except OSError:
+        return path

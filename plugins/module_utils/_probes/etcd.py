@@ -1,0 +1,182 @@
+"""etcd, through its JSON gateway. Every request is a read, and none waits for a quorum that is not there."""
+
+from __future__ import annotations
+
+import base64
+import posixpath
+import ssl
+from dataclasses import dataclass, replace
+from typing import Any
+
+from .._formats import etcd_api
+from .._formats.addresses import Target, is_wildcard, parse_target
+from .._formats.program import API_SERVER, ETCD, Program
+from . import credentials, metrics, system, wire
+from .discovery import Host
+from .session import Session
+
+_COUNTERS = {
+    "quota": "etcd_server_quota_backend_bytes",
+    "leader_changes": "etcd_server_leader_changes_seen_total",
+    "started": "process_start_time_seconds",
+}
+
+
+def local_url(target: Target) -> Target:
+    return target._replace(host="127.0.0.1") if is_wildcard(target.host) else target
+
+
+def _url(target: Target) -> str:
+    return f"{target.scheme or 'https'}://{target}"
+
+
+def certificate_pairs(host: Host) -> list[tuple[str | None, str | None]]:
+    member = host.program(ETCD)
+    ca = member.file_of("trusted-ca-file") if member else None
+    kubeadm = posixpath.join(posixpath.dirname(ca), "healthcheck-client") if ca else None
+    return [
+        (kubeadm and f"{kubeadm}.crt", kubeadm and f"{kubeadm}.key"),
+        credentials.pair(host.program(API_SERVER), "etcd-certfile", "etcd-keyfile"),
+        credentials.pair(member, "cert-file", "key-file"),
+        credentials.pair(member, "peer-cert-file", "peer-key-file"),
+    ]
+
+
+def own_endpoint(member: Program) -> Target:
+    urls = member.targets("listen-client-http-urls") or member.targets("listen-client-urls")
+    # TLS first, since what that port serves is evidence too.
+    return local_url(min(urls, key=lambda url: url.scheme != "https", default=Target("127.0.0.1", 2379, "http")))
+
+
+def seeds(host: Host) -> list[Target]:
+    """This host's member. If it has none that runs, also the endpoints of its API server."""
+    member, api = host.program(ETCD), host.program(API_SERVER)
+    own = [own_endpoint(member)] if member else []
+    return own + (api.targets("etcd-servers") if api and ETCD not in host.running else [])
+
+
+def probe(host: Host, hash_limit: int) -> dict[str, Any] | None:
+    member = host.program(ETCD)
+    if not seeds(host):
+        return None
+    survey = Survey(host.session, list(credentials.from_files(certificate_pairs(host))), measure_all=not member)
+    found = survey.run(seeds(host), local=member, hash_limit=hash_limit)
+    if member:
+        data = member.file_of("data-dir")
+        found["disk"] = system.disk(data) if data else None
+        found["peer_certificate"] = _peer_certificate(host, member)
+    return found
+
+
+def _peer_certificate(host: Host, member: Program) -> str | None:
+    peers = [url for url in member.targets("listen-peer-urls") if url.scheme == "https"]
+    client = next(credentials.from_files([credentials.pair(member, "peer-cert-file", "peer-key-file")]), None)
+    if not peers or not client or ETCD not in host.running:
+        return None
+    return wire.Client(local_url(peers[0]), host.session.timeout, client).get("/version").certificate
+
+
+@dataclass
+class Survey:
+    session: Session
+    identities: list[ssl.SSLContext]
+    #: Whether to read every member's metrics, and not only the local one's.
+    measure_all: bool
+
+    def run(self, seeds: list[Target], *, local: Program | None = None, hash_limit: int = 0) -> dict[str, Any]:
+        """Ask the seeds, then the other members that they name."""
+        own = _url(seeds[0]) if local else None
+
+        def ask(url: str) -> dict[str, Any]:
+            return self._member(
+                parse_target(url), local if url == own else None, measure=url == own or self.measure_all
+            )
+
+        answers = self.session.each(map(_url, seeds), ask, "etcd-*")
+        heard = {answer["status"]["id"] for answer in answers.values() if answer["status"]}
+        members: list[dict[str, Any]] = next(filter(None, (answer["members"] for answer in answers.values())), [])
+        others = [_url(parse_target(m["client_urls"][0])) for m in members if m["id"] not in heard and m["client_urls"]]
+        answers.update(self.session.each((url for url in others if url not in answers), ask, "etcd-*"))
+        found: dict[str, Any] = {"own": own, "endpoints": answers}
+        status = answers.get(own or "", {}).get("status")
+        if status and status["id"] == status["leader"]:  # one host is enough to ask them all
+            found["hashes"] = self._hashes(answers, hash_limit)
+        return found
+
+    def _connect(self, target: Target) -> tuple[wire.Client, wire.Reply, str]:
+        """Find a certificate that the member accepts, and the gateway's prefix."""
+        identities = [None] if target.scheme == "http" else self.identities or [wire.context()]
+        for identity in identities:
+            client = wire.Client(target, self.session.timeout, identity)
+            for prefix in ("/v3", "/v3beta"):
+                reply = client.post(f"{prefix}/maintenance/status", {})
+                if reply.status != 404:
+                    break
+            if reply.error not in ("rejected", "closed"):
+                break
+        return client, reply, prefix
+
+    def _member(self, target: Target, local: Program | None, *, measure: bool) -> dict[str, Any]:
+        client, reply, prefix = self._connect(target)
+        status = etcd_api.status(reply.json()) if reply.ok else None
+        found: dict[str, Any] = {"status": status, "members": None, "certificate": reply.certificate}
+        plain = (
+            [local_url(url) for url in local.targets("listen-metrics-urls") if url.scheme == "http"] if local else []
+        )
+        monitor = wire.Client(plain[0], self.session.timeout, None) if plain else client
+        if reply.error in wire.NO_ANSWER:
+            return {**found, "healthy": False, "error": reply.error, "detail": reply.detail}
+        if not status:
+            return {**found, **_health_without_gateway(monitor, reply)}
+        listed = client.post(f"{prefix}/cluster/member/list", {}).json().get("members")
+        found["members"] = [etcd_api.member(member) for member in listed] if listed else None
+        found.update(_health(client, prefix, status))
+        if measure and (page := monitor.get("/metrics")).ok:
+            found["metrics"] = {name: metrics.value(page.body, metric) for name, metric in _COUNTERS.items()}
+            found["metrics"]["fsync"] = metrics.histogram(page.body, "etcd_disk_wal_fsync_duration_seconds")
+        return found
+
+    def _hashes(self, answers: dict[str, Any], limit: int) -> dict[str, Any]:
+        """Each healthy member's hash at the newest revision that they all have."""
+        statuses = {url: answer["status"] for url, answer in answers.items() if answer["healthy"] and answer["status"]}
+        size = max((status["db_size"] for status in statuses.values()), default=0)
+        if not statuses or size > limit:
+            return {"skipped_at_size": size, "members": {}}
+        revision = min(status["revision"] for status in statuses.values())
+
+        def ask(url: str) -> dict[str, Any] | None:
+            client, _, prefix = self._connect(parse_target(url))
+            for method in ("hashkv", "hash"):  # older gateways serve HashKV under the second name
+                patient = replace(client, timeout=2 * client.timeout)
+                answer = patient.post(f"{prefix}/maintenance/{method}", {"revision": str(revision)}).json()
+                if "compact_revision" in answer:
+                    return {"hash": int(answer.get("hash", 0)), "compacted": int(answer["compact_revision"])}
+            return None
+
+        hashes = self.session.each(statuses, ask, "etcd-diverged")
+        return {"revision": revision, "members": {statuses[url]["id"]: value for url, value in hashes.items()}}
+
+
+def _health(client: wire.Client, prefix: str, status: dict[str, Any]) -> dict[str, Any]:
+    """Healthy means that it serves a linearizable read."""
+    if not status["leader"]:
+        return {"healthy": False, "error": "no-leader", "detail": "it knows no leader"}
+    if status["learner"]:
+        return {"healthy": None, "error": None, "detail": "a learner serves no linearizable reads"}
+    reply = client.post(f"{prefix}/kv/range", {"key": base64.b64encode(b"health").decode(), "count_only": True})
+    message = str(reply.json().get("message") or reply.explain())[:200]
+    # Permissions are checked after the read has been agreed on, so a refusal proves health too.
+    if reply.ok or "permission denied" in message or "user name is empty" in message:
+        return {"healthy": True, "error": None, "detail": ""}
+    if "CommonName" in message:  # with etcd's own authentication on, the gateway refuses client certificates
+        return _health_without_gateway(client, reply)
+    return {"healthy": False, "error": "no-read", "detail": f"a linearizable read failed: {message}"}
+
+
+def _health_without_gateway(monitor: wire.Client, refusal: wire.Reply) -> dict[str, Any]:
+    verdict = monitor.get("/health?exclude=NOSPACE").json().get("health")
+    return {
+        "healthy": None if verdict is None else str(verdict).lower() == "true",
+        "error": "no-gateway",
+        "detail": f"its JSON gateway cannot be used ({refusal.explain()})",
+    }

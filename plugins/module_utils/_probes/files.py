@@ -1,0 +1,106 @@
+"""Reading a live host's files into records that hold no secret."""
+
+from __future__ import annotations
+
+import fnmatch
+import os
+import posixpath
+import stat
+
+from .._formats import cleaning, evidence
+from .._formats.evidence import Record
+from .._formats.redaction import Digest
+from .._formats.source import FormatError
+from .session import Session
+
+MAX_BYTES = 8 * 2**20
+BECOME = "permission denied; run with --become"
+
+#: The rules that lack evidence when a file of a kind cannot be read.
+_RULES = {
+    "haproxy": "lb-*",
+    "nginx": "lb-*",
+    "keepalived": "vip-*",
+    "script": "vip-cannot-move",
+    "pem": "cert-*",
+    "kubeconfig": "endpoint-*",
+    "encryption": "key-encryption-differs",
+    "etcd-config": "etcd-*",
+    "other": "api-file-missing",
+}
+
+
+def read_bytes(path: str) -> bytes:
+    """Never blocks on a pipe or a device, and never reads without end."""
+    if not stat.S_ISREG(os.stat(path).st_mode):
+        raise OSError(0, "not a regular file")
+    with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+        data = file.read(MAX_BYTES + 1)
+    if len(data) > MAX_BYTES:
+        raise OSError(0, f"larger than {MAX_BYTES // 2**20} MiB")
+    return data
+
+
+def explain(error: OSError) -> str:
+    return BECOME if isinstance(error, PermissionError) else error.strerror or type(error).__name__
+
+
+class LiveFiles:
+    def __init__(self, session: Session, digest: Digest) -> None:
+        self.records: dict[str, Record] = {}
+        self._session = session
+        self._digest = digest
+
+    def record(self, path: str, kind: str) -> Record:
+        """Read a file once. `missing` and `unreadable` tell a file that is not there from one that may be."""
+        if path not in self.records:
+            self.records[path] = self._read(path, kind)
+        return self.records[path]
+
+    def exists(self, path: str, kind: str) -> bool:
+        """For files that are only looked for: one that is not there leaves no record."""
+        if not self.record(path, kind).get("missing"):
+            return True
+        del self.records[path]
+        return False
+
+    def _read(self, path: str, kind: str) -> Record:
+        try:
+            record: Record = {"kind": kind, "modified": round(os.stat(path).st_mtime, 3)}
+            if kind != "other":
+                record.update(evidence.describe(kind, cleaning.clean(read_bytes(path)), path, self._digest))
+        except (FileNotFoundError, NotADirectoryError):
+            return {"kind": kind, "missing": True}
+        except FormatError as error:
+            record["problem"] = {"message": str(error), "line": error.line}
+        except OSError as error:
+            self._session.gap(_RULES.get(kind, "*"), f"cannot read {path}: {explain(error)}")
+            return {"kind": kind, "unreadable": explain(error)}
+        return record
+
+    def expand(self, pattern: str) -> list[str] | None:
+        """Like a shell's glob, but a folder that cannot be listed is a gap and not an empty match."""
+        paths = ["/"]
+        for part in pattern.strip("/").split("/"):
+            if not set(part) & set("*?["):
+                paths = [posixpath.join(path, part) for path in paths]
+                continue
+            found = []
+            for folder in paths:
+                try:
+                    names = sorted(fnmatch.filter(os.listdir(folder), part))
+                except (FileNotFoundError, NotADirectoryError):
+                    continue
+                except OSError as error:
+                    self._session.gap("*", f"cannot list {folder}: {explain(error)}")
+                    return None
+                found += [posixpath.join(folder, name) for name in names if name[0] != "." or part[0] == "."]
+            paths = found
+        return [path for path in paths if _may_be_file(path)]
+
+
+def _may_be_file(path: str) -> bool:
+    try:
+        return not stat.S_ISDIR(os.stat(path).st_mode)
+    except OSError as error:
+        return isinstance(error, PermissionError)

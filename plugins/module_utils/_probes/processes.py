@@ -1,0 +1,74 @@
+"""The running processes that belong to a control plane."""
+
+from __future__ import annotations
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from .._formats.masking import is_kept_variable
+from .._formats.program import COMPONENTS, ETCD
+from .._formats.redaction import scrub, scrub_arguments
+
+#: The kernel cuts a process's name to 15 characters.
+_BY_NAME = {name[:15]: name for name in (*COMPONENTS, "kubelet")}
+
+
+def scan(proc: str = "/proc") -> list[dict[str, Any]]:
+    """Oldest first. Left out are pods with a network of their own, and what unprivileged users have started."""
+    return sorted(_scan(proc), key=lambda process: (process["started"], process["pid"]))
+
+
+def _scan(proc: str) -> Iterator[dict[str, Any]]:
+    booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+    for pid in filter(str.isdigit, os.listdir(proc)):
+        folder = f"{proc}/{pid}"
+        with suppress(OSError):  # it has just ended
+            component = _BY_NAME.get(_read(folder, "comm").strip())
+            argv = _read(folder, "cmdline").rstrip("\0 ").split("\0") if component else [""]
+            if not argv[0] or _differs(proc, pid, "net"):
+                continue
+            cgroup = _read(folder, "cgroup")
+            if "/user.slice/" in cgroup and not re.search(r"^Uid:\s+0\s", _read(folder, "status"), re.MULTILINE):
+                continue
+            ticks = int(_read(folder, "stat").rpartition(")")[2].split()[19])
+            unit = re.search(r"/([^/\n]+\.service)$", cgroup, re.MULTILINE)
+            yield {
+                "component": component,
+                "pid": int(pid),
+                "argv": scrub_arguments(argv),
+                "env": _etcd_environment(folder) if component == ETCD else {},
+                "started": round(booted + ticks / os.sysconf("SC_CLK_TCK"), 2),
+                "unit": unit[1] if unit else None,
+                "contained": _is_contained(folder, proc),
+            }
+
+
+def _read(folder: str, name: str) -> str:
+    with open(f"{folder}/{name}", encoding="utf-8", errors="replace") as file:
+        return file.read()
+
+
+def _differs(proc: str, pid: str, namespace: str) -> bool:
+    try:
+        return os.readlink(f"{proc}/{pid}/ns/{namespace}") != os.readlink(f"{proc}/self/ns/{namespace}")
+    except PermissionError:
+        return False
+
+
+def _is_contained(folder: str, proc: str) -> bool:
+    """Whether it runs in a container. Mount namespaces cannot tell: systemd gives them to ordinary services."""
+    own = re.search(r"^NSpid:(.*)", _read(folder, "status"), re.MULTILINE)
+    ours = re.search(r"^NSpid:(.*)", _read(f"{proc}/self", "status"), re.MULTILINE)
+    return bool(own and ours and len(own[1].split()) > len(ours[1].split()))
+
+
+def _etcd_environment(folder: str) -> dict[str, str]:
+    try:
+        pairs = (item.partition("=") for item in _read(folder, "environ").split("\0"))
+    except PermissionError:
+        return {}
+    return {name: scrub(value) for name, _, value in pairs if name.startswith("ETCD_") and is_kept_variable(name)}

@@ -1,0 +1,65 @@
+"""The host's names, addresses and disks, and what names resolve to on it."""
+
+from __future__ import annotations
+
+import os
+import socket
+import struct
+from collections.abc import Iterator
+from typing import Any
+
+from .._formats.addresses import canonical, is_loopback
+from .session import Task
+
+_RTM_GETADDR, _DUMP_REQUEST, _NLMSG_ERROR, _NLMSG_DONE = 22, 0x301, 2, 3
+_IFA_ADDRESS, _IFA_LOCAL, _SCOPE_LINK = 1, 2, 253
+#: kube-proxy in IPVS mode puts every Service's address here, on every node.
+_NOT_OWN = "kube-ipvs0"
+
+
+def describe() -> dict[str, Any]:
+    return {"hostname": socket.gethostname().lower(), "addresses": sorted(set(_addresses()))}
+
+
+def _addresses() -> Iterator[str]:
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as netlink:
+        netlink.settimeout(2)
+        netlink.send(struct.pack("=IHHII8x", 24, _RTM_GETADDR, _DUMP_REQUEST, 1, 0))
+        names = dict(socket.if_nameindex())
+        while True:
+            for kind, message in _parts(netlink.recv(65536), "=IH10x"):
+                if kind in (_NLMSG_DONE, _NLMSG_ERROR):
+                    return
+                family, scope, index = struct.unpack_from("=BxxBI", message)
+                attributes = dict(_parts(message[8:], "=HH"))
+                address = socket.inet_ntop(family, attributes.get(_IFA_LOCAL) or attributes[_IFA_ADDRESS])
+                if scope != _SCOPE_LINK and names.get(index) != _NOT_OWN and not is_loopback(address):
+                    yield address
+
+
+def _parts(data: bytes, header: str) -> Iterator[tuple[int, bytes]]:
+    """Netlink's messages and their attributes are both a length, a type and a padded body."""
+    at, size = 0, struct.calcsize(header)
+    while at + size <= len(data):
+        length, kind = struct.unpack_from(header, data, at)
+        yield kind, data[at + size : at + length]
+        at += max((length + 3) & ~3, size)
+
+
+def resolve(name: str, timeout: float) -> dict[str, Any]:
+    task = Task(lambda: socket.getaddrinfo(name, None, type=socket.SOCK_STREAM))
+    if not task.wait(timeout):
+        return {"addresses": [], "error": f"no answer within {timeout:g} s", "timed_out": True}
+    if task.value is None:
+        return {"addresses": [], "error": getattr(task.error, "strerror", None) or "not a valid name"}
+    return {"addresses": sorted({canonical(str(entry[4][0])) for entry in task.value})}
+
+
+def disk(path: str) -> dict[str, Any] | None:
+    """Space as `df` counts it: blocks reserved for root are neither used nor free."""
+    try:
+        usage = os.statvfs(path)
+    except OSError:
+        return None
+    used, free = (usage.f_blocks - usage.f_bfree) * usage.f_frsize, usage.f_bavail * usage.f_frsize
+    return {"path": path, "used": used, "free": free}

@@ -1,0 +1,139 @@
+"""One HTTP request or TLS handshake, and exactly how it went.
+
+Servers are not verified here. A wrong certificate is something to record and judge, not a reason to go
+blind, and nothing secret is sent: the only credential ever used is a client certificate.
+"""
+
+from __future__ import annotations
+
+import http.client
+import json
+import os
+import socket
+import ssl
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice
+from typing import Any
+
+from .._formats import pem
+from .._formats.addresses import Target
+
+_CHUNK, _MAX_CHUNKS = 2**16, 2048
+#: Errors that mean that nothing answers, as opposed to something that answers and refuses.
+NO_ANSWER = ("refused", "timeout", "no-route")
+
+
+@dataclass
+class Reply:
+    status: int | None = None
+    body: bytes = b""
+    #: The PEM of the certificate that the server presented.
+    certificate: str | None = None
+    #: refused, timeout, no-route, unresolved, closed, plaintext, rejected or garbled.
+    error: str | None = None
+    detail: str = ""
+
+    @property
+    def ok(self) -> bool:
+        return self.status == http.client.OK
+
+    def json(self) -> dict[str, Any]:
+        try:
+            value = json.loads(self.body)
+        except (ValueError, RecursionError):
+            return {}
+        return value if isinstance(value, dict) else {}
+
+    def explain(self) -> str:
+        return self.detail or f"HTTP {self.status}"
+
+    def outcome(self) -> dict[str, Any]:
+        """What is recorded of it."""
+        return {"status": self.status, "error": self.error, "detail": self.explain()}
+
+
+def context(certificate: str | None = None, key: str | None = None) -> ssl.SSLContext:
+    """A TLS client, with the client certificate in these files. Raises OSError if they cannot be used."""
+    client = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    client.check_hostname, client.verify_mode = False, ssl.CERT_NONE
+    if certificate:
+        client.load_cert_chain(certificate, key, password=lambda: "")  # never prompt
+    return client
+
+
+def context_from_text(certificate: str, key: str) -> ssl.SSLContext:
+    """The ssl module reads only files, so the key goes through one that exists in memory alone."""
+    with ExitStack() as stack:
+        if hasattr(os, "memfd_create"):
+            read_end = os.memfd_create("client")
+            stack.callback(os.close, read_end)
+            os.write(read_end, f"{certificate}\n{key}".encode())
+            return context(f"/proc/self/fd/{read_end}")
+        paths = []
+        for text in (certificate, key):  # Pythons built against an old C library; a pipe can be read once
+            read_end, write_end = os.pipe()
+            stack.callback(os.close, read_end)
+            os.set_blocking(write_end, False)
+            os.write(write_end, text.encode())
+            os.close(write_end)
+            paths.append(f"/proc/self/fd/{read_end}")
+        return context(*paths)
+
+
+@dataclass
+class Client:
+    target: Target
+    timeout: float
+    #: None for plain HTTP.
+    tls: ssl.SSLContext | None
+    server_name: str | None = None
+
+    def get(self, path: str, headers: dict[str, str] | None = None) -> Reply:
+        return self._exchange("GET", path, None, headers or {})
+
+    def post(self, path: str, body: dict[str, Any]) -> Reply:
+        return self._exchange("POST", path, json.dumps(body), {"Content-Type": "application/json"})
+
+    def handshake(self) -> Reply:
+        return self._exchange("", "", None, {})
+
+    def _exchange(self, method: str, path: str, body: str | None, headers: dict[str, str]) -> Reply:
+        reply = Reply()
+        try:
+            with closing(http.client.HTTPConnection(self.target.host, self.target.port, self.timeout)) as connection:
+                connection.connect()
+                if self.tls:
+                    name = self.server_name or self.target.host
+                    connection.sock = secure = self.tls.wrap_socket(connection.sock, server_hostname=name)
+                    reply.certificate = pem.encode(secure.getpeercert(binary_form=True) or b"")
+                if method:
+                    connection.request(method, path, body, {"User-Agent": "quorate.k8s", **headers})
+                    response = connection.getresponse()
+                    reply.body = b"".join(islice(iter(partial(response.read, _CHUNK), b""), _MAX_CHUNKS))
+                    reply.status = response.status
+        except (OSError, http.client.HTTPException, ValueError) as error:
+            reply.error, reply.detail = _classify(error, self.timeout)
+        return reply
+
+
+def _classify(error: Exception, timeout: float) -> tuple[str, str]:
+    if isinstance(error, ConnectionRefusedError):
+        return "refused", "connection refused"
+    if isinstance(error, (socket.timeout, TimeoutError)):
+        return "timeout", f"no answer within {timeout:g} s"
+    if isinstance(error, (socket.gaierror, UnicodeError)):
+        return "unresolved", "the name does not resolve"
+    if isinstance(error, (ssl.SSLEOFError, ssl.SSLZeroReturnError, ConnectionError)):
+        return "closed", "the connection was closed without an answer"
+    if isinstance(error, ssl.SSLError):
+        reason = str(getattr(error, "reason", "")).lower().replace("_", " ")
+        if "eof" in reason:
+            return "closed", "the connection was closed without an answer"
+        if reason in ("wrong version number", "record layer failure", "unknown protocol", "packet length too long"):
+            return "plaintext", "the port does not speak TLS"
+        return "rejected", f"TLS failed: {reason}"
+    if isinstance(error, OSError):
+        return "no-route", (error.strerror or "cannot connect").lower()
+    return "garbled", "the answer is not HTTP"

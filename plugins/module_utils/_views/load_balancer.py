@@ -1,0 +1,112 @@
+"""The result of load_balancer_info."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._balancer import daemons as loaders
+from .._balancer import vrrp
+from .._balancer.model import Backend, Listener
+from .._probes import collect, discovery, proxies, system
+from .._probes.discovery import Host
+from .._probes.session import ProbeError
+from . import shaping
+from .shaping import setting
+
+
+def read(
+    timeout: float,
+    haproxy_config: list[str] | None,
+    nginx_config: str | None,
+    keepalived_config: str | None,
+    api_only: bool,
+) -> dict[str, Any]:
+    host = collect.visit(timeout)
+    given = {
+        "haproxy": haproxy_config,
+        "nginx": nginx_config and [nginx_config],
+        "keepalived": keepalived_config and [keepalived_config],
+    }
+    found = discovery.daemons(host)
+    daemons = [_chosen(host, name, list(paths), found) for name, paths in given.items() if paths] or found
+    result: dict[str, list[Any]] = {"daemons": [], "listeners": [], "vrrp_instances": []}
+    for daemon in daemons:
+        config = proxies.read_files(host, daemon)
+        state = proxies.inspect(host, daemon, config) if config else {}
+        loaded = config or loaders.load_vrrp(host.files, daemon)
+        for unknown in loaded.unknowns:
+            host.session.gap("*", f"{unknown.file}: {unknown.message}")
+        runtime = state.get("runtime") or {}
+        if isinstance(loaded, vrrp.Configuration):
+            result["vrrp_instances"] += map(_instance, loaded.instances)
+        else:
+            wanted = [listener for listener in loaded.listeners if listener.looks_like_api() or not api_only]
+            result["listeners"] += [_listener(listener, runtime.get("proxies", {})) for listener in wanted]
+        result["daemons"].append(
+            {
+                "name": daemon["component"],
+                **{key: daemon[key] for key in ("files", "running", "manifest")},
+                "valid": state.get("config_test", {}).get("ok"),
+                "problems": _problems(state.get("config_test", {}), loaded.problems),
+                **{key: runtime.get(key) for key in ("version", "connections")},
+            }
+        )
+    return {**result, "not_checked": shaping.not_checked(host)}
+
+
+def _chosen(host: Host, component: str, paths: list[str], found: list[dict[str, Any]]) -> dict[str, Any]:
+    """The daemon that runs these files, or else a description of the files alone."""
+    files = discovery.expand_folders(host, paths)
+    for path in files:
+        record = host.files.record(path, component)
+        if "text" not in record:
+            reason = "it does not exist" if record.get("missing") else record.get("unreadable") or "it is not text"
+            raise ProbeError(f"cannot read {path}: {reason}")
+    alone = {"component": component, "files": files, "manifest": None, "mounts": None, "running": False, "pid": None}
+    return next((daemon for daemon in found if (daemon["component"], daemon["files"]) == (component, files)), alone)
+
+
+def _problems(test: dict[str, Any], ours: list[Any]) -> list[dict[str, Any]]:
+    if "ok" in test:
+        return [] if test["ok"] else [{key: test[key] for key in ("message", "file", "line")}]
+    return [problem._asdict() for problem in ours]
+
+
+def _listener(listener: Listener, rows: dict[str, dict[str, str]]) -> dict[str, Any]:
+    settings = ("mode", "idle_timeout", "connect_timeout", "retries_elsewhere", "sticky", "max_connections")
+    return {
+        **{name: getattr(listener, name) for name in ("engine", "name", "pool", "file", "line")},
+        "fronts_api": listener.looks_like_api(),
+        "binds": [{"address": bind.host or "*", "port": bind.port} for bind in listener.binds],
+        **{name: setting(getattr(listener, name)) for name in settings},
+        "backends": [
+            _backend(backend, rows.get(f"{listener.pool}/{backend.name}", {})) for backend in listener.backends
+        ],
+    }
+
+
+def _backend(backend: Backend, row: dict[str, str]) -> dict[str, Any]:
+    check = backend.check
+    return {
+        **{name: getattr(backend, name) for name in ("name", "file", "line", "enabled", "backup")},
+        "address": backend.target.host,
+        "port": backend.target.port,
+        "proxy_protocol": bool(backend.proxy_protocol),
+        "check": check and {**vars(check), "kind": setting(check.kind), "interval": setting(check.interval)},
+        "state": row.get("status"),
+        "last_check": " ".join(filter(None, (row["check_status"].lstrip("* "), row["check_code"]))) if row else None,
+    }
+
+
+def _instance(instance: vrrp.Instance) -> dict[str, Any]:
+    addresses = [address.value for address in instance.addresses]
+    settings = ("interface", "router_id", "priority", "advert_interval", "preempts")
+    return {
+        **{name: getattr(instance, name) for name in ("name", "file", "line")},
+        **{name: setting(getattr(instance, name)) for name in settings},
+        "addresses": addresses,
+        "holds": not set(addresses).isdisjoint(system.describe()["addresses"]),
+        "authenticated": bool(instance.password.value),
+        "unicast_peers": [peer.value for peer in instance.unicast_peers],
+        "trackers": [{**vars(tracker), "weight": setting(tracker.weight)} for tracker in instance.trackers],
+    }

@@ -1,0 +1,28 @@
+"""Turning the model's objects into return values."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from .._formats.source import Setting
+from .._probes.discovery import Host
+
+
+def setting(source: Setting[Any] | None) -> dict[str, Any] | None:
+    if source is None:
+        return None
+    return {"value": None if source.value == math.inf else source.value, "file": source.file, "line": source.line}
+
+
+def not_checked(host: Host) -> list[str]:
+    unparsed = [
+        f"cannot parse {path}: {record['problem']['message']}"
+        for path, record in list(host.files.records.items())
+        if "problem" in record
+    ]
+    return list(dict.fromkeys(gap["reason"] for gap in host.session.gaps)) + unparsed
+
+
+def absent(host: Host, what: str) -> str:
+    return "; ".join([f"found no {what} on this host", *not_checked(host)])

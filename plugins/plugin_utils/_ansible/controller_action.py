@@ -1,0 +1,50 @@
+"""The base of the private actions that run on the controller alone.
+
+This folder is the only part of plugin_utils that imports Ansible.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from ansible.plugins.action import ActionBase
+from ansible.utils.display import Display
+
+from .. import _audit
+from .._errors import QuorateError
+from .._reports import files, terminal
+from .._settings import Settings
+from .._snapshot import Snapshot
+
+
+class ControllerAction(ActionBase):
+    _requires_connection = False
+
+    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        try:
+            return {"changed": False, **self.act(self._task.args, task_vars or {})}
+        except QuorateError as error:
+            return {"changed": False, "failed": True, "msg": terminal.printable(str(error))}
+
+
+def report_folder(args: dict[str, Any]) -> Path:
+    folder = Path(str(args["report_dir"])).expanduser().absolute()
+    files.prepare(folder)
+    return folder
+
+
+def publish(snapshot: Snapshot, settings: Settings, folder: Path) -> dict[str, Any]:
+    """Judge, write the files and show the summary. Returns the task's result."""
+    report = _audit.evaluate(snapshot, settings)
+    files.write_json(folder / "snapshot.json", snapshot)
+    files.write_json(folder / "report.json", report)
+    # Shown directly: as a result it would be JSON to the default callback, and text from hosts would become a variable.
+    Display().display(f"\n{terminal.render(report, str(folder))}\n")
+    result = {"verdict": report["verdict"], "counts": report["counts"], "report": str(folder / "report.json")}
+    failure = _audit.failure(report, settings.fail_on)
+    return {**result, "failed": True, "msg": failure} if failure else result

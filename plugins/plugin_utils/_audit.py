@@ -1,0 +1,83 @@
+"""From a snapshot to a report. `audit` and `analyze` differ only in where the snapshot comes from."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+from . import _judging, _waivers
+from ._errors import QuorateError
+from ._findings import CRITICAL, SEVERITIES, WARNING, NotChecked
+from ._model import building
+from ._model.cluster import Cluster
+from ._rules import catalog
+from ._settings import Settings
+from ._snapshot import Snapshot
+from ._survival import assessment
+from ._words import count, listing
+
+KIND = "quorate.k8s/report"
+SCHEMA = 1
+
+Report = dict[str, Any]
+
+
+def evaluate(snapshot: Snapshot, settings: Settings) -> Report:
+    try:
+        cluster = building.build(snapshot, settings.thresholds)
+    except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
+        raise QuorateError(f"the snapshot is damaged: its evidence has an unexpected shape ({error!r})") from error
+    judgement = _judging.judge(cluster, catalog.RULES.values())
+    _require_control_plane(cluster)
+    for entry in snapshot.get("inputs", []):
+        if entry["status"] == "unreadable":
+            judgement.not_checked.insert(0, NotChecked("*", entry["host"], f"{entry['path']}: {entry['detail']}", True))
+    waivers = _waivers.apply(settings.waivers, judgement.findings, cluster.now)
+    survivability = assessment.assess(cluster, judgement)
+    counts = Counter(finding.severity for finding in judgement.findings if not finding.waived)
+    incomplete = any(entry.incomplete for entry in judgement.not_checked)
+    return {
+        "kind": KIND,
+        "schema": SCHEMA,
+        "verdict": "fail"
+        if counts[CRITICAL]
+        else "incomplete"
+        if incomplete
+        else "warn"
+        if counts[WARNING]
+        else "pass",
+        "source": snapshot["source"],
+        "judged_at": snapshot["collected_at"],
+        "counts": {severity: counts[severity] for severity in SEVERITIES},
+        "hosts": {host.name: {"roles": cluster.roles(host), "read": host.read} for host in cluster.hosts if host.name},
+        "survivability": survivability,
+        "findings": [asdict(finding) for finding in judgement.findings],
+        "not_checked": [vars(entry) for entry in judgement.not_checked],
+        "waivers": waivers,
+        "inputs": snapshot.get("inputs", []),
+    }
+
+
+def _require_control_plane(cluster: Cluster) -> None:
+    """Only when every host was read in full is it certain that there is none."""
+    unsure = any(
+        not host.read or host.evidence.get("gaps") or any("problem" in file for file in host.files.records.values())
+        for host in cluster.hosts
+    )
+    if cluster.live and not (cluster.apiservers or cluster.etcd.members or unsure):
+        raise QuorateError(
+            f"there is no control plane in this inventory: no kube-apiserver or etcd runs or is configured on "
+            f"{listing(cluster.hosts)}. Check the inventory and quorate_hosts."
+        )
+
+
+def failure(report: Report, fail_on: str) -> str | None:
+    """Why the run should fail, if it should."""
+    counts, verdict = report["counts"], report["verdict"]
+    if fail_on == "never" or verdict == "pass" or (verdict == "warn" and fail_on == "critical"):
+        return None
+    if verdict == "incomplete":
+        return "The audit is incomplete: see what was not checked."
+    severity = CRITICAL if verdict == "fail" else WARNING
+    return f"The audit has {count(counts[severity], f'{severity} finding')}."

@@ -1,0 +1,37 @@
+"""The entries of a report. Every output format is made from these."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+CRITICAL, WARNING, INFO = SEVERITIES = ("critical", "warning", "info")
+
+
+@dataclass
+class Finding:
+    id: str
+    rule: str
+    severity: str
+    host: str | None
+    file: str | None
+    line: int | None
+    message: str
+    expected: str
+    actual: str
+    why: str
+    remedy: str
+    #: The rule and the id of the finding at the root of this one.
+    caused_by: str | None = None
+    cause_id: str | None = None
+    #: The waiver's reason.
+    waived: str | None = None
+
+
+@dataclass(frozen=True)
+class NotChecked:
+    #: A rule id, or a pattern such as `etcd-*`.
+    rule: str
+    host: str | None
+    reason: str
+    #: Whether evidence that should have been there is missing, as opposed to a rule that does not apply.
+    incomplete: bool

@@ -1,0 +1,54 @@
+"""Evidence that should have been there and is not, whichever rule would have read it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ._findings import NotChecked
+from ._model.cluster import Cluster
+from ._model.hosts import Host
+
+_RULES_OF = {"haproxy": "lb-*", "nginx": "lb-*", "keepalived": "vip-*", "kubeconfig": "endpoint-*", "etcdctl": "etcd-*"}
+_OBJECT_RULES = {"nodes": "node-*", "endpoints": "api-stale-endpoints", "kubeadm-config": "endpoint-not-shared"}
+
+
+def find(cluster: Cluster) -> Iterator[NotChecked]:
+    for host in cluster.hosts:
+        yield from _of_host(cluster, host)
+    for proxy in cluster.proxies:
+        for problem in proxy.config.unknowns:
+            yield NotChecked("lb-*", proxy.host.name, f"{problem.file}: {problem.message}", cluster.live)
+    for host, problem in cluster.vip_unknowns:
+        yield NotChecked("vip-*", host.name, f"{problem.file}: {problem.message}", incomplete=True)
+    for name, result in cluster.objects.items():
+        if "error" in result:
+            reason = (
+                f"cannot read {name} from the API: {result['error']}; quorate_kubeconfig names a kubeconfig that may"
+            )
+            yield NotChecked(_OBJECT_RULES.get(name, "endpoint-pinned"), None, reason, incomplete=True)
+    if cluster.live and cluster.apiservers and not cluster.objects:
+        yield NotChecked("*", None, "no API server was ready to list the cluster's nodes and settings", incomplete=True)
+    for member in cluster.etcd.members if cluster.live else []:
+        if not member.status and not member.silent and member.views:
+            yield NotChecked(
+                "etcd-*", member.host.name if member.host else None, f"member {member.name}: {member.trouble}", True
+            )
+
+
+def _of_host(cluster: Cluster, host: Host) -> Iterator[NotChecked]:
+    if "error" in host.evidence:
+        yield NotChecked("*", host.name, host.evidence["error"], incomplete=True)
+    if not host.listed:
+        role = "a control-plane node" if host in cluster.apiservers else "an etcd member's host"
+        where = "the inventory" if cluster.live else "the files"
+        yield NotChecked("*", host.name, f"it is {role}, and is not in {where}", cluster.live)
+    for gap in host.evidence.get("gaps", []):
+        yield NotChecked(gap["rules"], host.name, gap["reason"], incomplete=True)
+    for path, record in host.files.records.items():
+        rules, problem = _RULES_OF.get(record["kind"], "*"), record.get("problem")
+        if problem and record["kind"] != "pem":
+            where = f"{path}:{problem['line']}" if problem["line"] else path
+            yield NotChecked(rules, host.name, f"cannot parse {where}: {problem['message']}", incomplete=True)
+        if (line := record.get("quirks", {}).get("template")) and not cluster.live:
+            reason = f"{path}:{line}: this is an unrendered template; only what it spells out was judged"
+            yield NotChecked(rules, host.name, reason, incomplete=True)

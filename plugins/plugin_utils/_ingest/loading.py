@@ -1,0 +1,152 @@
+"""From `quorate_from` to a snapshot."""
+
+from __future__ import annotations
+
+import json
+import os
+import posixpath
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from ...module_utils._formats import cleaning
+from ...module_utils._formats.cleaning import Cleaned
+from ...module_utils._formats.redaction import Digest, digester
+from ...module_utils._formats.source import FormatError
+from .. import _snapshot
+from .._errors import QuorateError
+from .._snapshot import Snapshot
+from .._words import listing
+from . import layout, recognition, sources
+from .assembly import BundleFiles, assemble
+
+#: A file that is not recognised is kept up to this size, in case another one includes it.
+_INCLUDABLE_BYTES = 256 * 1024
+_MOST_LINKS = 8
+_KNOWN = (
+    "HAProxy, nginx or keepalived configuration, a static pod manifest, kubeadm's configuration, a kubeconfig, "
+    "a certificate or key, etcdctl's output, or a snapshot"
+)
+
+
+@dataclass
+class _File:
+    cleaned: Cleaned | None = None
+    parts: list[tuple[str, Cleaned]] = field(default_factory=list)
+    snapshot: Snapshot | None = None
+    link: str | None = None
+    trouble: str | None = None
+
+
+def load(source: Path, now: datetime) -> Snapshot:
+    files = {entry.path: _examine(entry) for entry in sources.Reader(source).entries()}
+    homes = layout.place(files, source.resolve().name)
+    _follow_links(files, homes)
+    if not any(file.parts for file in files.values()):
+        return _only_snapshot(source, files)
+    hosts = _hosts(files, homes, source, digester(os.urandom(32)))
+    loose = {path: record for host in hosts.values() if host.get("loose") for path, record in host["files"].items()}
+    inputs = []
+    for path, file in files.items():
+        home = homes[path]
+        records = hosts.get(home.host, {}).get("files", {}) if home.host else loose
+        inputs.append(_input(path, home, file, records.get(home.path)))
+    return _snapshot.create(hosts, live=False, at=now, inputs=inputs)
+
+
+def _examine(entry: sources.Entry) -> _File:
+    if entry.data is None:
+        return _File(link=entry.link, trouble=entry.trouble)
+    if _snapshot.KIND in entry.data.replace(b"\0", b"").decode("latin-1"):
+        try:
+            document = json.loads(entry.data)
+        except (ValueError, RecursionError) as error:
+            if entry.data.lstrip().startswith(b"{"):
+                return _File(trouble=f"is a damaged snapshot: {error}")
+        else:
+            if isinstance(document, dict) and document.get("kind") == _snapshot.KIND:
+                return _File(snapshot=document)
+    if len(entry.data) > sources.MAX_FILE_MIB * 2**20:
+        return _File(trouble=f"is over the limit of {sources.MAX_FILE_MIB} MiB for one file")
+    try:
+        cleaned = cleaning.clean(entry.data)
+    except FormatError:
+        return _File()
+    parts = recognition.recognise_parts(cleaned)
+    return _File(cleaned if parts or len(entry.data) <= _INCLUDABLE_BYTES else None, parts)
+
+
+def _follow_links(files: dict[str, _File], homes: dict[str, layout.Home]) -> None:
+    for path in [path for path, file in files.items() if file.link]:
+        at = path
+        for _ in range(_MOST_LINKS):
+            if at in files and (link := files[at].link):
+                at = layout.link_target(homes[at], at, link)
+        found = files.get(at)
+        files[path] = found if found and not found.link else _File(trouble="is a link to something outside the bundle")
+
+
+def _only_snapshot(source: Path, files: dict[str, _File]) -> Snapshot:
+    snapshots = {path: file.snapshot for path, file in files.items() if file.snapshot}
+    if len(snapshots) == 1:
+        return next(_snapshot.accept(snapshot, path) for path, snapshot in snapshots.items())
+    if snapshots:
+        raise QuorateError(f"quorate_from: {source} holds several snapshots ({listing(snapshots)}); name one")
+    troubles = [f"{path} {file.trouble}" for path, file in files.items() if file.trouble]
+    if troubles and len(files) == 1:
+        raise QuorateError(f"quorate_from: {troubles[0]}")
+    seen = (
+        f"It holds {listing(troubles + [path for path in files if not files[path].trouble])}"
+        if files
+        else "It is empty"
+    )
+    raise QuorateError(f"quorate_from: nothing in {source} was recognised as {_KNOWN}. {seen}.")
+
+
+def _hosts(files: dict[str, _File], homes: dict[str, layout.Home], source: Path, digest: Digest) -> dict[str, Any]:
+    texts: dict[str | None, dict[str, Cleaned]] = defaultdict(dict)
+    for path, file in files.items():
+        if file.cleaned:
+            texts[homes[path].host][homes[path].path] = file.cleaned
+    named: dict[str, BundleFiles] = {}
+    loose: dict[str, BundleFiles] = {}
+    for path, file in files.items():
+        home = homes[path]
+        for index, (kind, cleaned) in enumerate(file.parts):
+            if home.host:
+                group = named.get(home.host) or named.setdefault(home.host, BundleFiles(texts[home.host], digest))
+                group.add(home.path + (f"#{index + 1}" if index else ""), kind, cleaned)
+            else:
+                key = _loose_key(path, kind, source) + (f"#{index + 1}" if index else "")
+                group = loose.get(key) or loose.setdefault(key, BundleFiles(texts[None], digest))
+                group.add(path, kind, cleaned)
+    hosts = {name: assemble(group) for name, group in named.items()}
+    singles = {key: {**assemble(group), "loose": True} for key, group in loose.items()}
+    # A loose file that another one includes is a part of that one, and no machine of its own.
+    included = {path for key, host in singles.items() for path in host["files"] if path != key and key in files}
+    hosts.update({key: host for key, host in singles.items() if key not in included or len(host["files"]) > 1})
+    return hosts
+
+
+def _loose_key(path: str, kind: str, source: Path) -> str:
+    """Loose files stand alone, but for a manifests folder, and a key that lies beside its certificate."""
+    folder = posixpath.dirname(path) or (source.name if source.is_dir() else "")
+    if kind == "pod" and posixpath.basename(folder) == "manifests":
+        return folder
+    return posixpath.splitext(path)[0] if kind == "pem" and path.endswith((".crt", ".key")) else path
+
+
+def _input(path: str, home: layout.Home, file: _File, record: dict[str, Any] | None) -> dict[str, Any]:
+    """What became of one file."""
+    status, detail = "judged", None
+    if file.trouble:
+        status, detail = "unreadable", f"it {file.trouble}"
+    elif not record:
+        status, detail = "unrecognised", "a snapshot is read only when nothing else is there" if file.snapshot else None
+    elif "problem" in record:
+        status, detail = "broken", record["problem"]["message"]
+    elif "template" in record.get("quirks", {}):
+        status, detail = "template", "it is an unrendered template"
+    return {"path": path, "host": home.host, "kind": record and record["kind"], "status": status, "detail": detail}

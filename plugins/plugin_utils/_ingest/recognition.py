@@ -1,0 +1,95 @@
+"""Telling what a file is from its content. Its name is never consulted."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+
+from ...module_utils._formats import haproxy
+from ...module_utils._formats.cleaning import Cleaned
+from . import etcdctl
+
+
+def _lines(pattern: str) -> re.Pattern[str]:
+    return re.compile(pattern, re.MULTILINE)
+
+
+def _kind(name: str) -> str:
+    return rf"""^[ \t{{-]*"?kind"?:[ \t]*["']?(?:{name})\b|"kind": ?"(?:{name})\""""
+
+
+_COMPONENT = r"(?:kube-apiserver|kube-scheduler|kube-controller-manager|kube-vip|etcd|hyperkube)"
+_YAML_START = _lines(r"""^[ \t]*(?:---[ \t]*$|\{|["']?[a-z][\w-]*["']?:(?:[ \t]|$))""")
+_SECTIONS = "|".join(sorted(haproxy.SECTIONS - {"global"}))
+_HAPROXY_START = _lines(
+    rf"^[ \t]*(?:(?:global|defaults)[ \t]*(?:#.*)?$|(?:{_SECTIONS})[ \t]+[^\s{{;]+"
+    r"(?:[ \t]+(?:from[ \t]+\S+|\S*:\d+))?[ \t]*(?:#.*)?$|\.if\b)"
+)
+_NGINX_START = _lines(r"^[ \t]*(?:[a-z_]+(?:[ \t][^\n#]*)?[;{]|(?:events|http|stream|server|upstream[ \t]+\S+)[ \t]*$)")
+_KEEPALIVED_START = _lines(r"^[ \t]*(?:global_defs|vrrp_\w+|virtual_server|static_\w+|track_file|include\w?|[$@]\S)")
+
+#: Kind, the patterns that must all be found, and what its first line looks like. The first match wins.
+_KINDS: list[tuple[str, list[re.Pattern[str]], re.Pattern[str] | None]] = [
+    ("kubeadm", [_lines(_kind("ClusterConfiguration|InitConfiguration|JoinConfiguration"))], _YAML_START),
+    ("encryption", [_lines(_kind("EncryptionConfig(?:uration)?"))], _YAML_START),
+    ("authentication", [_lines(_kind("AuthenticationConfiguration"))], _YAML_START),
+    ("kubeconfig", [_lines(r"""^[ \t]*"?clusters"?:|"clusters":"""), _lines(r"""\bserver"?:[ \t]*\S""")], _YAML_START),
+    ("pod", [_lines(_kind("Pod")), _lines(r"""\bcontainers"?:""")], _YAML_START),
+    ("pod", [_lines(r"\A(?![\s\S]*\bkind:)[\s\S]*?^[ \t]*containers:"), _lines(_COMPONENT)], _YAML_START),
+    ("etcd-config", [_lines(r"^(?:listen-(?:client|peer)-urls|initial-advertise-peer-urls):")], _YAML_START),
+    ("pem", [_lines(r"-----BEGIN (?:CERTIFICATE|[A-Z ]*(?:PUBLIC|PRIVATE) KEY)-----")], None),
+    ("unit", [_lines(rf"^[ \t]*ExecStart=.*\b{_COMPONENT}\b")], None),
+    ("environment", [_lines(r"^(?:export )?(?:ETCD_(?:NAME|DATA_DIR|LISTEN_\w+|INITIAL_\w+)|KUBE_\w+)=")], None),
+    (
+        "keepalived",
+        [_lines(r"^[ \t]*(?:vrrp_(?:instance|script|sync_group)[ \t]+\S+|global_defs)\s*\{")],
+        _KEEPALIVED_START,
+    ),
+    (
+        "haproxy",
+        [
+            _HAPROXY_START,
+            _lines(r"^[ \t]*(?:bind|server|mode|timeout|maxconn|default_backend|stats|log|daemon)\b[^;{\n]*$"),
+        ],
+        _HAPROXY_START,
+    ),
+    (
+        "nginx",
+        [_lines(r"^[ \t]*(?:(?:stream|events|http|upstream[ \t]+\S+)\s*\{|[^#\n]*\bproxy_pass[ \t]+\S+[ \t]*;)")],
+        _NGINX_START,
+    ),
+]
+_MOST_PARTS = 100
+_STORED_KUBEADM = _lines(r"^([ \t]*)ClusterConfiguration:[ \t]*\|.*\n((?:\1[ \t].*\n|\n)+)")
+
+
+def _only(cleaned: Cleaned, start: int, end: int | None = None) -> Cleaned:
+    """A part of the text, on the lines that it had."""
+    text = "\n" * cleaned.text.count("\n", 0, start) + cleaned.text[start:end]
+    return replace(cleaned, text=text, quirks=dict(cleaned.quirks))
+
+
+def recognise(cleaned: Cleaned) -> tuple[str, Cleaned] | None:
+    """The file's kind, and its text without whatever was written above it."""
+    for kind, marks, first_line in _KINDS:
+        if all(mark.search(cleaned.text) for mark in marks):
+            if stored := _STORED_KUBEADM.search(cleaned.text):  # `kubectl get configmap kubeadm-config -o yaml`
+                return kind, _only(cleaned, *stored.span(2))
+            start = first_line.search(cleaned.text) if first_line else None
+            return kind, _only(cleaned, start.start() if start else 0)
+    return ("etcdctl", cleaned) if etcdctl.read(cleaned.text) else None
+
+
+def recognise_parts(cleaned: Cleaned) -> list[tuple[str, Cleaned]]:
+    """A paste may hold several files, with prompts, fences or `---` between them."""
+    offsets = [0, *(match.end() for match in re.finditer("\n", cleaned.text))]
+    cuts = {0, *(offsets[line - 1] for line in cleaned.breaks)}
+    if len(re.findall(_kind("Pod"), cleaned.text, re.MULTILINE)) > 1:
+        cuts |= {match.start() for match in re.finditer(r"^---", cleaned.text, re.MULTILINE)}
+    starts = sorted(cuts) if 1 < len(cuts) <= _MOST_PARTS else []
+    parts = list(filter(None, (recognise(_only(cleaned, a, b)) for a, b in zip(starts, [*starts[1:], None]))))
+    kinds = {kind for kind, _ in parts}
+    # Several blocks of one proxy's configuration are usually sections of one file.
+    if len(parts) > 1 and kinds not in ({"haproxy"}, {"nginx"}, {"etcdctl"}):
+        return parts
+    return list(filter(None, [recognise(cleaned)]))

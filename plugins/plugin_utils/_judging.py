@@ -1,0 +1,93 @@
+"""Running the rules, and joining each finding to its cause."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from . import _gaps
+from ._findings import SEVERITIES, Finding, NotChecked
+from ._model.cluster import Cluster
+from ._rules.base import Cause, Fault, Rule, Unknown
+
+
+@dataclass
+class Judgement:
+    #: Each finding, with the fault that it was made from.
+    faults: list[tuple[Finding, Fault]] = field(default_factory=list)
+    not_checked: list[NotChecked] = field(default_factory=list)
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for finding, _ in self.faults]
+
+
+def judge(cluster: Cluster, rules: Iterable[Rule]) -> Judgement:
+    judgement = Judgement(not_checked=list(_gaps.find(cluster)))
+    for rule in rules:
+        try:
+            _run(rule, cluster, judgement)
+        except Exception as error:  # noqa: BLE001 - a rule that crashes has not passed, and must not stop the others
+            reason = f"the rule crashed with {type(error).__name__}; this is a bug in quorate.k8s"
+            judgement.not_checked.append(NotChecked(rule.id, None, reason, incomplete=True))
+    judgement.faults = list({finding.id: (finding, fault) for finding, fault in judgement.faults}.values())
+    _fold(judgement.faults)
+    judgement.faults.sort(key=lambda pair: SEVERITIES.index(pair[0].severity))
+    judgement.not_checked = sorted(dict.fromkeys(judgement.not_checked), key=lambda entry: not entry.incomplete)
+    return judgement
+
+
+def _run(rule: Rule, cluster: Cluster, judgement: Judgement) -> None:
+    lacking = next(filter(None, (need(cluster) for need in rule.needs)), None)
+    for result in [Unknown(None, lacking)] if lacking else rule.check(cluster):
+        host = result.host.name if result.host else None
+        if isinstance(result, Unknown):
+            judgement.not_checked.append(NotChecked(rule.id, host, result.reason, result.incomplete))
+            continue
+        file, line = (result.place.file, result.place.line) if result.place else (None, None)
+        identity = repr((rule.id, str(result.host), file, line, result.message)).encode("utf-8", "replace")
+        finding = Finding(
+            id=hashlib.sha256(identity).hexdigest()[:12],
+            rule=rule.id,
+            severity=result.severity or rule.severities[0],
+            host=host,
+            file=file,
+            line=line,
+            message=result.message,
+            expected=result.expected,
+            actual=result.actual,
+            why=rule.why,
+            remedy=result.remedy or rule.remedy,
+        )
+        judgement.faults.append((finding, result))
+
+
+def _matches(cause: Cause, finding: Finding) -> bool:
+    in_file = cause.files is None or finding.file in cause.files
+    return in_file and cause.severity in (None, finding.severity) and cause.line in (None, finding.line)
+
+
+def _fold(faults: list[tuple[Finding, Fault]]) -> None:
+    """Point each consequence at the root of its chain of causes."""
+    index: dict[tuple[str, object], list[Finding]] = defaultdict(list)
+    for finding, fault in faults:
+        for host in {None, fault.host}:
+            index[finding.rule, host].append(finding)
+    parents: dict[str, Finding] = {}
+
+    def root(finding: Finding) -> Finding:
+        while finding.id in parents:
+            finding = parents[finding.id]
+        return finding
+
+    for finding, fault in faults:
+        candidates = (
+            other for cause in fault.follows for other in index[cause.rule, cause.host] if _matches(cause, other)
+        )
+        if parent := next((other for other in candidates if root(other) is not finding), None):
+            parents[finding.id] = parent
+    for finding, _ in faults:
+        if finding.id in parents:
+            finding.caused_by, finding.cause_id = root(finding).rule, root(finding).id

@@ -1,0 +1,79 @@
+"""API server instances."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._formats.program import API_SERVER, Program
+from .hosts import Host
+
+#: What RBAC lets anonymous clients GET by default.
+PUBLIC_PATHS = ("/readyz", "/livez", "/healthz", "/version", "/version/")
+
+Version = tuple[int, int, int]
+
+
+def parse_version(text: str | None) -> Version | None:
+    match = re.match(r"v?(\d{1,4})\.(\d{1,4})\.(\d{1,4})", text or "")
+    return (int(match[1]), int(match[2]), int(match[3])) if match else None
+
+
+@dataclass(eq=False)
+class ApiServer:
+    host: Host
+    #: What other hosts got when they asked it for /readyz.
+    seen: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def program(self) -> Program | None:
+        return self.host.program(API_SERVER)
+
+    @property
+    def probe(self) -> dict[str, Any]:
+        probe: dict[str, Any] = self.host.evidence.get("apiserver", {})
+        return probe
+
+    @property
+    def port(self) -> int | None:
+        program = self.host.in_force(API_SERVER)
+        return program.number("secure-port", 6443) if program and program.complete else None
+
+    @property
+    def readyz(self) -> dict[str, Any] | None:
+        """Its own host's answer, or else the best that a peer got."""
+        answered = sorted(self.seen, key=lambda outcome: outcome["status"] or 1000)
+        return self.probe.get("readyz") or next(iter(answered), None)
+
+    @property
+    def ready(self) -> bool | None:
+        readyz = self.readyz
+        if not readyz or readyz["status"] in (401, 403):
+            return None
+        return bool(readyz["status"] == 200)
+
+    @property
+    def answers(self) -> bool:
+        """Whether its port takes connections, ready or not."""
+        return bool(self.readyz and self.readyz["status"])
+
+    @property
+    def version(self) -> Version | None:
+        return parse_version(self.probe.get("version") or (self.program.image_version if self.program else None))
+
+    def admits_anonymous(self, path: str) -> bool | None:
+        status, program = self.probe.get("anonymous_status"), self.host.in_force(API_SERVER)
+        if status and path == "/readyz":
+            return status not in (401, 403)
+        if not program:
+            return None
+        if not program.enabled("anonymous-auth", default=True):
+            return False
+        if program.flag("authentication-config"):
+            record = self.host.files.record(program.file_of("authentication-config") or "") or {}
+            if "anonymous" not in record:
+                return None
+            if anonymous := record["anonymous"]:
+                return bool(anonymous["enabled"] and (not anonymous["paths"] or path in anonymous["paths"]))
+        return True if program.complete else None

@@ -1,0 +1,152 @@
+"""The listeners that front this cluster's API."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._balancer import daemons
+from ...module_utils._balancer.model import Backend, Configuration, Listener
+from ...module_utils._formats.addresses import is_loopback, is_wildcard, may_equal
+from ...module_utils._formats.source import Setting
+from .apiservers import ApiServer
+from .hosts import Directory, Host
+
+
+@dataclass(eq=False)
+class Proxy:
+    """One HAProxy or nginx on one host."""
+
+    host: Host
+    daemon: dict[str, Any]
+    config: Configuration
+
+    @property
+    def engine(self) -> str:
+        return str(self.daemon["component"])
+
+    @property
+    def running(self) -> bool | None:
+        return self.daemon.get("running")
+
+    @property
+    def records(self) -> dict[str, dict[str, Any]]:
+        """Its files, with what they include."""
+        paths = self.daemon["files"] if self.engine == "haproxy" else dict(self.host.files.of_kind("nginx"))
+        return {path: self.host.files.record(path) or {} for path in paths}
+
+    def quirks(self) -> list[tuple[str, str, int]]:
+        """(quirk, file, line) for each kind of damage that was undone to read them."""
+        found = {path: record.get("quirks", {}) for path, record in self.records.items()}
+        return [(quirk, path, line) for path, quirks in found.items() for quirk, line in quirks.items()]
+
+
+@dataclass(eq=False)
+class Balancer:
+    proxy: Proxy
+    listener: Listener
+    #: The machine behind each backend, by its position, where that is known.
+    machines: list[Host | None] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return f"{'backend' if self.listener.engine == 'haproxy' else 'upstream'} {self.listener.pool}"
+
+    @property
+    def host(self) -> Host:
+        return self.proxy.host
+
+    @property
+    def place(self) -> Setting[str]:
+        return Setting("", self.listener.file, self.listener.line)
+
+    @property
+    def active(self) -> list[tuple[Backend, Host | None]]:
+        return [pair for pair in zip(self.listener.backends, self.machines) if pair[0].enabled]
+
+    @property
+    def local(self) -> bool:
+        """Whether it serves only its own host, as the proxy on each kubespray worker does."""
+        return bool(self.listener.binds) and all(is_loopback(bind.host) for bind in self.listener.binds)
+
+    @property
+    def passthrough(self) -> bool:
+        return not self.listener.mode or self.listener.mode.value == "tcp"
+
+    def listens_on(self, address: str, port: int | None) -> bool:
+        return any(
+            bind.port == port
+            and (
+                is_wildcard(bind.host)
+                or may_equal(bind.host, address)
+                or (is_loopback(address) and is_loopback(bind.host))
+            )
+            for bind in self.listener.binds
+        )
+
+    def reached(self, backend: Backend) -> dict[str, Any] | None:
+        """What the proxy's host got when it asked the backend for /readyz."""
+        outcome: dict[str, Any] | None = self.proxy.daemon.get("reached", {}).get(str(backend.target))
+        return outcome
+
+    def runtime(self, name: str, proxy: str | None = None) -> dict[str, str]:
+        """HAProxy's own row for a server of the pool."""
+        rows: dict[str, dict[str, str]] = (self.proxy.daemon.get("runtime") or {}).get("proxies", {})
+        return rows.get(f"{proxy or self.listener.pool}/{name}", {})
+
+    def withdrawn(self, backend: Backend) -> bool:
+        """Whether an operator has taken it out of rotation through the runtime socket."""
+        return self.runtime(backend.name).get("status", "").startswith(("MAINT", "DRAIN"))
+
+
+def read_proxies(host: Host) -> list[Proxy]:
+    proxies = [
+        Proxy(host, daemon, daemons.load_proxy(host.files, daemon, whole=host.live))
+        for daemon in host.evidence.get("daemons", [])
+        if daemon["component"] != "keepalived"
+    ]
+    for proxy in proxies:
+        if any(quirk == "abridged" for quirk, _, _ in proxy.quirks()):
+            for listener in proxy.config.listeners:
+                _forget_defaults(listener)
+    return proxies
+
+
+def _forget_defaults(listener: Listener) -> None:
+    """Where lines were cut out, what is written still holds, but nothing follows from what is not."""
+    listener.all_backends_known = False
+    for name in ("idle_timeout", "connect_timeout", "retries_elsewhere"):
+        if getattr(listener, name) and not getattr(listener, name).line:
+            setattr(listener, name, None)
+    for backend in listener.backends:
+        backend.closes_sessions = backend.closes_sessions or None
+        if backend.check and backend.check.kind.line == backend.line:
+            backend.check = None
+
+
+def candidates(proxies: list[Proxy], directory: Directory) -> list[Balancer]:
+    found = [Balancer(proxy, listener) for proxy in proxies for listener in proxy.config.listeners]
+    for balancer in found:
+        for backend in balancer.listener.backends:
+            resolved = ((balancer.reached(backend) or {}).get("resolved") or {}).get("addresses", [])
+            spellings = resolved or [backend.target.host]
+            machines = (directory.find(spelling, balancer.host) for spelling in spellings)
+            balancer.machines.append(next(filter(None, machines), None))
+    return found
+
+
+def select(found: list[Balancer], apiservers: dict[Host, ApiServer]) -> list[Balancer]:
+    """Those with a backend that is one of our API servers. Failing that, those that look as if they had."""
+
+    def ours(balancer: Balancer) -> bool:
+        for backend, machine in zip(balancer.listener.backends, balancer.machines):
+            api = apiservers.get(machine) if machine else None
+            if api and (backend.target.port == api.port or (api.port is None and balancer.listener.looks_like_api())):
+                return True
+        return False
+
+    proven = {balancer.proxy for balancer in found if ours(balancer)}
+    return [
+        balancer
+        for balancer in found
+        if ours(balancer) or (balancer.proxy not in proven and balancer.listener.looks_like_api())
+    ]

@@ -1,0 +1,121 @@
+"""From a snapshot to the model."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from ...module_utils._formats.addresses import parse_target
+from ...module_utils._formats.program import API_SERVER
+from ...module_utils._formats.source import Setting
+from .._snapshot import Snapshot, collected_at
+from .._thresholds import Thresholds
+from . import balancers, clients, etcd, hosts, kubeadm, vips
+from .apiservers import ApiServer
+from .cluster import Cluster
+from .hosts import Directory, Host
+
+_SILENCE = ("timeout", "no-route")
+
+
+def build(snapshot: Snapshot, limits: Thresholds) -> Cluster:
+    live = snapshot["source"] == "live"
+    machines = [hosts.build(key, evidence, live=live) for key, evidence in sorted(snapshot["hosts"].items())]
+    unknowns: list[Any] = []
+    all_vips = vips.group([carrier for host in machines for carrier in vips.read_carriers(host, unknowns)])
+    floating = {address for vip in all_vips for address in vip.addresses}
+    for vip in all_vips:
+        for carrier in vip.carriers:
+            hosts.claim(carrier.host, [carrier.instance.unicast_source.value] if carrier.instance else [])
+    for host in machines:
+        host.addresses -= floating
+
+    cluster = Cluster(
+        live, collected_at(snapshot), limits, Directory(machines), all_vips=all_vips, vip_unknowns=unknowns
+    )
+    cluster.outside = snapshot.get("outside", {})
+    _add_objects(cluster)
+    _add_nodes(cluster, floating)
+    cluster.etcd = etcd.build(cluster.directory)
+    cluster.proxies = [proxy for host in machines for proxy in balancers.read_proxies(host)]
+    _add_apiservers_and_balancers(cluster)
+    _add_clients(cluster)
+    _add_observations(cluster)
+    for host in machines:
+        cluster.pki.add_host(host)
+    return cluster
+
+
+def _add_objects(cluster: Cluster) -> None:
+    for host in cluster.hosts:
+        for name, result in host.evidence.get("apiserver", {}).get("objects", {}).items():
+            if "value" not in cluster.objects.get(name, {}):
+                cluster.objects[name] = result
+    sources: list[tuple[str | None, str, Host | None]] = [
+        (cluster.objects.get("kubeadm-config", {}).get("value"), kubeadm.STORED, None),
+        *((record.get("text"), path, host) for host in cluster.hosts for path, record in host.files.of_kind("kubeadm")),
+    ]
+    cluster.kubeadm = [config for text, path, host in sources if text and (config := kubeadm.read(text, path, host))]
+
+
+def _add_nodes(cluster: Cluster, floating: set[str]) -> None:
+    for node in cluster.nodes or []:
+        own = [address for address in node["addresses"] if address not in floating]
+        host = cluster.directory.find_any([*own, node["name"]])
+        if host and host.node and host.node["name"] in host.names:
+            continue  # an old Node with the address of a new one
+        if not host and node["control_plane"]:
+            host = cluster.directory.mentioned(node["name"], own)
+        if host:
+            host.node, host.zone = node, host.zone or node["zone"]
+            hosts.claim(host, [node["name"], *own])
+            cluster.directory.index(host)
+
+
+def _add_apiservers_and_balancers(cluster: Cluster) -> None:
+    """A host that could not be read has the role that the cluster and the load balancers give it."""
+    for host in cluster.hosts:
+        if host.program(API_SERVER) or (host.node and host.node["control_plane"]):
+            cluster.apiservers[host] = ApiServer(host)
+    cluster.balancers = balancers.select(balancers.candidates(cluster.proxies, cluster.directory), cluster.apiservers)
+    for balancer in cluster.balancers if cluster.nodes is None else []:
+        for machine in balancer.machines:
+            if machine and not machine.read:
+                cluster.apiservers.setdefault(machine, ApiServer(machine))
+
+
+def _add_clients(cluster: Cluster) -> None:
+    cluster.clients = [client for host in cluster.hosts for client in clients.on_host(host)]
+    for name, place in clients.IN_CLUSTER.items():
+        if found := cluster.objects.get(name, {}).get("value"):
+            cluster.clients.append(clients.Client(None, name, Setting(found["server"], place, found["line"])))
+    for config in cluster.kubeadm:
+        if config.endpoint:
+            cluster.clients.append(clients.Client(None, "controlPlaneEndpoint", config.endpoint, default_port=6443))
+
+
+def _outcomes(host: Host) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Every /readyz that a host asked for."""
+    for source in (host.evidence, *host.evidence.get("daemons", [])):
+        yield from source.get("reached", {}).items()
+
+
+def _add_observations(cluster: Cluster) -> None:
+    """What hosts saw of each other: the only evidence about one that could not be read."""
+    errors: dict[Host, list[str | None]] = defaultdict(list)
+    for asker in cluster.hosts:
+        for spelling, outcome in _outcomes(asker):
+            target = parse_target(spelling)
+            machine = cluster.directory.find_any((outcome.get("resolved") or {}).get("addresses") or [target.host])
+            if machine and machine is not asker:
+                errors[machine].append(outcome["error"])
+                api = cluster.apiservers.get(machine)
+                if api and api.port in (None, target.port):
+                    api.seen.append(outcome)
+    for member in cluster.etcd.members:
+        if member.host:
+            errors[member.host] += [view.answer.get("error") for view in member.views]
+    for host in cluster.unread:
+        unreachable = host.evidence.get("unreachable", False)
+        host.down = unreachable and bool(errors[host]) and all(error in _SILENCE for error in errors[host])

@@ -1,0 +1,140 @@
+"""The one model that every rule reads, whether the evidence came from live hosts or from files."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from ...module_utils._formats.addresses import Target, is_loopback, is_placeholder, may_equal
+from ...module_utils._formats.program import Program
+from ...module_utils._formats.source import Problem
+from .._thresholds import Thresholds
+from .apiservers import ApiServer
+from .balancers import Balancer, Proxy
+from .clients import Client
+from .etcd import Etcd, Member
+from .hosts import Directory, Host
+from .kubeadm import Kubeadm
+from .pki import Pki
+from .vips import Vip
+
+
+@dataclass
+class Cluster:
+    live: bool
+    now: datetime
+    limits: Thresholds
+    directory: Directory
+    apiservers: dict[Host, ApiServer] = field(default_factory=dict)
+    etcd: Etcd = field(default_factory=Etcd)
+    proxies: list[Proxy] = field(default_factory=list)
+    balancers: list[Balancer] = field(default_factory=list)
+    #: Every VIP on the hosts, whatever it is for.
+    all_vips: list[Vip] = field(default_factory=list)
+    vip_unknowns: list[tuple[Host, Problem]] = field(default_factory=list)
+    clients: list[Client] = field(default_factory=list)
+    kubeadm: list[Kubeadm] = field(default_factory=list)
+    pki: Pki = field(default_factory=Pki)
+    #: What the API said, by name. See _probes/objects.py.
+    objects: dict[str, dict[str, Any]] = field(default_factory=dict)
+    #: What the controller got from each endpoint, if it was told to ask.
+    outside: dict[str, dict[str, Any]] = field(default_factory=dict)
+
+    @property
+    def hosts(self) -> list[Host]:
+        return self.directory.hosts
+
+    @property
+    def nodes(self) -> list[dict[str, Any]] | None:
+        return self.objects.get("nodes", {}).get("value")
+
+    @cached_property
+    def unread(self) -> list[Host]:
+        return [host for host in self.hosts if host.listed and not host.read]
+
+    def roles(self, host: Host) -> list[str]:
+        has = {
+            "api-server": host in self.apiservers,
+            "etcd": self.etcd.member_on(host),
+            "load-balancer": any(not balancer.local for balancer in self.balancers_on(host)),
+            "vip": any(carrier.host is host for vip in self.vips for carrier in vip.carriers),
+            "worker": host not in self.apiservers and (host.node or any(host.files.of_kind("kubeconfig"))),
+        }
+        return [role for role, present in has.items() if present]
+
+    def programs(self, component: str) -> list[tuple[Host, Program]]:
+        return [(host, program) for host in self.hosts if (program := host.program(component))]
+
+    @cached_property
+    def shared_balancers(self) -> list[Balancer]:
+        return [balancer for balancer in self.balancers if not balancer.local]
+
+    def balancers_on(self, host: Host | None) -> list[Balancer]:
+        return self._balancers_by_host.get(host, [])
+
+    @cached_property
+    def _balancers_by_host(self) -> dict[Host | None, list[Balancer]]:
+        table: dict[Host | None, list[Balancer]] = {}
+        for balancer in self.balancers:
+            table.setdefault(balancer.host, []).append(balancer)
+        return table
+
+    def addresses_of(self, client: Client) -> list[str] | None:
+        """Where its target leads. A client with no host of its own resolves as the others do."""
+        own = client.addresses
+        return own if own is not None else self._resolved.get(client.target.host)
+
+    @cached_property
+    def _resolved(self) -> dict[str, list[str]]:
+        return {client.target.host: client.addresses for client in reversed(self.clients) if client.addresses}
+
+    def vip_at(self, address: str) -> Vip | None:
+        return next((vip for vip in self.all_vips if vip.carriers_of(address)), None)
+
+    def machine_of(self, client: Client) -> Host | None:
+        """The one machine that a client is tied to, if its target is neither a VIP nor a name for several."""
+        spellings = self.addresses_of(client) or [client.target.host]
+        if any(map(self.vip_at, spellings)):
+            return None
+        machines = {self.directory.find(spelling, client.host) for spelling in spellings}
+        machine = machines.pop() if len(machines) == 1 else None
+        return None if machine and any(map(machine.may_pass_on, spellings)) else machine
+
+    def direct_api(self, client: Client) -> ApiServer | None:
+        """The API server that a client calls with no load balancer between them."""
+        machine = self.machine_of(client)
+        api = self.apiservers.get(machine) if machine else None
+        return api if api and api.port in (None, client.target.port) else None
+
+    @cached_property
+    def endpoints(self) -> dict[Target, Client]:
+        """The shared addresses of the API, each with one client that uses it."""
+        return {
+            client.target: client
+            for client in reversed(self.clients)
+            if not (is_loopback(client.target.host) or is_placeholder(client.target.host) or self.direct_api(client))
+        }
+
+    @cached_property
+    def vips(self) -> list[Vip]:
+        """The VIPs that carry the API: all of them, unless it is known where every endpoint leads."""
+        leads = [self.addresses_of(client) for client in self.endpoints.values()]
+        used = [address for addresses in leads for address in addresses or []]
+        ours = [vip for vip in self.all_vips if any(vip.carriers_of(address) for address in used)]
+        return ours if ours or (leads and all(leads)) else self.all_vips
+
+    def member_at(self, target: Target, seen_from: Host | None) -> Member | None:
+        """The etcd member on the machine that a URL names, whatever its port."""
+        for member in self.etcd.members if not is_loopback(target.host) else []:
+            if any(may_equal(target.host, own.host) for own in (*member.clients, *member.peers)):
+                return member
+        machine = self.directory.find(target.host, seen_from)
+        # Loose files of one machine are joined by the address that they share.
+        twins = (
+            m
+            for m in self.etcd.members
+            if machine and machine.loose and m.host and m.host.addresses & machine.addresses
+        )
+        return self.etcd.member_on(machine) or next(twins, None)

@@ -1,0 +1,202 @@
+"""The etcd cluster, pieced together from every host's view of it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ...module_utils._formats.addresses import Target, is_loopback, may_equal, parse_target
+from ...module_utils._formats.program import ETCD, Program
+from ...module_utils._formats.source import Setting
+from ...module_utils._probes.wire import NO_ANSWER
+from .hosts import Directory, Host, claim
+
+#: From files alone, this many members are taken to be the whole cluster. Fewer may be a part of one.
+PRESUMED_WHOLE = 3
+
+
+class View(NamedTuple):
+    """One endpoint's answer to one host, or in one saved etcdctl output."""
+
+    asker: Host
+    url: str
+    answer: dict[str, Any]
+    own: bool
+    file: str | None = None
+
+    @property
+    def status(self) -> dict[str, Any]:
+        return self.answer.get("status") or {}
+
+
+@dataclass(eq=False)
+class Member:
+    name: str
+    id: str | None = None
+    peers: list[Target] = field(default_factory=list)
+    clients: list[Target] = field(default_factory=list)
+    learner: bool = False
+    started: bool = True
+    host: Host | None = None
+    #: The most direct one first.
+    views: list[View] = field(default_factory=list)
+    #: Where saved output lists it.
+    place: Setting[str] | None = None
+
+    def __str__(self) -> str:
+        return (self.host.name if self.host else None) or self.name
+
+    @property
+    def program(self) -> Program | None:
+        return self.host.program(ETCD) if self.host else None
+
+    @property
+    def status(self) -> dict[str, Any]:
+        return next((view.status for view in self.views if view.status), {})
+
+    @property
+    def metrics(self) -> dict[str, Any]:
+        return next((view.answer["metrics"] for view in self.views if view.answer.get("metrics")), {})
+
+    @property
+    def healthy(self) -> bool | None:
+        verdicts = {view.answer.get("healthy") for view in self.views}
+        if not self.started:
+            return False
+        if self.views and self.views[0].answer.get("error") not in NO_ANSWER and self.views[0].own:
+            own: bool | None = self.views[0].answer.get("healthy")
+            if own is not None:
+                return own
+        return True if True in verdicts else False if False in verdicts else None
+
+    @property
+    def silent(self) -> bool:
+        """Whether nothing answers on its port, as opposed to a process that runs and cannot serve."""
+        return not self.started or (
+            bool(self.views) and all(view.answer.get("error") in NO_ANSWER for view in self.views)
+        )
+
+    @property
+    def trouble(self) -> str:
+        return next((view.answer["detail"] for view in self.views if view.answer.get("detail")), "it was never started")
+
+
+@dataclass
+class Etcd:
+    members: list[Member] = field(default_factory=list)
+    views: list[View] = field(default_factory=list)
+    #: Whether etcd itself gave the list of members.
+    authoritative: bool = False
+
+    @property
+    def voters(self) -> list[Member]:
+        return [member for member in self.members if not member.learner]
+
+    @property
+    def quorum(self) -> int:
+        return len(self.voters) // 2 + 1
+
+    @property
+    def size_known(self) -> bool:
+        return self.authoritative or len(self.voters) >= PRESUMED_WHOLE
+
+    def member_on(self, host: Host | None) -> Member | None:
+        return next((member for member in self.members if host and member.host is host), None)
+
+
+def _views(hosts: list[Host]) -> list[View]:
+    views = []
+    for host in hosts:
+        survey = host.evidence.get("etcd", {})
+        views += [View(host, url, answer, url == survey["own"]) for url, answer in survey.get("endpoints", {}).items()]
+        for path, record in host.files.of_kind("etcdctl"):
+            views += [View(host, url, answer, own=False, file=path) for url, answer in record["endpoints"].items()]
+    return sorted(views, key=lambda view: not view.own)
+
+
+def build(directory: Directory) -> Etcd:
+    etcd = Etcd(views=_views(directory.hosts))
+    lists = [view for view in etcd.views if view.answer.get("members")]
+    if lists:
+        # Where views differ, believe the cluster that most agree on, and within it a member that has a leader.
+        votes = Counter(view.status.get("cluster_id") for view in lists)
+        best = max(
+            lists,
+            key=lambda v: (votes[v.status.get("cluster_id")], bool(v.status.get("leader")), len(v.answer["members"])),
+        )
+        etcd.members = [_listed(entry, best, etcd.views, directory) for entry in best.answer["members"]]
+        etcd.authoritative = True
+    else:
+        etcd.members = _configured(directory)
+    for view in etcd.views:
+        member = _subject(view, etcd.members, directory)
+        if not member and not lists and view.url:
+            target = parse_target(view.url)
+            member = Member(str(target), view.status.get("id"), clients=[target], host=directory.find(target.host))
+            member.learner = bool(view.status.get("learner"))
+            etcd.members.append(member)
+        if member and member.id and view.status.get("id", member.id) != member.id:
+            impostor = {"healthy": False, "error": "other-member", "detail": "another etcd answers at its address"}
+            member.views.append(view._replace(answer=impostor))
+        elif member:
+            member.views.append(view)
+    return etcd
+
+
+def _listed(entry: dict[str, Any], source: View, views: list[View], directory: Directory) -> Member:
+    peers, clients = ([parse_target(url) for url in entry[key]] for key in ("peer_urls", "client_urls"))
+    member = Member(entry["name"] or entry["id"], entry["id"], peers, clients, entry["learner"], bool(entry["name"]))
+    member.place = Setting("", source.file, entry.get("line")) if source.file else None
+    owners = (view.asker for view in views if view.own and view.status.get("id") == member.id)
+    member.host = next(owners, None) or _locate(entry["name"], [*peers, *clients], directory)
+    return member
+
+
+def _locate(name: str, targets: list[Target], directory: Directory) -> Host:
+    """By address, as a name may have been reused. By name only for a host whose addresses are not known."""
+    spellings = [target.host for target in targets if not is_loopback(target.host)]
+    host = directory.find_any(spellings)
+    namesake = directory.find(name.lower()) if name else None
+    if not host and namesake and not (namesake.live and spellings):
+        host = namesake
+        claim(host, spellings)
+        directory.index(host)
+    return host or directory.mentioned(name or next(iter(spellings), "an etcd member"), spellings)
+
+
+def _configured(directory: Directory) -> list[Member]:
+    """Without a member list: the hosts that are set up to run etcd, and the peers that they name."""
+    members = [
+        Member(
+            program.value("name", str(host)),
+            peers=program.targets("initial-advertise-peer-urls"),
+            clients=program.targets("advertise-client-urls"),
+            host=host,
+        )
+        for host in directory.hosts
+        if (program := host.program(ETCD))
+    ]
+    for program in filter(None, [member.program for member in members]):
+        for item in program.values("initial-cluster"):
+            name, _, url = item.value.partition("=")
+            peer = parse_target(url)
+            if url and not any(name == m.name or any(_same(peer, own) for own in m.peers) for m in members):
+                members.append(Member(name, peers=[peer], host=_locate(name, [peer], directory)))
+    return members
+
+
+def _same(one: Target, other: Target) -> bool:
+    return one.port == other.port and may_equal(one.host, other.host)
+
+
+def _subject(view: View, members: list[Member], directory: Directory) -> Member | None:
+    """The member that an answer is about."""
+    target, identity = parse_target(view.url), view.status.get("id")
+    if not view.url:
+        return None
+    by_id = [member for member in members if identity and member.id == identity]
+    by_url = [m for m in members if not is_loopback(target.host) and any(_same(target, own) for own in m.clients)]
+    host = view.asker if view.own else directory.find(target.host, view.asker)
+    by_host = [member for member in members if member.host is host and (view.own or identity or view.file)]
+    return next(iter(by_id + by_url + by_host), None)

@@ -1,0 +1,43 @@
+"""Whether a VIP leaves a host that is alive but no longer serves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ...module_utils._formats.program import API_SERVER
+from .cluster import Cluster
+from .vips import Carrier, Vip
+
+
+def listening(cluster: Cluster, carrier: Carrier) -> set[str]:
+    """The programs that answer on the VIP when this host holds it."""
+    proxies = {balancer.proxy.engine for balancer in cluster.balancers_on(carrier.host) if not balancer.local}
+    return proxies or ({API_SERVER} if carrier.host in cluster.apiservers else set())
+
+
+def obstacle(cluster: Cluster, vip: Vip, holder: Carrier) -> str | None:
+    """Why the VIP stays when the holder's tracked checks fail: "" if it moves, None if that cannot be told."""
+    watchers = holder.watchers(listening(cluster, holder))
+    weights = [tracker.weight.value for tracker in watchers if tracker.weight]
+    if 0 in weights or any(map(holder.stops_keepalived, watchers)):
+        return ""
+    if not holder.instance or not holder.instance.priority or len(weights) < len(watchers):
+        return None
+    peers = [peer for peer in vip.carriers if peer is not holder and peer.instance]
+    takers = [peer for peer in peers or [holder] if peer.instance and peer.instance.preempts.value]
+    if not takers:
+        return "with nopreempt, no peer takes over from a holder whose priority has only dropped"
+    if not peers or any(peer.instance and not peer.instance.priority for peer in peers):
+        return None
+    failed = _priority(holder, failing=weights)
+    best = max(takers, key=_priority)
+    if _priority(best) > failed:
+        return ""
+    return f"its priority drops to {failed}, which is not below {best.host}'s {_priority(best)}"
+
+
+def _priority(carrier: Carrier, failing: Sequence[int] = ()) -> int:
+    """A positive weight is added while its check passes, and a negative one while it fails."""
+    trackers = carrier.instance.trackers if carrier.instance else []
+    bonus = sum(tracker.weight.value for tracker in trackers if tracker.weight and tracker.weight.value > 0)
+    return min(max(carrier.priority + bonus - sum(map(abs, failing)), 1), 254)

@@ -1,0 +1,69 @@
+"""What a load balancer's health check makes of this cluster's API servers."""
+
+from __future__ import annotations
+
+from ...module_utils._balancer.model import Backend
+from .apiservers import PUBLIC_PATHS
+from .balancers import Balancer
+from .cluster import Cluster
+from .hosts import Host
+
+HEALTH_PATHS = ("/readyz", "/livez", "/healthz")
+
+
+def path_of(backend: Backend) -> str:
+    return (backend.check.path or "").partition("?")[0] if backend.check else ""
+
+
+def is_plaintext(backend: Backend) -> bool:
+    """HTTP without TLS to the TLS port. A check on a port of its own goes to a sidecar."""
+    check = backend.check
+    return bool(check and check.kind.value == "http" and check.port is None and backend.target.port not in (80, 8080))
+
+
+def refusal(cluster: Cluster, balancer: Balancer, backend: Backend, machine: Host | None) -> tuple[int | None, str]:
+    """The status with which the API server turns an HTTPS check away, and why.
+
+    0 if it lets the check through, and None if that cannot be told.
+    """
+    check = backend.check
+    if not check or check.kind.value != "https" or check.port:
+        return 0, ""
+    code = balancer.runtime(backend.name).get("check_code")
+    seen = int(code) if code in ("401", "403") else None
+    if not seen and (check.authenticated or code == "200"):
+        return 0, ""
+    path = path_of(backend)
+    api = cluster.apiservers.get(machine) if machine else None
+    candidates = [api] if api and api.program else list(cluster.apiservers.values())
+    verdicts = {candidate.admits_anonymous(path) for candidate in candidates} - {None}
+    if not candidates:
+        flags = [config.extra_arguments("kube-apiserver") for config in cluster.kubeadm]
+        verdicts = {False for program in flags if not program.enabled("anonymous-auth", default=True)}
+    if verdicts == {False} and not check.authenticated:
+        return seen or (api and api.probe.get("anonymous_status")) or 401, "anonymous access is off"
+    if not check.authenticated and (check.method != "GET" or path not in PUBLIC_PATHS):
+        return seen or 403, f"anonymous clients may only GET {', '.join(HEALTH_PATHS)} and /version"
+    if seen:
+        return seen, "the API server refuses the check's credentials" if check.authenticated else "it is not allowed"
+    return (0, "") if verdicts == {True} else (None, "")
+
+
+def always_fails(cluster: Cluster, balancer: Balancer, backend: Backend, machine: Host | None) -> bool:
+    """Whether the check marks even a ready API server down."""
+    check = backend.check
+    if not check:
+        return False
+    if is_plaintext(backend):
+        return 400 not in check.accepts
+    status = refusal(cluster, balancer, backend, machine)[0]
+    return (check.kind.value == "ssl-hello" and check.tls) or bool(status and status not in check.accepts)
+
+
+def sees_readiness(cluster: Cluster, balancer: Balancer, backend: Backend, machine: Host | None) -> bool | None:
+    """Whether the check fails for an API server that runs but has lost etcd."""
+    check = backend.check
+    if not check or check.kind.value == "custom":
+        return None
+    asks = check.kind.value in ("http", "https") and not is_plaintext(backend) and path_of(backend) in HEALTH_PATHS
+    return asks and 500 not in check.accepts and not refusal(cluster, balancer, backend, machine)[0]

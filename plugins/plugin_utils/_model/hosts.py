@@ -1,0 +1,205 @@
+"""Machines, what is configured on them, and which machine an address means."""
+
+from __future__ import annotations
+
+import fnmatch
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._formats import addresses, records
+from ...module_utils._formats.evidence import Record
+from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, ETCD, Program
+from ...module_utils._formats.systemd import read_environment
+
+
+@dataclass
+class RecordedFiles:
+    records: dict[str, Record]
+    #: On a live host, a file that is referred to and not recorded does not exist. In a bundle it was left out.
+    live: bool
+
+    def record(self, path: str, _kind: str = "", /) -> Record | None:
+        return self.records.get(path)
+
+    def expand(self, pattern: str) -> list[str] | None:
+        parts = pattern.split("/")
+        matches = [
+            path
+            for path in sorted(self.records)
+            if path.count("/") == len(parts) - 1 and all(map(fnmatch.fnmatchcase, path.split("/"), parts))
+        ]
+        return matches if matches or self.live else None
+
+    def of_kind(self, kind: str) -> Iterator[tuple[str, Record]]:
+        return ((path, record) for path, record in self.records.items() if record.get("kind") == kind)
+
+
+@dataclass(eq=False)
+class Host:
+    #: The inventory or folder name. A loose file stands for a machine of its own, under the file's name.
+    key: str
+    evidence: dict[str, Any] = field(default_factory=dict)
+    files: RecordedFiles = field(default_factory=lambda: RecordedFiles({}, live=False))
+    #: False for a machine that is known only from what others say of it.
+    listed: bool = True
+    addresses: set[str] = field(default_factory=set)
+    names: set[str] = field(default_factory=set)
+    zone: str | None = None
+    #: Its row in the cluster's list of nodes.
+    node: dict[str, Any] | None = None
+    configured: dict[str, Program] = field(default_factory=dict)
+    running: dict[str, Program] = field(default_factory=dict)
+    #: Whether it answers neither Ansible nor any of its peers.
+    down: bool = False
+
+    def __str__(self) -> str:
+        return self.key
+
+    @property
+    def loose(self) -> bool:
+        return bool(self.evidence.get("loose"))
+
+    @property
+    def name(self) -> str | None:
+        return None if self.loose else self.key
+
+    @property
+    def read(self) -> bool:
+        return self.listed and "error" not in self.evidence
+
+    @property
+    def live(self) -> bool:
+        """Whether its processes were seen."""
+        return self.read and self.files.live
+
+    def program(self, component: str) -> Program | None:
+        """As it is written down, since that has a file and line; or else as it runs."""
+        return self.configured.get(component) or self.running.get(component)
+
+    def in_force(self, component: str) -> Program | None:
+        return self.running.get(component) or self.configured.get(component)
+
+    def started(self, component: str) -> float | None:
+        times = [p["started"] for p in self.evidence.get("processes", []) if p["component"] == component]
+        return max(times, default=None)
+
+    def contained(self, component: str) -> bool:
+        return any(p["contained"] for p in self.evidence.get("processes", []) if p["component"] == component)
+
+    def may_pass_on(self, address: str) -> bool:
+        """Whether an address is a second one on its interfaces, which Pacemaker or the like may move elsewhere."""
+        held, api = self.evidence.get("system", {}).get("addresses", []), self.program(API_SERVER)
+        own = {
+            self.evidence.get("address"),
+            api and api.value("advertise-address"),
+            *(self.node or {}).get("addresses", []),
+        }
+        family = [other for other in held if (":" in other) == (":" in address)]
+        return address in family and len(family) > 1 and address not in own
+
+    def runs(self, component: str) -> bool | None:
+        return self.started(component) is not None if self.live else None
+
+
+def build(key: str, evidence: dict[str, Any], *, live: bool) -> Host:
+    host = Host(key, evidence, RecordedFiles(evidence.get("files", {}), live), zone=evidence.get("zone"))
+    by_component: dict[str, dict[str, Program]] = defaultdict(dict)
+    for path in evidence.get("manifests", []):
+        if program := records.from_manifest(host.files, path):
+            by_component[program.component][path] = program
+    host.configured = {name: found[records.preferred_manifest(list(found))] for name, found in by_component.items()}
+    for paths in evidence.get("units", []):
+        if program := records.from_unit(host.files, paths):
+            host.configured.setdefault(program.component, program)
+    if not live:
+        _add_bare_etcd_settings(host)
+    for process in evidence.get("processes", []):
+        if (component := process["component"]) in CONTROL_PLANE:
+            host.running[component] = records.from_running(host.files, process, host.configured.get(component))
+    _identify(host)
+    return host
+
+
+def _add_bare_etcd_settings(host: Host) -> None:
+    """A bundle may hold etcd's settings without the unit that loads them."""
+    known = host.configured.get(ETCD)
+    if known and known.complete:
+        return
+    for path, record in host.files.records.items():
+        program = records.from_etcd_config(host.files, path) if record["kind"] == "etcd-config" else None
+        if record["kind"] == "environment":
+            program = Program(ETCD, "config", path, env=read_environment(record.get("text", ""), path))
+            program.adopt_etcd_environment()
+        if program and program.flags:
+            host.configured[ETCD] = program
+            return
+
+
+def _identify(host: Host) -> None:
+    system = host.evidence.get("system", {})
+    claims = [*system.get("addresses", []), system.get("hostname"), host.evidence.get("address"), host.name]
+    if not system:  # a live host's flags may have been copied from another; its interfaces cannot
+        for program in host.configured.values():
+            claims.append(program.value("advertise-address"))
+            for flag in ("initial-advertise-peer-urls", "advertise-client-urls"):
+                claims += [target.host for target in program.targets(flag)]
+            claims.append(program.value("name") if program.component == ETCD else "")
+    claim(host, claims)
+
+
+def claim(host: Host, spellings: Iterable[str | None]) -> None:
+    for spelling in map(addresses.canonical, filter(None, spellings)):
+        if addresses.is_loopback(spelling) or addresses.is_wildcard(spelling) or not addresses.identifies(spelling):
+            continue
+        (host.names if addresses.is_name(spelling) else host.addresses).add(spelling)
+
+
+class Directory:
+    """Finds the machine behind an address or a name. What several machines share means none of them."""
+
+    def __init__(self, hosts: Iterable[Host]) -> None:
+        self.hosts: list[Host] = []
+        self._owners: dict[str, list[Host]] = defaultdict(list)
+        self._short: dict[str, list[Host]] = defaultdict(list)
+        self._masked: list[str] = []
+        for host in hosts:
+            self.add(host)
+
+    def add(self, host: Host) -> Host:
+        self.hosts.append(host)
+        self.index(host)
+        return host
+
+    def index(self, host: Host) -> None:
+        entries = [(self._owners, spelling) for spelling in (*host.addresses, *host.names)]
+        for table, spelling in entries + [(self._short, name.partition(".")[0]) for name in host.names]:
+            if host not in table[spelling]:
+                table[spelling].append(host)
+        self._masked += filter(addresses.is_masked, host.addresses)
+
+    def find(self, spelling: str, seen_from: Host | None = None) -> Host | None:
+        if addresses.is_loopback(spelling) or addresses.is_wildcard(spelling):
+            return seen_from
+        owners = self._owners.get(spelling)
+        if not owners and addresses.is_name(spelling):
+            owners = self._short.get(spelling.partition(".")[0])
+        elif not owners and addresses.identifies(spelling):
+            pool = self._owners if addresses.is_masked(spelling) else self._masked
+            owners = [host for other in pool if addresses.may_equal(spelling, other) for host in self._owners[other]]
+        owners = list(dict.fromkeys(owners or []))
+        if len(owners) > 1 and all(host.loose for host in owners):  # two files of one machine
+            return next((host for host in owners if API_SERVER in host.configured), owners[0])
+        return owners[0] if len(owners) == 1 else None
+
+    def find_any(self, spellings: Iterable[str]) -> Host | None:
+        return next(filter(None, map(self.find, spellings)), None)
+
+    def mentioned(self, name: str, spellings: Iterable[str]) -> Host:
+        """Add a machine that others speak of and that was not audited."""
+        taken = any(host.key == name for host in self._owners.get(name, []))
+        spellings = list(spellings)
+        host = Host(f"{name} ({spellings[0]})" if taken and spellings else name, listed=False)
+        claim(host, spellings if taken else [name, *spellings])
+        return self.add(host)

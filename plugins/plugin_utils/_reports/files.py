@@ -1,0 +1,36 @@
+"""Writing a run's files."""
+
+from __future__ import annotations
+
+import json
+import os
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from .._errors import QuorateError
+
+
+def prepare(folder: Path) -> None:
+    """Fail before the hosts are visited, not after."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise QuorateError(f"quorate_report_dir: cannot write to {folder}: {error.strerror}") from None
+
+
+def write_json(path: Path, document: Mapping[str, Any]) -> None:
+    """Readable by its owner alone, and either whole or not there."""
+    try:
+        with tempfile.NamedTemporaryFile("w", dir=path.parent, prefix=f".{path.name}.", delete=False) as file:
+            try:
+                file.write(json.dumps(document, indent=1) + "\n")
+                file.flush()
+                os.replace(file.name, path)
+            except BaseException:
+                os.unlink(file.name)
+                raise
+    except OSError as error:
+        raise QuorateError(f"cannot write {path}: {error.strerror}") from None

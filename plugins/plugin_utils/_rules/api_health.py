@@ -1,0 +1,249 @@
+"""API servers and their neighbours, as they run."""
+
+from __future__ import annotations
+
+from ...module_utils._formats.addresses import parse_target
+from ...module_utils._formats.program import API_SERVER, ELECTED, ETCD
+from ...module_utils._formats.source import Setting
+from .._findings import CRITICAL, WARNING
+from .._model import health_checks
+from .._model.apiservers import ApiServer
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from .._words import count, duration, listing
+from . import causes, needs
+from .base import Cause, Fault, Results, Unknown, rule
+
+_NOISY_CHECKS = {
+    "ssl-hello": "lb-check-ssl-hello",
+    "http": "lb-check-plaintext",
+    "tls": "lb-check-tcp",
+    "tcp": "lb-check-tcp",
+}
+#: Fewer errors than this are the ordinary debris of restarts.
+_FEWEST_ERRORS = 5
+
+
+def _why_not_ready(cluster: Cluster, api: ApiServer) -> list[Cause]:
+    targets = api.program.targets("etcd-servers") if api.program else []
+    members = filter(None, (cluster.member_at(target, api.host) for target in targets))
+    return [
+        *causes.of_program(api.host, api.program),
+        Cause("etcd-no-quorum"),
+        *(Cause("etcd-member-unhealthy", member.host) for member in members),
+        Cause("api-etcd-servers", api.host, severity=CRITICAL),
+        Cause("key-encryption-differs", api.host),
+        Cause("manifest-shadowed", api.host),
+    ]
+
+
+@rule(
+    "api-not-ready",
+    CRITICAL,
+    needs=[needs.apiservers, needs.live],
+    why="It serves nothing. Clients that reach it see EOF, timeouts or errors.",
+    remedy="Start from the failing checks, or from the container's last log under /var/log/pods.",
+    fails="GET /readyz: 500, [-]etcd failed",
+    passes="GET /readyz: 200",
+)
+def not_ready(cluster: Cluster) -> Results:
+    """An API server does not answer `/readyz` with 200. The failing checks are named."""
+    for api in cluster.apiservers.values():
+        if api.ready is None:
+            yield Unknown(api.host, "no answer to /readyz is known: none of the credentials at hand is accepted", True)
+        elif not api.ready and api.readyz:
+            failing = api.readyz.get("failing")
+            actual = f"failing checks: {listing(failing)}" if failing else api.readyz["detail"]
+            if api.host.runs(API_SERVER) is False:
+                actual = "it is not running" if api.program else "it has no manifest and no process"
+            message = f"the API server is not ready: {actual}"
+            yield Fault(
+                api.host, api.program, message, "200 from /readyz", actual, follows=_why_not_ready(cluster, api)
+            )
+
+
+@rule(
+    "api-single-instance",
+    CRITICAL,
+    needs=[needs.apiservers],
+    why="Any reboot, upgrade or failure of that node takes the API away.",
+    remedy="Join two more control-plane nodes behind a shared endpoint.",
+    fails="One control-plane node",
+    passes="Three control-plane nodes, of which the inventory lists one",
+)
+def single_instance(cluster: Cluster) -> Results:
+    """The cluster has one control-plane node."""
+    if len(cluster.apiservers) > 1:
+        return
+    api = next(iter(cluster.apiservers.values()))
+    endpoints = cluster.objects.get("endpoints", {}).get("value")
+    lone_member = cluster.etcd.authoritative and [member.host for member in cluster.etcd.members] == [api.host]
+    if (len(endpoints) == 1 and cluster.nodes is not None) if endpoints else lone_member:
+        yield Fault(api.host, api.program, f"{api.host} is the only control-plane node", "at least 2", "1")
+    else:
+        yield Unknown(None, "other control-plane nodes may exist outside the hosts or files given")
+
+
+def _noisy_checks(cluster: Cluster, api: ApiServer) -> list[tuple[Host, str, str]]:
+    """(host, kind, description) of each health check that leaves this server's handshakes unfinished."""
+    return [
+        (balancer.host, check.kind.value, f"the {check.kind.value} check of {balancer.host}")
+        for balancer in cluster.balancers
+        for backend, machine in balancer.active
+        if machine is api.host and balancer.proxy.running and (check := backend.check)
+        if check.kind.value in _NOISY_CHECKS and (check.kind.value != "http" or health_checks.is_plaintext(backend))
+    ]
+
+
+@rule(
+    "api-handshake-errors",
+    WARNING,
+    needs=[needs.apiservers, needs.live],
+    why="They are harmless in themselves and no reason for a restart. They mean that something probes the API server "
+    "without learning whether it is ready, and they bury real errors.",
+    remedy="Have whatever probes this port send an HTTPS GET of /readyz. At `--v=5` the API server logs each "
+    "source address.",
+    fails="apiserver_tls_handshake_errors_total rises by one every 2 s",
+    passes="apiserver_tls_handshake_errors_total is high and no longer rises",
+)
+def handshake_errors(cluster: Cluster) -> Results:
+    """TLS handshake errors rise faster than `api_handshake_errors_per_minute`, or are being counted while a load
+    balancer runs a check that is known to cause them. The source is named where it is a load balancer."""
+    limit = cluster.limits.api_handshake_errors_per_minute
+    for api in cluster.apiservers.values():
+        counter = api.probe.get("handshake_errors")
+        if not counter or "error" in counter:
+            reason = f"/metrics was not read: {counter['error']}" if counter else "the API server does not answer"
+            yield Unknown(api.host, reason, bool(counter and counter["supported"]))
+            continue
+        average = counter["total"] / counter["uptime"] * 60
+        sources = _noisy_checks(cluster, api)
+        sure = [source for source in sources if source[1] != "tcp"]  # HAProxy's plain connect is usually silent
+        rise, window = counter.get("rise"), counter.get("rise_seconds", 0)
+        rate = rise / window * 60 if rise else average
+        rising = bool(rise) and rate >= limit and (rise > 1 or average >= limit)
+        if rising or (sure and counter["total"] >= _FEWEST_ERRORS):
+            blamed = sure or sources
+            origin = (
+                listing(text for _, _, text in blamed)
+                if blamed
+                else "something other than the load balancers read here"
+            )
+            actual = f"{counter['total']} in {duration(counter['uptime'])}" + (
+                f", now {rate:.0f} a minute" if rise else ""
+            )
+            follows = [Cause(_NOISY_CHECKS[kind], host) for host, kind, _ in blamed]
+            message = f"TLS handshake errors keep rising, from {origin}"
+            yield Fault(api.host, api.program, message, f"under {limit:g} a minute", actual, follows=follows)
+        elif average >= limit and rise == 0 and average * window / 60 < 2:
+            yield Unknown(api.host, f"{average:.0f} errors a minute on average, too slow to tell whether they go on")
+
+
+@rule(
+    "api-restarting",
+    WARNING,
+    needs=[needs.apiservers, needs.live],
+    why="It may look healthy at this moment and be gone the next.",
+    remedy="Read the previous container's log under /var/log/pods.",
+    fails="8 restarts, the last two within the past 5 minutes",
+    passes="8 restarts, the last one a month ago",
+)
+def restarting(cluster: Cluster) -> Results:
+    """A control-plane container has restarted `api_restarts` times or more, and its last two starts were both
+    within `api_restart_window_seconds`."""
+    limits = cluster.limits
+    for host in cluster.hosts:
+        for component, history in host.evidence.get("restarts", {}).items():
+            ages = [host.evidence["clock"]["finished"] - start for start in history["starts"]]
+            recent = len(ages) > 1 and max(ages) < limits.api_restart_window_seconds
+            if component in host.configured and history["restarts"] >= limits.api_restarts and recent:
+                own = "etcd-member-unhealthy" if component == ETCD else "api-not-ready"
+                follows = [*causes.of_program(host, host.configured[component]), Cause(own, host)]
+                actual = f"{count(history['restarts'], 'restart')}, the last {duration(min(ages))} ago"
+                yield Fault(
+                    host,
+                    host.configured[component],
+                    f"{component} keeps restarting",
+                    "a steady process",
+                    actual,
+                    follows=follows,
+                )
+
+
+@rule(
+    "api-stale-endpoints",
+    WARNING,
+    needs=[needs.apiservers, needs.live],
+    why="Pods reach the API through that Service, so a share of their connections goes nowhere.",
+    remedy="Check `--advertise-address` on each API server, and that none has `--endpoint-reconciler-type=none`.",
+    fails="kubernetes: 10.0.0.11, 10.0.0.12, 10.0.0.99",
+    passes="kubernetes: 10.0.0.11, 10.0.0.12, 10.0.0.13",
+)
+def stale_endpoints(cluster: Cluster) -> Results:
+    """The `kubernetes` Service lists an address at which no API server answers."""
+    listed = cluster.objects.get("endpoints", {}).get("value")
+    if listed is None:
+        yield Unknown(None, "the Service's endpoints were not read")
+    for target, outcome in (listed or {}).items():
+        if not outcome["status"]:
+            address = parse_target(target).host
+            advertisers = (
+                host for host, program in cluster.programs(API_SERVER) if program.value("advertise-address") == address
+            )
+            host = cluster.directory.find(address) or next(advertisers, None)
+            follows = [*causes.host_down(host), *([Cause("api-not-ready", host)] if host else [])]
+            message = f"the kubernetes Service lists {target}, where no API server answers"
+            place = Setting("", "endpoints/default/kubernetes")
+            yield Fault(host, place, message, "only live API servers", outcome["detail"], follows=follows)
+
+
+@rule(
+    "leader-no-standby",
+    CRITICAL,
+    WARNING,
+    needs=[needs.apiservers],
+    why="The API answers, and yet no pod is scheduled or replaced. Two that act at once undo each other's work.",
+    remedy="Run the component, with `--leader-elect=true`, on every control-plane node.",
+    fails="kube-scheduler is healthy on cp1 alone",
+    passes="kube-scheduler is healthy on cp1 and cp2",
+)
+def no_standby(cluster: Cluster) -> Results:
+    """The scheduler or the controller manager is healthy nowhere, or runs twice without leader election; or it is
+    healthy on one node only (a warning)."""
+    for component in ELECTED:
+        programs = cluster.programs(component)
+        for host, program in programs if len(programs) > 1 else []:
+            if not program.enabled("leader-elect", default=True):
+                message = f"{component} runs on {count(len(programs), 'node')}, here without leader election"
+                yield Fault(host, program.flag("leader-elect"), message, "--leader-elect=true", "false")
+        unseen = [
+            host for host in cluster.apiservers if not (host.live and not host.evidence["gaps"]) and not host.down
+        ]
+        healthy = [host for host, _ in programs if _is_healthy(host, component)]
+        if len(healthy) > 1:
+            continue
+        if unseen:
+            yield Unknown(None, f"the state of {component} on {listing(unseen)} is not known")
+            continue
+        follows = [Cause(name) for name in ("api-single-instance", "etcd-no-quorum", "host-down")]
+        follows += [
+            cause for host, program in programs if host not in healthy for cause in causes.of_program(host, program)
+        ]
+        message = f"{component} is healthy " + (f"only on {healthy[0]}" if healthy else "nowhere")
+        ailing = next(((host, program) for host, program in programs if host not in healthy), (None, None))
+        yield Fault(
+            ailing[0],
+            ailing[1],
+            message,
+            "healthy on 2 or more nodes",
+            str(len(healthy)),
+            WARNING if healthy else CRITICAL,
+            follows=follows,
+        )
+
+
+def _is_healthy(host: Host, component: str) -> bool:
+    """Old versions want credentials for /healthz, or have it on another port. A process must do for those."""
+    outcome = host.evidence.get("elected", {}).get(component, {})
+    unasked = outcome.get("status") in (401, 403) or outcome.get("error") in ("refused", "plaintext")
+    return outcome.get("status") == 200 or bool(unasked and host.runs(component))

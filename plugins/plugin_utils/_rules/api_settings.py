@@ -1,0 +1,191 @@
+"""API servers' flags and versions."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+
+from ...module_utils._formats import flag_files
+from ...module_utils._formats.addresses import is_placeholder
+from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, ELECTED, Program
+from .._findings import CRITICAL, INFO, WARNING
+from .._model.apiservers import parse_version
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from .._words import count, duration, listing
+from . import needs
+from .base import Fault, Results, Risk, Unknown, dissenters, rule
+
+#: Flags that must agree, and whether the order of their items matters.
+_SHARED_FLAGS = {
+    "service-account-issuer": True,
+    "api-audiences": False,
+    "service-cluster-ip-range": True,
+    "authorization-mode": True,
+    "enable-admission-plugins": False,
+    "disable-admission-plugins": False,
+    "feature-gates": False,
+}
+#: An image may hold these itself.
+_IN_IMAGE = ("/etc/ssl/", "/usr/")
+
+
+def _needs_programs(cluster: Cluster) -> str | None:
+    return None if any(map(cluster.programs, CONTROL_PLANE)) else "no control-plane component's settings were found"
+
+
+def _absence(host: Host, program: Program, path: str) -> str | None:
+    """Why the program cannot open a path: "" if it can, None if that cannot be told."""
+    record = host.files.record(program.host_path(path) or "")
+    if (
+        not path.startswith("/")
+        or is_placeholder(path)
+        or (program.origin == "process" and host.contained(program.component))
+    ):
+        return None
+    if not program.is_mounted(path):
+        cut_short = "abridged" in (host.files.record(program.file or "") or {}).get("quirks", {})
+        sure = (host.live or program.mounts) and not cut_short and not path.startswith(_IN_IMAGE)
+        return "is in none of the pod's volumes" if sure else None
+    if not record or "unreadable" in record:
+        return None
+    return "does not exist" if record.get("missing") else ""
+
+
+@rule(
+    "api-file-missing",
+    CRITICAL,
+    needs=[_needs_programs],
+    why="The program exits at start. Clients see only EOF and TLS handshake timeouts from the load balancer.",
+    remedy="Put the file there, mount its folder into the pod, or correct the flag.",
+    fails="--tls-sni-cert-key=/etc/kubernetes/pki/gone.crt,/etc/kubernetes/pki/gone.key",
+    passes="--tls-cert-file=/certs/api.crt   # with /etc/kubernetes/pki mounted at /certs",
+)
+def file_missing(cluster: Cluster) -> Results:
+    """A flag of a control-plane component names a file that does not exist, or is in none of its volumes."""
+    for component in CONTROL_PLANE:
+        for host, program in cluster.programs(component):
+            faults = defaultdict(list)
+            for flag, _, path in flag_files.named_files(program):
+                absence = _absence(host, program, path.value)
+                if absence is None:
+                    yield Unknown(host, "a file that a flag names was not looked for, or is not among the files given")
+                elif absence:
+                    faults[flag].append((path, absence))
+            for flag, paths in faults.items():
+                path, absence = paths[0]
+                serving = host.runs(component) and (component != API_SERVER or cluster.apiservers[host].ready)
+                yield Fault(
+                    host,
+                    path,
+                    f"{component}'s --{flag} names {path.value}, which {absence}",
+                    "a file that the program can read",
+                    listing(f"{program.host_path(item.value) or item.value} {why}" for item, why in paths),
+                    risk=Risk(component, "restart", "it will not start again") if serving else None,
+                )
+
+
+@rule(
+    "api-flags-differ",
+    WARNING,
+    needs=[needs.several_apiservers],
+    why="The same request is allowed by one API server and refused by another.",
+    remedy="Give every API server the same value, and put it into kubeadm's configuration.",
+    fails="cp1: --authorization-mode=Node,RBAC\ncp2: --authorization-mode=AlwaysAllow",
+    passes="cp1: --feature-gates=A=true,B=true\ncp2: --feature-gates=B=true,A=true",
+)
+def flags_differ(cluster: Cluster) -> Results:
+    """The issuer, audiences, service range, authorization, admission plugins or feature gates differ between nodes."""
+    programs = {host: program for host, program in cluster.programs(API_SERVER) if program.complete}
+    for flag, ordered in _SHARED_FLAGS.items():
+        items = {host: [item.value for item in program.values(flag)] for host, program in programs.items()}
+        values = {
+            host: ",".join(found if ordered else sorted(set(found))) or "not set" for host, found in items.items()
+        }
+        for host, usual, others in dissenters(values):
+            place = programs[host].flag(flag) or programs[host]
+            yield Fault(host, place, f"--{flag} differs from {listing(others)}", usual, values[host])
+
+
+@rule(
+    "api-no-shutdown-delay",
+    INFO,
+    needs=[needs.apiservers, needs.balancers],
+    why="An API server that stops closes its port before the load balancer has noticed, and connections sent "
+    "in between fail.",
+    remedy="Set `--shutdown-delay-duration` a little above the load balancer's detection time.",
+    fails="inter 2s fall 2, and no --shutdown-delay-duration",
+    passes="inter 2s fall 2, and --shutdown-delay-duration=8s",
+)
+def no_shutdown_delay(cluster: Cluster) -> Results:
+    """`--shutdown-delay-duration` is below the time that a load balancer needs to take a backend out."""
+    checks = [backend.check for balancer in cluster.balancers for backend in balancer.listener.active]
+    detection = max((check.detection for check in checks if check and check.detection), default=None)
+    if not detection:
+        yield Unknown(None, "no load balancer has an active check with a known interval")
+        return
+    for host, program in cluster.programs(API_SERVER):
+        delay = _go_duration(program.value("shutdown-delay-duration", "0s"))
+        if program.complete and delay < detection:
+            message = (
+                f"the API server waits {duration(delay)} at shutdown, and the load balancer needs {duration(detection)}"
+            )
+            place = program.flag("shutdown-delay-duration") or program
+            yield Fault(host, place, message, f"at least {duration(detection)}", duration(delay))
+
+
+def _go_duration(text: str) -> float:
+    units = {"ms": 1e-3, "s": 1, "m": 60, "h": 3600}
+    return sum(float(number) * units[unit] for number, unit in re.findall(r"(\d+(?:\.\d+)?)(ms|s|m|h)", text))
+
+
+@rule(
+    "api-version-skew",
+    CRITICAL,
+    WARNING,
+    needs=[needs.apiservers],
+    why="Outside the skew policy, components use fields and API versions that the other side does not have.",
+    remedy="Upgrade one minor version at a time: every API server first, then the controllers, then the kubelets.",
+    fails="API servers at 1.31 and 1.33",
+    passes="API servers at 1.32 and 1.33, kubelets at 1.30 to 1.32",
+)
+def version_skew(cluster: Cluster) -> Results:
+    """API servers are more than one minor version apart, or a kubelet is newer than the oldest of them (critical). A
+    kubelet is more than three behind the newest (two, if older than 1.25), or a controller is newer than its API
+    server or more than one behind (a warning)."""
+    minors = {host: api.version[1] for host, api in cluster.apiservers.items() if api.version}
+    if not minors:
+        yield Unknown(None, "no API server's version is known")
+        return
+    oldest, newest = min(minors.values()), max(minors.values())
+    for host, minor in minors.items():
+        if newest - minor > 1:
+            message = f"the API server is at 1.{minor} while another is at 1.{newest}"
+            yield Fault(host, host.program(API_SERVER), message, f"1.{newest - 1} or later", f"1.{minor}")
+        for program in filter(None, map(host.program, ELECTED)):
+            version = parse_version(program.image_version)
+            if version and not 0 <= minor - version[1] <= 1:
+                message = f"{program.component} is at 1.{version[1]} beside an API server at 1.{minor}"
+                yield Fault(host, program, message, f"1.{minor - 1} or 1.{minor}", f"1.{version[1]}", WARNING)
+    if cluster.nodes is None:
+        yield Unknown(None, "the kubelets' versions are not known")
+    kubelets = defaultdict(list)
+    for node in cluster.nodes or []:
+        if version := parse_version(node["version"]):
+            kubelets[version[1]].append(node["name"])
+    for minor, names in kubelets.items():
+        lag = 3 if minor >= 25 else 2
+        if minor > oldest or newest - minor > lag:
+            message = (
+                f"{count(len(names), 'kubelet')} at 1.{minor} ({listing(names)}), with API servers at "
+                f"{listing(f'1.{m}' for m in (oldest, newest))}"
+            )
+            only = cluster.directory.find(names[0]) if len(names) == 1 else None
+            yield Fault(
+                only,
+                None,
+                message,
+                f"1.{newest - lag} to 1.{oldest}",
+                f"1.{minor}",
+                CRITICAL if minor > oldest else WARNING,
+            )

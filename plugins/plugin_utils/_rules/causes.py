@@ -1,0 +1,26 @@
+"""Explanations that several rules share."""
+
+from __future__ import annotations
+
+from ...module_utils._formats import flag_files
+from ...module_utils._formats.program import Program
+from .._findings import CRITICAL
+from .._model.hosts import Host
+from .base import Cause
+
+_STOP_A_PROGRAM = """
+    config-rejected api-file-missing api-etcd-protocol cert-copied cert-key-mismatch cert-not-valid cert-untrusted
+    cert-usage cert-san-missing""".split()
+BROKEN_CHECKS = ("lb-check-plaintext", "lb-check-rejected", "lb-check-ssl-hello")
+
+
+def host_down(host: Host | None) -> list[Cause]:
+    return [Cause("host-down", host)] if host else []
+
+
+def of_program(host: Host | None, program: Program | None) -> list[Cause]:
+    """The host being down, or a fault in a file that the program reads."""
+    if not program:
+        return host_down(host)
+    files = {program.file, *(program.host_path(path.value) for _, _, path in flag_files.named_files(program))}
+    return [Cause(name, host, files, CRITICAL) for name in _STOP_A_PROGRAM]

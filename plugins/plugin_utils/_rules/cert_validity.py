@@ -1,0 +1,199 @@
+"""Certificates, each by itself: its dates, its key, its usages, and whether it is the one in use."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta, timezone
+
+from ...module_utils._formats.program import API_SERVER, ELECTED, ETCD
+from ...module_utils._formats.source import Setting
+from .. import _x509
+from .._findings import CRITICAL, WARNING
+from .._model import pki
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from .._model.pki import Leaf
+from .._snapshot import timestamp
+from .._words import duration, listing
+from .._x509 import Certificate
+from . import needs
+from .base import Cause, Fault, Results, Risk, Unknown, rule
+from .hosts import clock_offset
+
+_RENEW = "Renew it (`kubeadm certs renew`), then restart the component that reads it."
+_ROTATE_CA = "Plan the rotation of this CA. Everything that it signed stops working with it."
+#: The kubelet renews its own certificate when 10% to 30% of its life is left.
+_ROTATION_OVERDUE = 0.1
+_SLACK_SECONDS = 2
+
+
+def until_restart(leaf: Leaf) -> Risk | None:
+    """etcd's open connections outlive its certificates, so a running member hides their faults."""
+    hidden = leaf.role.component == ETCD and leaf.host.runs(ETCD) is not False
+    return Risk(ETCD, "restart", "the member will not come back into service") if hidden else None
+
+
+def _dated(cluster: Cluster) -> Iterator[tuple[Host, Setting[str], str, Certificate, Leaf | None]]:
+    """Every leaf and intermediate, and each CA once. Of a bundle, only the CA that lasts longest counts."""
+    for leaf in cluster.pki.leaves:
+        yield leaf.host, leaf.place, str(leaf), leaf.certificate, leaf
+    seen = set()
+    lasting = [(b.host, b.place, max(b.roots, key=lambda root: root.not_after)) for b in cluster.pki.bundles]
+    intermediates = [(leaf.host, leaf.place, issuer) for leaf in cluster.pki.leaves for issuer in leaf.chain[1:]]
+    for host, place, certificate in lasting + intermediates:
+        if certificate not in seen:
+            seen.add(certificate)
+            yield host, place, f"the CA {certificate.common_name}", certificate, None
+
+
+@rule(
+    "cert-not-valid",
+    CRITICAL,
+    needs=[needs.certificates],
+    why="Open connections go on, and every new one that needs this certificate is refused.",
+    remedy=_RENEW,
+    fails="Not After: yesterday",
+    passes="Not After: in 200 days",
+)
+def not_valid(cluster: Cluster) -> Results:
+    """A certificate, also one inside a kubeconfig, has expired or is not valid yet, or its file holds no
+    certificate. One that is wrong only by its host's clock is folded under `host-clock-skew`."""
+    for host, place, name, certificate, leaf in _dated(cluster):
+        local = cluster.now + timedelta(seconds=clock_offset(host))
+        moment = next((moment for moment in (cluster.now, local) if not certificate.valid_at(moment)), None)
+        if not moment:
+            continue
+        if moment > certificate.not_after:
+            actual, remedy = f"expired on {timestamp(certificate.not_after)}", None if leaf else _ROTATE_CA
+        else:
+            actual = f"is not valid until {timestamp(certificate.not_before)}"
+            remedy = "Correct the clock of the host that issued it, then issue it again."
+        follows = []
+        if certificate.valid_at(cluster.now):
+            actual += f" by this host's clock, which says {timestamp(local)}"
+            remedy, follows = "Correct the host's clock. The certificate is fine.", [Cause("host-clock-skew", host)]
+        risk = until_restart(leaf) if leaf else None
+        expected = f"valid on {timestamp(cluster.now)}"
+        yield Fault(host, place, f"{name} {actual}", expected, actual, remedy=remedy, follows=follows, risk=risk)
+    for host, _, place in cluster.pki.damaged:
+        remedy = "Put the certificate back from a backup, or issue it again."
+        yield Fault(host, place, "the file holds no readable certificate", "a PEM certificate", "none", remedy=remedy)
+
+
+@rule(
+    "cert-expiring",
+    WARNING,
+    CRITICAL,
+    needs=[needs.certificates],
+    why="kubeadm's certificates are issued together and expire together, on every node within minutes.",
+    remedy=_RENEW,
+    fails="Not After: in 20 days",
+    passes="Not After: in 200 days",
+)
+def expiring(cluster: Cluster) -> Results:
+    """A certificate has less than `cert_warning_days`, or `cert_critical_days`, left; a CA less than
+    `cert_ca_warning_days`. A kubelet's rotating certificate counts only once its rotation is overdue."""
+    limits = cluster.limits
+    for host, place, name, certificate, leaf in _dated(cluster):
+        left = (certificate.not_after - cluster.now).total_seconds()
+        wanted = limits.cert_warning_days if leaf else limits.cert_ca_warning_days
+        rotates = (place.file or "").endswith("-current.pem")
+        lifetime = (certificate.not_after - certificate.not_before).total_seconds()
+        if not 0 <= left < wanted * 86400 or (rotates and left > lifetime * _ROTATION_OVERDUE):
+            continue
+        remedy = (
+            "The kubelet should have renewed it. Look for pending certificate signing requests." if rotates else None
+        )
+        yield Fault(
+            host,
+            place,
+            f"{name} expires in {duration(left)}",
+            f"at least {wanted:g} days left",
+            f"expires on {timestamp(certificate.not_after)}",
+            CRITICAL if left < limits.cert_critical_days * 86400 else WARNING,
+            remedy if leaf else _ROTATE_CA,
+        )
+
+
+@rule(
+    "cert-key-mismatch",
+    CRITICAL,
+    needs=[needs.certificates],
+    why="The program cannot load the pair. One that is running keeps its old pair until it restarts.",
+    remedy="Put the matching key back, or issue a new pair.",
+    fails="apiserver.crt was replaced and apiserver.key was not",
+    passes="Both were replaced",
+)
+def key_mismatch(cluster: Cluster) -> Results:
+    """A private key does not fit its certificate. Only a fingerprint of its public half leaves the host."""
+    for leaf in cluster.pki.leaves:
+        if leaf.key and leaf.key.get("missing"):
+            continue
+        keys = leaf.key.get("private_keys") if leaf.key else None
+        if keys is None or keys[:1] == [None]:
+            yield Unknown(leaf.host, "a certificate's key is not at hand, or is encrypted, or is neither RSA nor EC")
+        elif keys[:1] != [leaf.certificate.key]:
+            running = leaf.role.component and leaf.host.runs(leaf.role.component)
+            risk = Risk(leaf.role.component, "restart", "it will not start again") if running else None
+            actual = "the key of another certificate" if keys else "no key in the key file"
+            yield Fault(leaf.host, leaf.place, f"{leaf} does not fit its key", "its own key", actual, risk=risk)
+
+
+@rule(
+    "cert-usage",
+    CRITICAL,
+    needs=[needs.certificates],
+    why='The other side refuses it with "certificate specifies an incompatible key usage".',
+    remedy="Issue it again with the missing extended key usage.",
+    fails="An etcd peer certificate with serverAuth alone",
+    passes="An etcd peer certificate with serverAuth and clientAuth",
+)
+def usage(cluster: Cluster) -> Results:
+    """A certificate lacks an extended key usage that its role needs. One with no such extension may do anything."""
+    for leaf in cluster.pki.leaves:
+        if lacking := [name for name in leaf.role.usages if not leaf.certificate.allows(name)]:
+            message, actual = f"{leaf} lacks the usage {listing(lacking)}", listing(leaf.certificate.usages)
+            yield Fault(leaf.host, leaf.place, message, listing(leaf.role.usages), actual, risk=until_restart(leaf))
+
+
+def served(host: Host, role: pki.Role) -> Certificate | None:
+    """What the host's own port presented."""
+    survey = host.evidence.get("etcd", {})
+    text = {
+        pki.API_SERVING: host.evidence.get("apiserver", {}).get("certificate"),
+        pki.ETCD_SERVING: survey.get("endpoints", {}).get(survey.get("own"), {}).get("certificate"),
+        pki.ETCD_PEER: survey.get("peer_certificate"),
+    }.get(role)
+    return _x509.decode(text) if text else None
+
+
+@rule(
+    "cert-not-reloaded",
+    WARNING,
+    needs=[needs.certificates, needs.live],
+    why="The files look renewed while the process still uses the old certificate, which will expire unnoticed.",
+    remedy="Restart the component, on one node at a time.",
+    fails="scheduler.conf was renewed today; the scheduler has run for 300 days",
+    passes="The scheduler was restarted after the renewal",
+)
+def not_reloaded(cluster: Cluster) -> Results:
+    """A port serves another certificate than its file holds, or the scheduler or the controller manager is older than
+    its kubeconfig."""
+    for leaf in cluster.pki.leaves:
+        presented = served(leaf.host, leaf.role)
+        by_name = [other.certificate for other in cluster.pki.of(pki.API_SNI, leaf.host)] if presented else []
+        if presented and presented not in (leaf.certificate, *by_name):
+            expected, actual = (
+                f"the one that expires on {timestamp(c.not_after)}" for c in (leaf.certificate, presented)
+            )
+            message = f"{leaf.role.component or API_SERVER} serves another certificate than the one in this file"
+            follows = [Cause("cert-key-mismatch", leaf.host, [leaf.place.file])]
+            yield Fault(leaf.host, leaf.place, message, expected, actual, follows=follows)
+    for component in ELECTED:
+        for host, program in cluster.programs(component):
+            path, started = program.file_of("kubeconfig"), host.started(component)
+            modified = (host.files.record(path or "") or {}).get("modified")
+            if started and modified and modified > started + _SLACK_SECONDS:
+                changed, since = (timestamp(datetime.fromtimestamp(at, timezone.utc)) for at in (modified, started))
+                message = f"{component} has been running since before its kubeconfig changed"
+                yield Fault(host, Setting("", path), message, f"started after {changed}", f"started on {since}")

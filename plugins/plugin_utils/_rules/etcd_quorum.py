@@ -1,0 +1,278 @@
+"""etcd: who the members are, and whether enough of them work."""
+
+from __future__ import annotations
+
+from ...module_utils._formats.addresses import parse_target
+from ...module_utils._formats.program import ETCD
+from ...module_utils._formats.source import Setting
+from .._findings import CRITICAL, WARNING
+from .._model.cluster import Cluster
+from .._model.etcd import Etcd, Member
+from .._words import count, duration, listing
+from . import causes, needs
+from .base import Cause, Fault, Place, Results, Unknown, dissenters, rule
+
+_FEWEST_VOTERS = 3
+
+
+def _place(etcd: Etcd) -> Place | None:
+    return next((member.place for member in etcd.members if member.place), None)
+
+
+def _at(member: Member) -> Place | None:
+    return member.place or member.program
+
+
+def _tally(etcd: Etcd) -> tuple[list[Member], list[Member], list[Member]]:
+    """The voters that are healthy, unhealthy, and not known to be either."""
+    healthy, failed, unsure = ([m for m in etcd.voters if m.healthy is state] for state in (True, False, None))
+    return healthy, failed, unsure
+
+
+@rule(
+    "etcd-too-few-voters",
+    CRITICAL,
+    needs=[needs.etcd_members],
+    why="etcd needs a majority to serve. With one or two voters, the loss of any one of them stops the cluster.",
+    remedy="Add members, one at a time, until three vote. With kubeadm: `kubeadm join --control-plane`.",
+    fails="2 voters and 1 learner",
+    passes="3 voters",
+)
+def too_few_voters(cluster: Cluster) -> Results:
+    """etcd has fewer than three voters. Learners do not vote."""
+    voters = cluster.etcd.voters
+    if len(voters) < _FEWEST_VOTERS:
+        message = f"etcd has only {count(len(voters), 'voter')}: {listing(voters)}"
+        first = cluster.etcd.members[0]
+        yield Fault(first.host, _at(first), message, "at least 3 voters", str(len(voters)))
+
+
+@rule(
+    "etcd-even-voters",
+    WARNING,
+    needs=[needs.etcd_members],
+    why="An even number tolerates no more losses than one fewer does, and an even split stops both halves.",
+    remedy="Add or remove one member.",
+    fails="4 voters",
+    passes="5 voters",
+)
+def even_voters(cluster: Cluster) -> Results:
+    """etcd has 4, 6 or any higher even number of voters."""
+    voters = len(cluster.etcd.voters)
+    if voters > _FEWEST_VOTERS and voters % 2 == 0:
+        message = f"etcd has {voters} voters, which tolerate no more than {voters - 1} do"
+        follows = [Cause("etcd-member-stale")]
+        yield Fault(None, _place(cluster.etcd), message, f"{voters - 1} or {voters + 1}", str(voters), follows=follows)
+
+
+@rule(
+    "etcd-no-quorum",
+    CRITICAL,
+    needs=[needs.etcd],
+    why="Without a majority etcd refuses reads and writes, so that two halves can never disagree. "
+    "The API servers cannot work without it, and kubectl hangs.",
+    remedy="Bring the missing members back with their data. Only if they are gone for good, restore from a snapshot.",
+    fails="1 of 3 voters is running",
+    passes="2 of 3 voters are healthy",
+)
+def no_quorum(cluster: Cluster) -> Results:
+    """Fewer than a majority of the voters are healthy."""
+    etcd = cluster.etcd
+    healthy, failed, unsure = _tally(etcd)
+    if len(healthy) >= etcd.quorum:
+        return
+    if len(healthy) + len(unsure) >= etcd.quorum or (healthy and not etcd.authoritative):
+        yield Unknown(None, f"the health of {listing(unsure or failed)} does not settle it")
+        return
+    silent = [member for member in failed if member.silent]
+    running = [member for member in failed if not member.silent]
+    total, short = len(etcd.voters), etcd.quorum - len(running) - len(healthy)
+    message, remedy = f"etcd has no quorum: it needs {etcd.quorum} of its {count(total, 'voter')}", None
+    if short > 0 and silent:
+        message += f", and {listing(silent)} {'is' if len(silent) == 1 else 'are'} down"
+        if running:
+            message += f". {listing(running)} is not broken: a minority is meant to stop, which is how quorum works"
+        which = listing(silent) if short == len(silent) else f"any {short} of {listing(silent)}"
+        remedy = f"Bring back {which}, data and all; the cluster then resumes by itself. Do not force a new cluster."
+    else:
+        message += f", and {listing(running)} run but cannot agree"
+        remedy = "Check that the members reach each other's peer ports, and read their logs for TLS errors."
+    actual = f"{len(healthy)} healthy, {len(running)} waiting, {len(silent)} down"
+    yield Fault(None, _place(etcd), message, f"{etcd.quorum} healthy voters", actual, remedy=remedy)
+
+
+@rule(
+    "etcd-no-spare",
+    CRITICAL,
+    needs=[needs.etcd],
+    why="Everything still works, so nobody notices. The next reboot or failure stops the cluster.",
+    remedy="Bring the failed members back before touching any other.",
+    fails="2 of 3 voters are healthy",
+    passes="4 of 5 voters are healthy",
+)
+def no_spare(cluster: Cluster) -> Results:
+    """Voters have failed, and quorum holds with none to spare."""
+    etcd = cluster.etcd
+    healthy, failed, unsure = _tally(etcd)
+    if failed and len(healthy) + len(unsure) == etcd.quorum and healthy and etcd.size_known:
+        yield Fault(
+            None,
+            _place(etcd),
+            f"etcd has no member to spare: with {listing(failed)} out, losing "
+            f"{listing([*healthy, *unsure], conjunction='or')} ends quorum",
+            f"more than {etcd.quorum} healthy voters",
+            f"{len(healthy)} of {len(etcd.voters)}",
+            remedy=f"Bring back {listing(failed)} before touching any other member.",
+        )
+    elif unsure and len(healthy) <= etcd.quorum:
+        yield Unknown(None, f"the health of {listing(unsure)} is not known")
+
+
+@rule(
+    "etcd-member-unhealthy",
+    CRITICAL,
+    needs=[needs.etcd],
+    why="It counts toward the size of the cluster and not toward its majority. An API server that uses only "
+    "it is down too.",
+    remedy="Read the member's log. If its host or data is gone for good, remove it and add a new one.",
+    fails="etcdctl endpoint health: connection refused",
+    passes="etcdctl endpoint health: successfully committed proposal",
+)
+def member_unhealthy(cluster: Cluster) -> Results:
+    """A voter cannot serve a linearizable read."""
+    _, failed, unsure = _tally(cluster.etcd)
+    for member in failed:
+        follows = [
+            Cause(name, member.host) for name in ("etcd-member-stale", "etcd-split-cluster", "etcd-learner-stuck")
+        ]
+        if member.silent or cluster.etcd.quorum <= sum(voter.healthy is True for voter in cluster.etcd.voters):
+            follows += causes.of_program(member.host, member.program)
+        else:
+            follows.append(Cause("etcd-no-quorum"))
+        message = f"etcd member {member.name} is unhealthy: {member.trouble}"
+        yield Fault(member.host, _at(member), message, "a linearizable read", member.trouble, follows=follows)
+    for member in unsure:
+        yield Unknown(member.host, f"no answer of etcd member {member.name} is known", cluster.live)
+
+
+@rule(
+    "etcd-member-stale",
+    CRITICAL,
+    needs=[needs.etcd_members, needs.live],
+    why="It raises the majority that etcd needs and never votes. `kubeadm join` refuses to go on while it is listed.",
+    remedy="Remove it by its id, with `etcdctl member remove ID`.",
+    fails="A member for a node that was deleted without `kubeadm reset`",
+    passes="A member whose node exists and is only down",
+)
+def member_stale(cluster: Cluster) -> Results:
+    """A member does not answer and matches no host: its address belongs to a host without etcd, or, where etcd runs
+    on the control-plane nodes, to no node. Absence from the inventory proves nothing."""
+    stacked = any(member.host in cluster.apiservers for member in cluster.etcd.members)
+    for member in cluster.etcd.members:
+        host = member.host
+        if not host or not member.silent:
+            continue
+        if host.live and not host.program(ETCD) and not host.evidence["gaps"] and host not in cluster.apiservers:
+            proof = f"{host} has no etcd"
+        elif not host.listed and not host.node and stacked and cluster.nodes is not None:
+            proof = "no node has its address"
+        else:
+            if not host.listed and not host.node:
+                yield Unknown(host, f"nothing shows whether the host of etcd member {member.name} still exists")
+            continue
+        message = f"etcd member {member.name} at {listing(member.peers)} matches no host: {proof}"
+        remedy = f"Remove it with `etcdctl member remove {member.id}`."
+        yield Fault(host, None, message, "a host for every member", proof, remedy=remedy)
+
+
+@rule(
+    "etcd-learner-stuck",
+    WARNING,
+    needs=[needs.etcd_members],
+    why="It is what a failed join leaves behind. etcd allows one learner, so the next join is refused.",
+    remedy="Start it and promote it with `etcdctl member promote ID`, or remove it.",
+    fails="A member that was added and never started",
+    passes="A learner that started a minute ago and is catching up",
+)
+def learner_stuck(cluster: Cluster) -> Results:
+    """A member was added and never started, or a learner does not answer, or has been one for longer than
+    `etcd_learner_seconds`."""
+    for member in cluster.etcd.members:
+        started = member.host.started(ETCD) if member.host else None
+        age = member.host.evidence["clock"]["finished"] - started if member.host and started else None
+        if not member.started:
+            actual = "was added and never started"
+        elif not member.learner:
+            continue
+        elif member.healthy is False:
+            actual = f"is a learner and makes no progress: {member.trouble}"
+        elif age and age > cluster.limits.etcd_learner_seconds:
+            actual = f"has been a learner for {duration(age)}"
+        else:
+            yield Unknown(member.host, f"learner {member.name} may still be catching up")
+            continue
+        message = f"etcd member {member.id} at {listing(member.peers)} {actual}"
+        follows = [Cause("etcd-member-stale", member.host), *causes.host_down(member.host)]
+        yield Fault(member.host, _at(member), message, "a voting member", actual, follows=follows)
+
+
+@rule(
+    "etcd-split-cluster",
+    CRITICAL,
+    needs=[needs.etcd_status],
+    why="The API servers are reading different databases, so objects appear and vanish with the backend that answers.",
+    remedy="Stop the API server that uses the stray member. Decide which data is right, move the other's "
+    "aside, and join it anew.",
+    fails="cp1 and cp2 report cluster 84b5…, cp3 reports 1c07…",
+    passes="All report cluster 84b5… and the same members",
+)
+def split_cluster(cluster: Cluster) -> Results:
+    """Members report different cluster ids, or different member lists."""
+    views = {view.status["id"]: view for view in reversed(cluster.etcd.views) if view.status}
+    identities = {
+        identity: view.status["cluster_id"] for identity, view in views.items() if view.status.get("cluster_id")
+    }
+    lists = {
+        identity: listing(sorted(member["id"] for member in view.answer["members"]))
+        for identity, view in views.items()
+        if view.answer.get("members") and view.status["leader"]  # one that is cut off has an old list, rightly
+    }
+    for what, values in (("cluster id", identities), ("member list", lists)):
+        strays = list(dissenters(dict(reversed(values.items()))))
+        for identity, usual, _ in strays:
+            view = views[identity]
+            host = view.asker if view.own else cluster.directory.find(parse_target(view.url).host)
+            message = f"the etcd at {host or view.url} reports another {what} than the others"
+            place, follows = host and host.program(ETCD), [Cause("etcd-force-new-cluster", host)]
+            yield Fault(host, place or Setting("", view.file), message, usual, values[identity], follows=follows)
+        if strays:
+            return
+
+
+@rule(
+    "etcd-single-zone",
+    WARNING,
+    needs=[needs.etcd],
+    why="One power or network failure takes a majority of the members with it.",
+    remedy="Spread the voters over three zones.",
+    fails="cp1 and cp2 in zone a, cp3 in zone b",
+    passes="cp1 in zone a, cp2 in zone b, cp3 in zone c",
+)
+def single_zone(cluster: Cluster) -> Results:
+    """Losing one known zone loses quorum. Zones come from `quorate_zone`, or else from the nodes' labels."""
+    etcd = cluster.etcd
+    zones = {member: member.host.zone for member in etcd.voters if member.host and member.host.zone}
+    if not zones or not etcd.size_known:
+        yield Unknown(None, "the members' zones are not known")
+        return
+    for zone in sorted(set(zones.values())):
+        inside = [member for member in zones if zones[member] == zone]
+        if len(etcd.voters) - len(inside) < etcd.quorum:
+            message = (
+                f"losing zone {zone} loses etcd's quorum: {listing(inside)} {'is' if len(inside) == 1 else 'are'} in it"
+            )
+            expected, actual = (
+                f"at most {len(etcd.voters) - etcd.quorum} in a zone",
+                f"{len(inside)} of {len(etcd.voters)}",
+            )
+            yield Fault(None, None, message, expected, actual, follows=[Cause("etcd-too-few-voters")])

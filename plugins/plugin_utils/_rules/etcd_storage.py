@@ -1,0 +1,196 @@
+"""etcd: its data and the disks under it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from ...module_utils._formats.program import ETCD
+from ...module_utils._probes.metrics import quantile
+from .._findings import CRITICAL, WARNING
+from .._model.cluster import Cluster
+from .._model.etcd import Member
+from .._words import duration, listing, size
+from . import needs
+from .base import Cause, Fault, Results, Unknown, dissenters, rule
+
+_DEFAULT_QUOTA = 2 * 2**30
+#: With fewer samples, the 99th percentile is simply the slowest one.
+_FEWEST_FSYNCS = 100
+
+
+@rule(
+    "etcd-diverged",
+    CRITICAL,
+    needs=[needs.etcd_status, needs.live],
+    why="The members hold different data, so the answer depends on which one is asked.",
+    remedy="Take a snapshot of a good member. Remove the stray one, move its data aside, and add it again.",
+    fails="etcdctl endpoint hashkv --rev N gives two hashes",
+    passes="etcdctl endpoint hashkv --rev N gives one hash",
+)
+def diverged(cluster: Cluster) -> Results:
+    """Members' key-value hashes differ at one revision and one compaction point. Hashing reads the whole database,
+    so it is left out above `etcd_hash_max_mib`."""
+    surveys = [hashes for host in cluster.hosts if (hashes := host.evidence.get("etcd", {}).get("hashes"))]
+    survey = max(surveys, key=lambda found: len(found["members"]), default=None)
+    if not survey:
+        yield Unknown(None, "the leader's host collects the hashes, and was not read")
+        return
+    if "skipped_at_size" in survey:
+        yield Unknown(None, f"the database, {size(survey['skipped_at_size'])}, is above etcd_hash_max_mib")
+        return
+    comparable: dict[int, dict[Member, int]] = defaultdict(dict)
+    for member in cluster.etcd.voters:
+        if answer := survey["members"].get(member.id):
+            comparable[answer["compacted"]][member] = answer["hash"]
+    hashes = max(comparable.values(), key=len, default={})
+    for member in cluster.etcd.voters:
+        if member not in hashes:
+            yield Unknown(member.host, f"member {member.name} gave no hash at the others' compaction point")
+    for member, usual, others in dissenters(hashes):
+        message = f"etcd member {member.name} holds other data than {listing(others)} at revision {survey['revision']}"
+        yield Fault(member.host, member.program, message, f"hash {usual}", f"hash {hashes[member]}")
+
+
+@rule(
+    "etcd-alarm",
+    CRITICAL,
+    needs=[needs.etcd_status],
+    why="With NOSPACE etcd refuses every write. With CORRUPT it refuses reads too.",
+    remedy="For NOSPACE: compact, defragment one member at a time, then `etcdctl alarm disarm`. For CORRUPT: "
+    "replace the member.",
+    fails="etcdctl alarm list: memberID:… alarm:NOSPACE",
+    passes="etcdctl alarm list prints nothing",
+)
+def alarm(cluster: Cluster) -> Results:
+    """A NOSPACE or CORRUPT alarm is set."""
+    raised: dict[str, list[Member]] = defaultdict(list)
+    by_id = {member.id: member for member in cluster.etcd.members}
+    for member in cluster.etcd.members:
+        for entry in member.status.get("alarms", []):
+            raised[entry["alarm"]].append(by_id.get(entry["member"], member))
+    for name, members in raised.items():
+        first = members[0]
+        message = f"etcd's {name} alarm is set, for {listing(members)}"
+        yield Fault(first.host, first.place or first.program, message, "no alarm", name)
+
+
+def _quota(member: Member) -> float | None:
+    """What it reports, or else what it is configured with. 0 means the default."""
+    program = member.host.in_force(ETCD) if member.host else None
+    configured = (program.number("quota-backend-bytes", 0) or _DEFAULT_QUOTA) if program and program.complete else None
+    quota: float | None = member.metrics.get("quota") or member.status.get("quota") or configured
+    return quota
+
+
+@rule(
+    "etcd-db-near-quota",
+    WARNING,
+    CRITICAL,
+    needs=[needs.etcd_status],
+    why="At the quota etcd raises NOSPACE and the cluster becomes read-only.",
+    remedy="Defragment one member at a time, find what is growing, or raise `--quota-backend-bytes`.",
+    fails="1.8 GiB with the default quota of 2 GiB",
+    passes="1.8 GiB with --quota-backend-bytes=8589934592",
+)
+def near_quota(cluster: Cluster) -> Results:
+    """The database is over `etcd_quota_warning_percent`, or `etcd_quota_critical_percent`, of its real quota."""
+    limits = cluster.limits
+    for member in (member for member in cluster.etcd.members if member.status):
+        quota, used = _quota(member), member.status["db_size"]
+        if not quota:
+            yield Unknown(member.host, f"the quota of member {member.name} is not known")
+        elif quota > 0 and used * 100 > quota * limits.etcd_quota_warning_percent:
+            yield Fault(
+                member.host,
+                (member.program and member.program.flag("quota-backend-bytes")) or member.program or member.place,
+                f"the database of {member.name} takes {used / quota:.0%} of its quota",
+                f"at most {limits.etcd_quota_warning_percent:g}%",
+                f"{size(used)} of {size(quota)}",
+                CRITICAL if used * 100 > quota * limits.etcd_quota_critical_percent else WARNING,
+                follows=[Cause("etcd-alarm")],
+            )
+
+
+@rule(
+    "etcd-fragmented",
+    WARNING,
+    needs=[needs.etcd_status],
+    why="Free pages count against the quota, and make snapshots and restarts slower.",
+    remedy="Run `etcdctl defrag` on one member at a time, the leader last.",
+    fails="900 MiB, of which 200 MiB are in use",
+    passes="40 MiB, of which 5 MiB are in use",
+)
+def fragmented(cluster: Cluster) -> Results:
+    """Less than `etcd_in_use_percent` of a database larger than `etcd_fragmented_mib` is in use."""
+    limits = cluster.limits
+    for member in cluster.etcd.members:
+        total, used = member.status.get("db_size", 0), member.status.get("db_in_use")
+        if total <= limits.etcd_fragmented_mib * 2**20:
+            continue
+        if not used:
+            yield Unknown(member.host, f"the status of member {member.name} does not give the size in use")
+        elif used * 100 < total * limits.etcd_in_use_percent:
+            message = f"only {used / total:.0%} of the database of {member.name} is in use"
+            expected = f"at least {limits.etcd_in_use_percent:g}%"
+            yield Fault(
+                member.host, member.program or member.place, message, expected, f"{size(used)} of {size(total)}"
+            )
+
+
+@rule(
+    "etcd-disk-slow",
+    WARNING,
+    CRITICAL,
+    needs=[needs.etcd_status, needs.live],
+    why="Every write waits for an fsync. Slow ones delay heartbeats, cost the leader its term and time out requests.",
+    remedy="Give etcd an SSD of its own. It aims at a 99th percentile under 10 ms.",
+    fails="99th percentile of etcd_disk_wal_fsync_duration_seconds: 80 ms",
+    passes="99th percentile of etcd_disk_wal_fsync_duration_seconds: 8 ms",
+)
+def disk_slow(cluster: Cluster) -> Results:
+    """The 99th percentile of WAL fsync, since the process started, is over `etcd_fsync_warning_ms` or
+    `etcd_fsync_critical_ms`."""
+    limits = cluster.limits
+    for member in cluster.etcd.members:
+        buckets = member.metrics.get("fsync")
+        p99 = quantile(buckets, 0.99) if buckets and buckets[-1][1] >= _FEWEST_FSYNCS else None
+        if p99 is None:
+            yield Unknown(member.host, f"too few fsyncs of member {member.name} have been measured")
+        elif p99 * 1000 > limits.etcd_fsync_warning_ms:
+            yield Fault(
+                member.host,
+                member.program and member.program.flag("data-dir"),
+                f"1% of the fsyncs of {member.name} took {duration(p99)} or more, since the process started",
+                f"at most {limits.etcd_fsync_warning_ms:g} ms",
+                duration(p99),
+                CRITICAL if p99 * 1000 > limits.etcd_fsync_critical_ms else WARNING,
+            )
+
+
+@rule(
+    "etcd-leader-churn",
+    WARNING,
+    needs=[needs.etcd_status, needs.live],
+    why="Each election stalls every write, and can cost controllers their leases.",
+    remedy="Look for slow disks, CPU starvation, or a round trip that is long beside `--heartbeat-interval`.",
+    fails="60 leader changes in 2 hours",
+    passes="60 leader changes in 90 days",
+)
+def leader_churn(cluster: Cluster) -> Results:
+    """A member has seen more leader changes than `etcd_leader_changes`, plus `etcd_leader_changes_per_day` for each
+    day of its uptime."""
+    limits, excess = cluster.limits, []
+    for member in cluster.etcd.members:
+        changes, started = member.metrics.get("leader_changes"), member.metrics.get("started")
+        if changes is None or not started:
+            yield Unknown(member.host, f"the metrics of member {member.name} were not read")
+            continue
+        uptime = max(cluster.now.timestamp() - started, 0)
+        allowed = limits.etcd_leader_changes + limits.etcd_leader_changes_per_day * uptime / 86400
+        if changes > allowed:
+            excess.append((changes, allowed, uptime, member))
+    if excess:  # every member sees the same elections
+        changes, allowed, uptime, member = max(excess, key=lambda entry: entry[0])
+        message = f"etcd member {member.name} has seen {changes:.0f} leader changes in {duration(uptime)}"
+        follows = [Cause("etcd-disk-slow")]
+        yield Fault(member.host, member.program, message, f"at most {allowed:.0f}", f"{changes:.0f}", follows=follows)

@@ -1,0 +1,240 @@
+"""Load balancers: who is behind them, and how many of them there are."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from ...module_utils._balancer.model import Backend
+from ...module_utils._formats.addresses import identifies, is_ip, is_loopback, is_masked
+from ...module_utils._probes.wire import NO_ANSWER
+from .._findings import CRITICAL, WARNING
+from .._model.balancers import Balancer
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from .._words import count, listing
+from . import causes, needs
+from .base import Cause, Fault, Results, Unknown, dissenters, rule
+
+_THREE = "server cp1 10.0.0.11:6443 check\nserver cp2 10.0.0.12:6443 check\nserver cp3 10.0.0.13:6443 check"
+
+
+def _identities(balancer: Balancer) -> frozenset[str]:
+    """One spelling for each active backend, whichever name or address the file uses."""
+    return frozenset(
+        str(machine)
+        if machine and machine.name
+        else str(backend.target) + ("" if identifies(backend.target.host) else f" ({index})")
+        for index, (backend, machine) in enumerate(balancer.active, start=1)
+    )
+
+
+@rule(
+    "lb-single-backend",
+    CRITICAL,
+    needs=[needs.balancers],
+    why="When that one API server stops, the endpoint stops, however many others are running.",
+    remedy="List every control-plane host as a backend.",
+    fails="server cp1 10.0.0.11:6443 check\n#server cp2 10.0.0.12:6443 check",
+    passes=_THREE,
+)
+def single_backend(cluster: Cluster) -> Results:
+    """A pool has one backend, or none. Servers that are commented out or disabled do not count."""
+    for balancer in cluster.balancers:
+        backends = _identities(balancer)
+        if len(backends) > 1:
+            continue
+        if not balancer.listener.all_backends_known:
+            yield Unknown(balancer.host, f"the files do not show every server of {balancer}")
+            continue
+        message = f"{balancer} has only {listing(backends)}" if backends else f"{balancer} has no server"
+        place = next(iter(balancer.listener.active), balancer.place)
+        actual = count(len(backends), "backend")
+        yield Fault(
+            balancer.host, place, message, "every control-plane host", actual, follows=[Cause("api-single-instance")]
+        )
+
+
+@rule(
+    "lb-backend-missing",
+    WARNING,
+    needs=[needs.balancers, needs.apiservers],
+    why="That API server takes no load and cannot stand in for the others.",
+    remedy="Add it as a backend, or enable it again if its maintenance is over.",
+    fails="server cp1 10.0.0.11:6443 check\nserver cp2 10.0.0.12:6443 check   # cp3 is a control-plane host",
+    passes=_THREE,
+)
+def backend_missing(cluster: Cluster) -> Results:
+    """A control-plane host is not an active backend."""
+    for balancer in cluster.balancers:
+        served = {machine for backend, machine in balancer.active if not balancer.withdrawn(backend)}
+        absent = [host for host in cluster.apiservers if host not in served]
+        if not absent:
+            continue
+        strangers = [backend.target.host for backend, machine in balancer.active if not machine]
+        comparable = all(is_ip(host) or is_masked(host) for host in strangers) and all(
+            host.addresses for host in absent
+        )
+        if (
+            len(absent) == len(cluster.apiservers)
+            or not balancer.listener.all_backends_known
+            or (strangers and not comparable)
+        ):
+            yield Unknown(balancer.host, f"the servers of {balancer} cannot all be matched with hosts")
+            continue
+        names = listing(host.name or listing(sorted(host.addresses)) for host in absent)
+        yield Fault(
+            balancer.host,
+            balancer.place,
+            f"{balancer} sends nothing to {names}",
+            listing(host.name or listing(sorted(host.addresses)) for host in cluster.apiservers),
+            listing(backend.name for backend in balancer.listener.active if not balancer.withdrawn(backend)),
+            follows=[Cause("lb-single-backend", balancer.host)],
+        )
+
+
+def _proof_of_stale(cluster: Cluster, balancer: Balancer, backend: Backend, machine: Host | None) -> str | None:
+    outcome = balancer.reached(backend)
+    if not outcome or outcome["status"] or cluster.nodes is None:
+        return None
+    if machine and machine.live and not machine.evidence["gaps"]:
+        return f"{machine} has no API server"
+    registered = any(node["control_plane"] for node in cluster.nodes)
+    if registered and not machine and outcome["error"] in (*NO_ANSWER, "unresolved"):
+        return "no control-plane node has that address, and nothing answers there"
+    return None
+
+
+@rule(
+    "lb-backend-stale",
+    WARNING,
+    needs=[needs.balancers, needs.live],
+    why="It makes the pool look larger than it is, and whoever gets that address next gets the API's traffic.",
+    remedy="Remove the server from the pool.",
+    fails="server old 10.0.0.9:6443 check   # the node was deleted",
+    passes="server cp3 10.0.0.13:6443 check   # a node that is down, or not in the inventory",
+)
+def backend_stale(cluster: Cluster) -> Results:
+    """A backend is proved not to be a control-plane host: no API server answers there, and the cluster has no such
+    control-plane node. Absence from the inventory proves nothing."""
+    for balancer in cluster.balancers:
+        for backend, machine in balancer.active:
+            if machine in cluster.apiservers:
+                continue
+            if proof := _proof_of_stale(cluster, balancer, backend, machine):
+                message = f"server {backend.name} of {balancer} is not a control-plane host: {proof}"
+                yield Fault(balancer.host, backend, message, "only control-plane hosts", str(backend.target))
+            else:
+                yield Unknown(balancer.host, f"nothing shows whether {backend.target} is a control-plane host")
+
+
+@rule(
+    "lb-backend-down",
+    WARNING,
+    needs=[needs.balancers, needs.live],
+    why="The pool has fewer working servers than it lists.",
+    remedy="Repair that API server, or the network path from the load balancer to it.",
+    fails="From lb1, https://10.0.0.12:6443/readyz: connection refused",
+    passes="From lb1, https://10.0.0.12:6443/readyz: 200",
+)
+def backend_down(cluster: Cluster) -> Results:
+    """From the load balancer's host a backend does not answer as ready, or HAProxy has marked it down."""
+    for balancer in cluster.balancers:
+        for backend, machine in balancer.active:
+            outcome, row = balancer.reached(backend), balancer.runtime(backend.name)
+            follows = [*causes.host_down(machine), Cause("lb-backend-stale", balancer.host, line=backend.line)]
+            follows += [Cause("api-not-ready", machine)] if machine else []
+            if balancer.withdrawn(backend):
+                continue
+            if outcome and outcome["status"] not in (200, 401, 403, 404):
+                actual = outcome["detail"]
+            elif row.get("status", "").startswith("DOWN"):
+                actual = (
+                    f"HAProxy has marked it down ({row['check_status'].lstrip('* ')} {row['check_code']}".strip() + ")"
+                )
+                follows += [Cause(name, balancer.host) for name in (*causes.BROKEN_CHECKS, "lb-proxy-protocol")]
+            else:
+                if not outcome and not row:
+                    yield Unknown(balancer.host, f"{backend.target} was not contacted: it is not on a usual API port")
+                continue
+            message = f"server {backend.name} of {balancer} is down: {actual}"
+            yield Fault(balancer.host, backend, message, "a ready API server", actual, follows=follows)
+
+
+@rule(
+    "lb-peers-differ",
+    WARNING,
+    needs=[needs.balancers],
+    why="After a failover the endpoint leads to other API servers than before, and nobody has tested those.",
+    remedy="Give every load balancer of the endpoint the same backends.",
+    fails="lb1: cp1, cp2, cp3\nlb2: cp1, cp2",
+    passes="lb1: cp1, cp2, cp3\nlb2: cp3, cp2, cp1",
+)
+def peers_differ(cluster: Cluster) -> Results:
+    """Load balancers on different hosts that listen on one port and share a backend disagree on the others."""
+    by_port: dict[int | None, dict[Balancer, frozenset[str]]] = defaultdict(dict)
+    for balancer in cluster.balancers:
+        if balancer.listener.all_backends_known and balancer.listener.binds and not balancer.local:
+            by_port[balancer.listener.binds[0].port][balancer] = _identities(balancer)
+    if not any(len({balancer.host for balancer in pools}) > 1 for pools in by_port.values()):
+        yield Unknown(None, "fewer than two load balancers were found")
+    for pools in by_port.values():
+        fullest_first = dict(sorted(pools.items(), key=lambda item: -len(item[1])))
+        for balancer, usual, peers in dissenters(fullest_first):
+            if pools[balancer] & usual and any(peer.host is not balancer.host for peer in peers):
+                yield Fault(
+                    balancer.host,
+                    balancer.place,
+                    f"{balancer} has other servers than on {listing(peer.host for peer in peers)}",
+                    listing(sorted(usual)),
+                    listing(sorted(pools[balancer])),
+                    follows=[Cause(f"lb-{name}", balancer.host) for name in ("single-backend", "backend-missing")]
+                    + [Cause("lb-backend-stale", host) for host in (balancer.host, peers[0].host)],
+                )
+
+
+@rule(
+    "lb-single-instance",
+    CRITICAL,
+    why="The load balancer is then the single point of failure that it was meant to remove.",
+    remedy="Run a second load balancer and share a virtual IP between them. If there is one, add it to the inventory.",
+    fails="keepalived and HAProxy on lb1 alone",
+    passes="keepalived and HAProxy on lb1 and lb2, sharing the endpoint's address",
+)
+def single_instance(cluster: Cluster) -> Results:
+    """One machine carries the endpoint: it is that machine's own address, or a VIP that no other host is ready
+    to take."""
+    expected = "at least two machines"
+    for vip in cluster.vips:
+        able = [carrier for carrier in vip.carriers if carrier.running is not False]
+        idle = [carrier.host for carrier in vip.carriers if carrier not in able]
+        if len(able) != 1:
+            continue
+        host, instance = able[0].host, able[0].instance
+        peers = [peer.value for peer in instance.unicast_peers] if instance else []
+        elsewhere = any(not is_loopback(peer) and not cluster.directory.find(peer) for peer in peers)
+        unseen = [other for other in cluster.unread if other not in cluster.apiservers or host in cluster.apiservers]
+        partial = not cluster.live and (
+            host.loose or not cluster.apiservers or (host in cluster.apiservers and len(cluster.apiservers) == 1)
+        )
+        if elsewhere or unseen or partial:
+            yield Unknown(host, f"another holder of {vip} may exist on a host that was not read")
+        else:
+            actual = f"only {host}" + (f"; the daemon is not running on {listing(idle)}" if idle else "")
+            yield Fault(host, able[0].place, f"{host} is the only machine that can hold {vip}", expected, actual)
+    for target, client in cluster.endpoints.items():
+        addresses = cluster.addresses_of(client) or [target.host]
+        if any(map(cluster.vip_at, addresses)):
+            continue
+        machine = cluster.machine_of(client)
+        shared = [b for b in cluster.balancers if b.listens_on(addresses[0], target.port) and not b.local]
+        if not machine and len({b.host for b in shared}) == 1 and not cluster.unread:
+            machine = shared[0].host if set(addresses) <= shared[0].host.addresses else None
+        own = next((balancer for balancer in shared if balancer.host is machine), None)
+        if machine and own:
+            yield Fault(
+                machine, own.place, f"the endpoint {target} is {machine}'s own address", expected, f"only {machine}"
+            )
+        else:
+            yield Unknown(None, f"what carries the endpoint {target} is not among the hosts or files")
+    if not cluster.vips and not cluster.endpoints:
+        yield Unknown(None, "no shared endpoint was found")

@@ -1,0 +1,149 @@
+"""Load balancers: the daemon itself."""
+
+from __future__ import annotations
+
+from ...module_utils._formats.source import Setting
+from .._findings import CRITICAL, WARNING
+from .._model.balancers import Balancer, Proxy
+from .._model.cluster import Cluster
+from .._words import count, duration
+from . import needs
+from .base import Cause, Fault, Results, Risk, Unknown, rule
+from .manifests import DAMAGE
+
+#: File times and process start times come from clocks of different grain.
+_SLACK_SECONDS = 2
+
+
+def _relevant(cluster: Cluster) -> list[Proxy]:
+    """The proxies that front the API, and those that are too broken to tell. Loose files were chosen by the user."""
+    fronts = {balancer.proxy for balancer in cluster.balancers}
+    return [
+        proxy
+        for proxy in cluster.proxies
+        if proxy in fronts or proxy.host.loose or (proxy.config.problems and not proxy.config.listeners)
+    ]
+
+
+def _complaint(proxy: Proxy) -> tuple[Setting[str], str] | None:
+    """The daemon's own verdict where there is one, and otherwise ours."""
+    test = proxy.daemon.get("config_test", {})
+    damage = [
+        (quirk, Setting("", path, line)) for quirk, path, line in proxy.quirks() if quirk in DAMAGE and proxy.host.live
+    ]
+    hint = f" (line {damage[0][1].line} has {DAMAGE[damage[0][0]]})" if damage else ""
+    if "ok" in test:
+        place = Setting("", test.get("file") or proxy.daemon["files"][0], test.get("line"))
+        return None if test["ok"] else (place, test["message"] + hint)
+    if damage:
+        return damage[0][1], f"it has {DAMAGE[damage[0][0]]}"
+    cut_short = any(quirk in ("abridged", "template") for quirk, _, _ in proxy.quirks())
+    problem = next(iter(proxy.config.problems), None)
+    return (Setting("", problem.file, problem.line), problem.message) if problem and not cut_short else None
+
+
+@rule(
+    "lb-config-invalid",
+    CRITICAL,
+    needs=[needs.proxies],
+    why="The running daemon still has its old configuration. After the next restart or reboot it will not come up.",
+    remedy="Correct the line, then confirm with `haproxy -c -f FILE` or `nginx -t`.",
+    fails="timeout client 1 hour",
+    passes="timeout client 1h",
+)
+def config_invalid(cluster: Cluster) -> Results:
+    """The configuration fails the daemon's own test or, where that cannot be run, cannot be parsed."""
+    for proxy in _relevant(cluster):
+        if complaint := _complaint(proxy):
+            place, reason = complaint
+            risk = Risk(proxy.engine, "restart", "it will not start again") if proxy.running else None
+            message = f"{proxy.engine} would refuse its configuration: {reason}"
+            yield Fault(proxy.host, place, message, "a configuration that loads", reason, risk=risk)
+        elif "ok" not in (test := proxy.daemon.get("config_test", {})):
+            reason = test.get("skipped", "files are not given to the daemon")
+            yield Unknown(proxy.host, f"only the syntax was checked: {reason}")
+
+
+@rule(
+    "lb-not-running",
+    CRITICAL,
+    needs=[needs.balancers, needs.live],
+    why="This host serves nothing: the endpoint is down, or has lost its standby.",
+    remedy="Start the daemon, and read its journal to learn why it stopped.",
+    fails="haproxy.service is enabled and inactive",
+    passes="haproxy.service is active",
+)
+def not_running(cluster: Cluster) -> Results:
+    """A proxy for the API is enabled, or is a static pod, and has no process."""
+    for proxy in dict.fromkeys(balancer.proxy for balancer in cluster.balancers):
+        if not proxy.running:
+            place, follows = Setting("", proxy.daemon["files"][0]), [Cause("lb-config-invalid", proxy.host)]
+            yield Fault(proxy.host, place, f"{proxy.engine} is not running", "running", "no process", follows=follows)
+
+
+@rule(
+    "lb-not-reloaded",
+    WARNING,
+    needs=[needs.balancers, needs.live],
+    why="What runs is not what was audited, and the next reload will put an untested edit in force.",
+    remedy="Review the edit, then reload the daemon.",
+    fails="haproxy.cfg changed at 14:05; the workers started at 09:00",
+    passes="haproxy.cfg changed at 14:05; reloaded at 14:06",
+)
+def not_reloaded(cluster: Cluster) -> Results:
+    """A configuration file is newer than the daemon's newest worker."""
+    for proxy in dict.fromkeys(balancer.proxy for balancer in cluster.balancers if balancer.proxy.running):
+        modified, path = max((record.get("modified", 0), path) for path, record in proxy.records.items())
+        lag = modified - proxy.daemon["loaded_at"]
+        if lag > _SLACK_SECONDS:
+            message = f"{path} was changed after {proxy.engine} last loaded it"
+            follows = [Cause("lb-config-invalid", proxy.host)]
+            actual = f"changed {duration(lag)} after the last load"
+            yield Fault(proxy.host, Setting("", path), message, "loaded after the last change", actual, follows=follows)
+
+
+def _usage(balancer: Balancer) -> list[tuple[str, int, int]]:
+    runtime = balancer.proxy.daemon.get("runtime")
+    rows = {f"server {backend.name}": balancer.runtime(backend.name) for backend in balancer.listener.active}
+    rows[f"frontend {balancer.listener.name}"] = balancer.runtime("FRONTEND", balancer.listener.name)
+    usage = [(name, int(row["scur"]), int(row["slim"])) for name, row in rows.items() if row.get("slim")]
+    return [*usage, ("HAProxy", runtime["connections"], runtime["max_connections"])] if runtime else []
+
+
+def _capacity(balancer: Balancer) -> Setting[int] | None:
+    limits = [balancer.listener.max_connections]
+    each = [backend.max_connections for backend in balancer.listener.active if backend.max_connections]
+    if each and len(each) == len(balancer.listener.active):
+        limits.append(Setting(sum(limit.value for limit in each), each[0].file, each[0].line))
+    return min(filter(None, limits), key=lambda limit: limit.value, default=None)
+
+
+@rule(
+    "lb-maxconn",
+    WARNING,
+    needs=[needs.balancers, needs.live],
+    why="Watches hold their connections. At the limit new ones wait unanswered, and clients report TLS "
+    "handshake timeouts.",
+    remedy="Raise `maxconn` (HAProxy) or `worker_connections` (nginx).",
+    fails="maxconn 250   # with 400 nodes",
+    passes="maxconn 20000",
+)
+def maxconn(cluster: Cluster) -> Results:
+    """Connections exceed `lb_connections_percent` of a limit, or a limit is below `lb_connections_per_node` for
+    each node."""
+    share, nodes = cluster.limits.lb_connections_percent, len(cluster.nodes or [])
+    needed = int(nodes * cluster.limits.lb_connections_per_node)
+    for balancer in cluster.balancers:
+        capacity, usage = _capacity(balancer), _usage(balancer)
+        full = [(name, used, limit) for name, used, limit in usage if limit and used * 100 > limit * share]
+        if full:
+            name, used, limit = full[0]
+            message = f"{name} uses {used} of its {limit} connections"
+            yield Fault(
+                balancer.host, capacity or balancer.place, message, f"at most {share:g}%", f"{used / limit:.0%}"
+            )
+        elif capacity and capacity.value < needed and not balancer.local:
+            message = f"{balancer} allows {count(capacity.value, 'connection')} for {count(nodes, 'node')}"
+            yield Fault(balancer.host, capacity, message, f"at least {needed}", str(capacity.value))
+        elif not usage:
+            yield Unknown(balancer.host, "connections in use are known only from HAProxy's runtime socket")

@@ -1,0 +1,153 @@
+"""Load balancers: what happens to a connection."""
+
+from __future__ import annotations
+
+from ...module_utils._formats.source import Setting
+from .._findings import CRITICAL, INFO, WARNING
+from .._model.cluster import Cluster
+from .._words import duration, listing
+from . import needs
+from .base import Fault, Results, Unknown, rule
+
+
+@rule(
+    "lb-not-passthrough",
+    CRITICAL,
+    WARNING,
+    needs=[needs.balancers],
+    why="Kubelets, controllers and administrators identify themselves with client certificates, "
+    "which never reach the API server unless TLS passes through untouched.",
+    remedy="Use `mode tcp` in HAProxy, or a `stream` server in nginx, with no `ssl` on the listener or the servers.",
+    fails="frontend api\n    mode http\n    bind :6443 ssl crt /etc/haproxy/api.pem",
+    passes="frontend api\n    mode tcp\n    bind :6443",
+)
+def not_passthrough(cluster: Cluster) -> Results:
+    """The API is proxied as HTTP, or the proxy ends or adds TLS. It is a warning if a passthrough listener
+    exists too."""
+    for balancer in cluster.balancers:
+        mode = balancer.listener.mode
+        if not mode:
+            yield Unknown(balancer.host, f"the files do not show the mode of {balancer}")
+        elif not balancer.passthrough:
+            actual = "HTTP proxying" if mode.value == "http" else "TLS handled by the proxy"
+            other = any(sibling.passthrough for sibling in cluster.balancers_on(balancer.host))
+            message = f"{balancer} does not pass TLS through: {actual}"
+            yield Fault(balancer.host, mode, message, "TCP passthrough", actual, WARNING if other else CRITICAL)
+
+
+@rule(
+    "lb-proxy-protocol",
+    CRITICAL,
+    needs=[needs.balancers],
+    why="The API server does not speak the PROXY protocol, and drops every connection that starts with its header.",
+    remedy="Remove `send-proxy` (HAProxy) or `proxy_protocol on` (nginx) for the API servers.",
+    fails="server cp1 10.0.0.11:6443 check send-proxy",
+    passes="server cp1 10.0.0.11:6443 check",
+)
+def proxy_protocol(cluster: Cluster) -> Results:
+    """A PROXY header is sent to API servers."""
+    for balancer in cluster.balancers:
+        if sent := [backend for backend in balancer.listener.active if backend.proxy_protocol]:
+            message = f"{balancer} sends a PROXY header to {listing(backend.name for backend in sent)}"
+            yield Fault(balancer.host, sent[0].proxy_protocol, message, "no PROXY header", "a PROXY header")
+
+
+@rule(
+    "lb-idle-timeout",
+    CRITICAL,
+    WARNING,
+    needs=[needs.balancers],
+    why="Watches, `kubectl exec` and `kubeadm join` are silent for long stretches. Cut off, they end in "
+    '"unexpected EOF".',
+    remedy="Set `timeout tunnel 1h` in the HAProxy backend, or `proxy_timeout 1h` in the nginx server.",
+    fails="proxy_timeout 3s;",
+    passes="proxy_timeout 1h;",
+)
+def idle_timeout(cluster: Cluster) -> Results:
+    """The idle timeout in force is at most `lb_idle_critical_seconds` (critical: kubectl pings only every 30 s), or
+    under `lb_idle_warning_seconds`. In HAProxy, `timeout tunnel` overrides the client and server timeouts."""
+    limits = cluster.limits
+    for balancer in cluster.balancers:
+        timeout = balancer.listener.idle_timeout
+        if not timeout:
+            yield Unknown(balancer.host, f"the files do not show the idle timeout of {balancer}")
+        elif timeout.value <= limits.lb_idle_critical_seconds or timeout.value < limits.lb_idle_warning_seconds:
+            yield Fault(
+                balancer.host,
+                timeout if timeout.line else balancer.place,
+                f"{balancer} cuts connections that are idle for {duration(timeout.value)}",
+                f"at least {duration(limits.lb_idle_warning_seconds)}",
+                duration(timeout.value),
+                CRITICAL if timeout.value <= limits.lb_idle_critical_seconds else WARNING,
+            )
+
+
+@rule(
+    "lb-no-retry",
+    WARNING,
+    needs=[needs.balancers],
+    why="Between an API server's death and the check that notices it, each connection sent there fails or hangs.",
+    remedy="In the HAProxy backend set `option redispatch 1`, `retries 3` and `timeout connect 1s`. "
+    "In the nginx server set `proxy_connect_timeout 1s` and leave `proxy_next_upstream` on.",
+    fails="timeout connect 10s",
+    passes="timeout connect 1s\nretries 3\noption redispatch 1",
+)
+def no_retry(cluster: Cluster) -> Results:
+    """A failed connect is not retried on another backend, or the connect timeout is over `lb_connect_seconds`."""
+    limit = cluster.limits.lb_connect_seconds
+    for balancer in cluster.balancers:
+        retries, connect = balancer.listener.retries_elsewhere, balancer.listener.connect_timeout
+        faults = []
+        if retries and not retries.value:
+            faults.append((retries.file, retries.line, "a failed connect is not retried on another server"))
+        if connect and connect.value > limit:
+            faults.append((connect.file, connect.line, f"the connect timeout is {duration(connect.value)}"))
+        if faults:
+            actual = listing(text for _, _, text in faults)
+            place = next((Setting("", file, line) for file, line, _ in faults if line), balancer.place)
+            expected = f"a retry on another server within {duration(limit)}"
+            yield Fault(balancer.host, place, f"in {balancer}, {actual}", expected, actual)
+        elif not retries or not connect:
+            yield Unknown(balancer.host, f"the files do not show how {balancer} retries")
+
+
+@rule(
+    "lb-dead-sessions",
+    INFO,
+    needs=[needs.balancers],
+    why="A host that loses power closes nothing, so watches on it hang until the idle timeout.",
+    remedy="In HAProxy add `on-marked-down shutdown-sessions` to the servers, or `option srvtcpka` with "
+    "`srvtcpka-idle 10s`. In nginx set `proxy_socket_keepalive on` and shorten net.ipv4.tcp_keepalive_time.",
+    fails="server cp1 10.0.0.11:6443 check",
+    passes="server cp1 10.0.0.11:6443 check on-marked-down shutdown-sessions",
+)
+def dead_sessions(cluster: Cluster) -> Results:
+    """Nothing closes open connections to a dead backend before the idle timeout does."""
+    for balancer in cluster.balancers:
+        closes, idle = {backend.closes_sessions for backend in balancer.listener.active}, balancer.listener.idle_timeout
+        if idle and idle.value <= cluster.limits.lb_idle_critical_seconds:
+            continue
+        if False in closes:
+            actual = f"open for the idle timeout ({duration(idle.value)})" if idle else "open for the idle timeout"
+            message = f"{balancer} leaves connections to a dead server open"
+            yield Fault(balancer.host, balancer.place, message, "closed when the server is found dead", actual)
+        elif closes != {True}:
+            yield Unknown(balancer.host, f"the files do not show whether {balancer} closes them")
+
+
+@rule(
+    "lb-sticky",
+    INFO,
+    needs=[needs.balancers],
+    why="API servers keep no session. Stickiness only loads them unevenly, and ties a client to a bad one.",
+    remedy="Balance with `roundrobin` or `leastconn`, and drop the stick rules.",
+    fails="balance source",
+    passes="balance roundrobin",
+)
+def sticky(cluster: Cluster) -> Results:
+    """Clients are tied to a backend by source hashing or a stick table."""
+    for balancer in cluster.balancers:
+        if setting := balancer.listener.sticky:
+            yield Fault(
+                balancer.host, setting, f"{balancer} ties each client to one server", "no stickiness", setting.value
+            )

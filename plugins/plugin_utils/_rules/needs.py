@@ -1,0 +1,66 @@
+"""Why a rule may have nothing to look at."""
+
+from __future__ import annotations
+
+from .._model.cluster import Cluster
+
+
+def live(cluster: Cluster) -> str | None:
+    return None if cluster.live else "files do not show what is running"
+
+
+def balancers(cluster: Cluster) -> str | None:
+    return None if cluster.balancers else "no HAProxy or nginx listener for the API was found"
+
+
+def proxies(cluster: Cluster) -> str | None:
+    return None if cluster.proxies else "no HAProxy or nginx configuration was found"
+
+
+def keepalived(cluster: Cluster) -> str | None:
+    found = any(carrier.instance for vip in cluster.vips for carrier in vip.carriers)
+    return None if found else "no keepalived instance for the API was found"
+
+
+def kube_vip(cluster: Cluster) -> str | None:
+    return None if cluster.programs("kube-vip") else "no kube-vip manifest was found"
+
+
+def vips(cluster: Cluster) -> str | None:
+    return None if cluster.vips else "no virtual IP for the API was found"
+
+
+def apiservers(cluster: Cluster) -> str | None:
+    return None if cluster.apiservers else "no API server was found"
+
+
+def several_apiservers(cluster: Cluster) -> str | None:
+    return None if len(cluster.programs("kube-apiserver")) > 1 else "fewer than two API servers' settings were found"
+
+
+def etcd(cluster: Cluster) -> str | None:
+    return None if cluster.etcd.members else "no etcd member was found"
+
+
+def etcd_settings(cluster: Cluster) -> str | None:
+    return None if cluster.programs("etcd") else "no etcd member's settings were found"
+
+
+def etcd_members(cluster: Cluster) -> str | None:
+    return None if cluster.etcd.authoritative else "etcd's member list is not known; --initial-cluster is not it"
+
+
+def etcd_status(cluster: Cluster) -> str | None:
+    return None if any(view.status for view in cluster.etcd.views) else "no etcd member's status is known"
+
+
+def certificates(cluster: Cluster) -> str | None:
+    return None if cluster.pki.leaves or cluster.pki.bundles or cluster.pki.damaged else "no certificate was found"
+
+
+def clients(cluster: Cluster) -> str | None:
+    return None if cluster.clients else "no kubeconfig was found"
+
+
+def nodes(cluster: Cluster) -> str | None:
+    return None if cluster.nodes is not None else "the cluster's list of nodes is not known"

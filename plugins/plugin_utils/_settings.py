@@ -1,0 +1,63 @@
+"""The user's variables, checked before any host is contacted."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, timezone
+from typing import Any
+
+from ._errors import QuorateError, unknown_name
+from ._rules import catalog
+from ._thresholds import Thresholds
+from ._waivers import Waiver
+
+FAIL_ON = ("critical", "warning", "never")
+
+
+@dataclass(frozen=True)
+class Settings:
+    fail_on: str = "critical"
+    thresholds: Thresholds = field(default_factory=Thresholds)
+    waivers: tuple[Waiver, ...] = ()
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Settings:
+        fail_on, waivers = given.get("fail_on", "critical"), given.get("waivers") or []
+        if fail_on not in FAIL_ON:
+            raise QuorateError(f"quorate_fail_on must be one of {', '.join(FAIL_ON)}, and is {fail_on!r}")
+        if isinstance(waivers, str) or not isinstance(waivers, Sequence):
+            raise QuorateError("quorate_waivers must be a list")
+        return cls(
+            str(fail_on),
+            Thresholds.parse(given.get("thresholds") or {}),
+            tuple(_waiver(f"quorate_waivers[{index}]", entry) for index, entry in enumerate(waivers)),
+        )
+
+
+def _waiver(where: str, entry: Any) -> Waiver:
+    keys = ("rule", "host", "reason", "until")
+    if not isinstance(entry, Mapping):
+        raise QuorateError(f"{where} must be a mapping with rule and reason")
+    for key in entry:
+        if key not in keys:
+            raise unknown_name(where, key, keys)
+    for key in ("rule", "reason"):
+        if not str(entry.get(key) or "").strip():
+            raise QuorateError(f"{where} needs a {key}")
+    if str(entry["rule"]) not in catalog.RULES:
+        raise unknown_name(f"{where}.rule", entry["rule"], catalog.RULES)
+    until = parse_time(f"{where}.until", entry["until"], end_of_day=True) if entry.get("until") else None
+    return Waiver(str(entry["rule"]), str(entry["reason"]), str(entry["host"]) if entry.get("host") else None, until)
+
+
+def parse_time(name: str, value: Any, *, end_of_day: bool = False) -> datetime:
+    """An ISO 8601 date or time, in UTC unless it says otherwise. YAML may have parsed it already."""
+    text = value.isoformat() if isinstance(value, date) else str(value).strip()
+    if end_of_day and len(text) == len("2000-01-01"):
+        text += "T23:59:59"
+    try:
+        moment = datetime.fromisoformat(text.replace("Z", "+00:00"))
+    except ValueError:
+        raise QuorateError(f"{name} must be a date or time such as 2030-01-31T12:00:00Z, and is {value!r}") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)

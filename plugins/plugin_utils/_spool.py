@@ -1,0 +1,45 @@
+"""Where the workers of one run leave each host's evidence for the one that judges.
+
+Through Ansible's variables it would be many times slower, and would pass through templating and into logs.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import hmac
+import json
+import multiprocessing
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Spool:
+    folder: Path
+
+    @property
+    def digest_key(self) -> str:
+        """The same in every worker of this run, and written nowhere: it derives from a secret that they inherit."""
+        inherited = bytes(multiprocessing.current_process().authkey)
+        return hmac.new(inherited, str(self.folder).encode(), hashlib.sha256).hexdigest()
+
+    def _path(self, host: str) -> Path:
+        return self.folder / hashlib.sha256(host.encode()).hexdigest()
+
+    def expect(self, hosts: list[str]) -> None:
+        (self.folder / "hosts").write_text(json.dumps(hosts))
+
+    def put(self, host: str, evidence: dict[str, Any]) -> None:
+        self._path(host).write_text(json.dumps(evidence))
+
+    def drain(self) -> dict[str, dict[str, Any]]:
+        """Every expected host, whether or not anything came from it."""
+        found = {}
+        for host in json.loads((self.folder / "hosts").read_text()):
+            try:
+                found[host] = json.loads(self._path(host).read_text())
+            except (OSError, ValueError):
+                found[host] = {"error": "Ansible could not start the collection; its error is shown above"}
+            self._path(host).unlink(missing_ok=True)
+        return found

@@ -1,0 +1,155 @@
+"""Which machines can be lost: the `survivability` part of the report."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from itertools import combinations
+from math import comb
+from typing import Any
+
+from .._findings import NotChecked
+from .._judging import Judgement
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from . import audience
+from .outcome import Outcome, every, no, some, unknown
+from .routes import Routes
+
+#: Sets of hosts of one size that are tried at most. Seven control-plane nodes with external etcd stay far below it.
+MAX_SETS = 50_000
+MAX_SETS_LISTED = 50
+
+
+class Simulation:
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+        carrying = {"api-server", "etcd", "load-balancer", "vip"}
+        #: The hosts that other hosts depend on.
+        self.infrastructure = [host for host in cluster.hosts if carrying & set(cluster.roles(host))]
+        self._carrying = frozenset(self.infrastructure)
+        self._routes: dict[frozenset[Host], tuple[Routes, dict[int, Outcome]]] = {}
+        self.groups = audience.groups(cluster, set(self.infrastructure))
+        # A node whose own API server is already out has lost its local clients. No further loss is to blame for those.
+        self.groups = [
+            g for i, g in enumerate(self.groups) if not (self._is_local(g) and self._fares(frozenset(), i).ok is False)
+        ]
+        self._routes.clear()
+
+    def _is_local(self, group: audience.Group) -> bool:
+        api = self.cluster.direct_api(group.example)
+        return bool(api and group.hosts == {api.host})
+
+    def _world(self, lost: frozenset[Host]) -> tuple[Routes, dict[int, Outcome]]:
+        key = lost & self._carrying
+        if key not in self._routes:
+            self._routes[key] = (Routes(self.cluster, key), {})
+        return self._routes[key]
+
+    def _fares(self, lost: frozenset[Host], index: int) -> Outcome:
+        (routes, known), group = self._world(lost), self.groups[index]
+        if index not in known:
+            outcome = routes.client(group.example)
+            if group.cut_off and outcome.ok is not False:
+                outcome = no(f"{group.example.target} is already out of reach")
+            known[index] = outcome.within(str(group)) if outcome.ok is False else outcome
+        return known[index]
+
+    def serves(self, lost: frozenset[Host]) -> Outcome:
+        """Whether every client that is left is served."""
+        servers = self._world(lost)[0].servers
+        if servers.quorum.ok is False:
+            return servers.quorum
+        outcomes = [self._fares(lost, index) for index, group in enumerate(self.groups) if not group.hosts <= lost]
+        if not any(None in group.hosts or not self._is_local(group) for group in self.groups):
+            outcomes.append(unknown("the address that clients use"))
+        apis = list(self.cluster.apiservers.values())
+        anywhere = some(map(servers.ready, apis)) if apis else unknown("the API servers")
+        if anywhere.ok is False and (self.cluster.nodes is None and len(apis) == 1):
+            anywhere = unknown("whether there are other API servers")
+        result = every(outcomes)
+        return result if result.ok is False else every([result, anywhere])
+
+    def tolerance(self) -> tuple[int | None, list[list[str]], list[str]]:
+        """How many arbitrary hosts can go, the smallest sets that are too much, and what is missing to tell."""
+        for size in range(len(self.infrastructure) + 1):
+            if comb(len(self.infrastructure), size) > MAX_SETS:
+                return None, [], [f"there are too many sets of {size} hosts to try"]
+            outcomes = {hosts: self.serves(frozenset(hosts)) for hosts in combinations(self.infrastructure, size)}
+            self._routes.clear()
+            fatal = [[host.key for host in hosts] for hosts, outcome in outcomes.items() if outcome.ok is False]
+            doubts = every(outcome for outcome in outcomes.values() if outcome.ok is None)
+            if fatal:
+                return max(size - 1, 0), [hosts for hosts in fatal if hosts][:MAX_SETS_LISTED], []
+            if doubts.reasons and size:  # if one host is too much, a doubt about none at all changes nothing
+                return None, [], list(doubts.reasons)
+        return None, [], ["the hosts that carry the API"]
+
+
+def _entry(outcome: Outcome) -> dict[str, Any]:
+    reasons = list(outcome.reasons)
+    return {
+        "survives": outcome.ok,
+        "because": reasons if outcome.ok is False else [],
+        "missing": reasons if outcome.ok is None else [],
+    }
+
+
+def assess(cluster: Cluster, judgement: Judgement) -> dict[str, Any]:
+    blank: dict[str, Any] = {
+        "serving": None,
+        "tolerates": None,
+        "smallest_failures": [],
+        "hosts": {},
+        "zones": {},
+        "assumes": [],
+    }
+    if all(host.loose or not host.listed for host in cluster.hosts):
+        return {**blank, "missing": ["which host each file is from: give one folder for each host"]}
+    try:
+        return {**blank, **_assess(cluster, judgement)}
+    except Exception as error:  # noqa: BLE001 - as for a rule: the findings still stand
+        reason = f"the simulation crashed with {type(error).__name__}; this is a bug in quorate.k8s"
+        judgement.not_checked.insert(0, NotChecked("survivability", None, reason, incomplete=True))
+        return {**blank, "missing": [reason]}
+
+
+def _assess(cluster: Cluster, judgement: Judgement) -> dict[str, Any]:
+    simulation = Simulation(cluster)
+    risks: dict[Host | None, list[dict[str, str]]] = defaultdict(list)
+    for finding, fault in judgement.faults:
+        if fault.risk and not finding.caused_by:
+            risks[fault.host].append({"rule": finding.rule, "finding": finding.id, **fault.risk._asdict()})
+    zones: dict[str, list[Host]] = defaultdict(list)
+    for host in cluster.hosts:
+        if host.zone:
+            zones[host.zone].append(host)
+    tolerates, smallest, missing = simulation.tolerance()
+    return {
+        "serving": simulation.serves(frozenset()).ok,
+        "tolerates": tolerates,
+        "smallest_failures": smallest,
+        "missing": missing,
+        "hosts": {
+            host.name: {**_entry(simulation.serves(frozenset([host]))), "risks": risks[host]}
+            for host in cluster.hosts
+            if host.name
+        },
+        "zones": {
+            zone: {**_entry(simulation.serves(frozenset(hosts))), "hosts": [host.key for host in hosts]}
+            for zone, hosts in sorted(zones.items())
+        },
+        "assumes": _assumptions(cluster),
+    }
+
+
+def _assumptions(cluster: Cluster) -> list[str]:
+    unseen = [
+        node for node in cluster.nodes or [] if not (host := cluster.directory.find(node["name"])) or not host.read
+    ]
+    assumed = {
+        "everything that the files configure is running and healthy": not cluster.live,
+        "the etcd members in the files are all that there are": cluster.etcd.size_known
+        and not cluster.etcd.authoritative,
+        "the nodes that were not read use the shared endpoint": unseen,
+    }
+    return [text for text, applies in assumed.items() if applies]

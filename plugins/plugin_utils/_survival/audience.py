@@ -1,0 +1,73 @@
+"""The clients that must be served, grouped so that a thousand alike workers cost one evaluation."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from ...module_utils._formats.addresses import Target, is_loopback, is_wildcard
+from ...module_utils._formats.source import Setting
+from .._model.clients import Client
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from .._words import listing
+
+
+@dataclass
+class Group:
+    """Clients that fare alike."""
+
+    example: Client
+    #: Their hosts. None stands for clients that no loss of a host takes away.
+    hosts: set[Host | None] = field(default_factory=set)
+    labels: list[str] = field(default_factory=list)
+    #: Whether they already fail to reach their endpoint.
+    cut_off: bool = False
+
+    def __str__(self) -> str:
+        return f"clients of {self.example.target}" if None in self.hosts else listing(self.labels, limit=2)
+
+
+def groups(cluster: Cluster, infrastructure: set[Host]) -> list[Group]:
+    found: dict[Hashable, Group] = {}
+    for client in (*cluster.clients, *_outsiders(cluster)):
+        loopback = is_loopback(client.target.host)
+        if loopback and not client.host:
+            continue  # kube-proxy behind each node's own proxy fares as that node's kubelet does
+        cut_off = bool(client.reached and client.reached["error"]) and not cluster.direct_api(client)
+        addresses = cluster.addresses_of(client)
+        local = any(map(is_loopback, addresses or []))
+        vantage = (client.host if client.host in infrastructure else _own_proxy(cluster, client)) if local else None
+        key = (client.target, client.server_name, None if addresses is None else tuple(addresses), vantage, cut_off)
+        group = found.setdefault(key, Group(client, cut_off=cut_off))
+        group.hosts.add(client.host)
+        group.labels.append(str(client))
+    return list(found.values())
+
+
+def _own_proxy(cluster: Cluster, client: Client) -> str:
+    """What sets one worker's proxy apart from another's."""
+    return repr(
+        [
+            (
+                balancer.proxy.running,
+                balancer.listener,
+                [(balancer.reached(b) or {}).get("error") for b, _ in balancer.active],
+            )
+            for balancer in cluster.balancers_on(client.host)
+        ]
+    )
+
+
+def _outsiders(cluster: Cluster) -> list[Client]:
+    """People and pipelines use the shared endpoint too, from machines that are not in the inventory."""
+    targets = [(target, client.record) for target, client in cluster.endpoints.items()]
+    for vip in cluster.vips if not targets else []:
+        for carrier in vip.carriers:
+            binds = [bind for balancer in cluster.balancers_on(carrier.host) for bind in balancer.listener.binds]
+            ports = [bind.port for bind in binds if is_wildcard(bind.host) or bind.host in carrier.addresses]
+            # Which name they would ask for is not known, so no certificate is held against them.
+            targets += [
+                (Target(address, next(iter(ports), 6443)), {"verifies": False}) for address in carrier.addresses[:1]
+            ]
+    return [Client(None, "the endpoint", Setting(str(target)), record) for target, record in targets]

@@ -1,0 +1,127 @@
+"""The way from a client to an API server, once some hosts have lost power and the failover has settled."""
+
+from __future__ import annotations
+
+from ...module_utils._balancer.model import Backend
+from ...module_utils._formats.addresses import is_loopback
+from .._model import health_checks
+from .._model.balancers import Balancer
+from .._model.clients import Client
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from .._model.vips import Carrier
+from .._words import listing
+from .outcome import Outcome, every, no, some, unknown
+from .servers import Servers
+
+
+class Routes:
+    def __init__(self, cluster: Cluster, lost: frozenset[Host]) -> None:
+        self.cluster = cluster
+        self.lost = lost
+        self.servers = Servers(cluster, lost)
+
+    def client(self, client: Client) -> Outcome:
+        target, addresses = client.target, self.cluster.addresses_of(client)
+        if addresses == []:
+            return no(f"{target.host} does not resolve")
+        if addresses is None:
+            machine = self.cluster.machine_of(client)
+            return self._host(machine, target.host, client) if machine else unknown(f"what {target.host} resolves to")
+        # A client moves on to the next address when one is dead, but stays with one that takes the connection.
+        alive = [address for address in addresses if not self._dead(self.cluster.directory.find(address))]
+        return every(self._address(address, client) for address in alive or addresses)
+
+    def _dead(self, host: Host | None) -> bool:
+        return bool(host and (host in self.lost or host.down))
+
+    def _address(self, address: str, client: Client) -> Outcome:
+        if vip := self.cluster.vip_at(address):
+            return self._vip(vip.carriers_of(address), address, client)
+        machine = self.cluster.directory.find(address, client.host)
+        if not machine:
+            return unknown(f"the machine behind {address}")
+        if machine in self.lost and machine.may_pass_on(address):
+            others = {balancer.host for balancer in self.cluster.shared_balancers} or set(self.cluster.apiservers)
+            if others - self.lost or self.cluster.unread:
+                return unknown(f"whether anything moves {address} away from {machine}")
+        return self._host(machine, address, client)
+
+    def _vip(self, carriers: list[Carrier], address: str, client: Client) -> Outcome:
+        able = [carrier for carrier in carriers if carrier.host not in self.lost and carrier.running is not False]
+        # A peer whose check is failing does not take the VIP, if a healthy one is there to.
+        serving = [carrier for carrier in able if self._listener_runs(carrier.host, address, client.target.port)]
+        holders = [carrier for carrier in able if carrier.holds(address)]
+        if not able:
+            unseen = [host for host in self.cluster.unread if host not in self.lost and not host.down]
+            partial = not self.cluster.live and not self.cluster.apiservers
+            if unseen or partial:
+                return unknown(f"whether {listing(unseen) if unseen else 'another host'} can take {address}")
+            return no(f"no host is left to hold {address}")
+        best = max(carrier.priority for carrier in serving or able)
+        successors = [carrier for carrier in serving or able if carrier.priority == best]
+        return every(
+            unknown(f"how keepalived balances {address}")
+            if carrier.balances
+            else self._host(carrier.host, address, client)
+            for carrier in holders or successors
+        )
+
+    def _listener_runs(self, host: Host, address: str, port: int | None) -> bool:
+        balancers = [balancer for balancer in self.cluster.balancers_on(host) if balancer.listens_on(address, port)]
+        return not balancers or any(balancer.proxy.running is not False for balancer in balancers)
+
+    def _host(self, host: Host, address: str, client: Client) -> Outcome:
+        port, api = client.target.port, self.cluster.apiservers.get(host)
+        if host in self.lost:
+            return no(f"it depends on {host} alone")
+        balancers = [balancer for balancer in self.cluster.balancers_on(host) if balancer.listens_on(address, port)]
+        running = [balancer for balancer in balancers if balancer.proxy.running is not False]
+        if running:
+            return some(self._balancer(balancer, client.server_name) for balancer in running)
+        if api and api.port in (None, port):
+            return self.servers.serves(api, client.server_name)
+        if balancers:
+            return no(f"{balancers[0].proxy.engine} is not running on {host}")
+        return unknown(f"what listens on port {port} of {'its own host' if is_loopback(address) else host}")
+
+    def _balancer(self, balancer: Balancer, name: str | None) -> Outcome:
+        where = "its own proxy" if balancer.local else f"the load balancer on {balancer.host}"
+        if not balancer.passthrough or any(backend.proxy_protocol for backend, _ in balancer.active):
+            return no(f"{where} does not pass TLS through")
+        for backup in (False, True):
+            pool = [(backend, machine) for backend, machine in balancer.active if backend.backup is backup]
+            chosen = [outcome for pair in pool if (outcome := self._backend(balancer, *pair, name))]
+            if chosen:
+                return every(chosen)
+        if not balancer.listener.all_backends_known:
+            return unknown(f"every backend of {where}")
+        return self.servers.quorum if self.servers.quorum.ok is False else no(f"{where} has no backend left")
+
+    def _backend(self, balancer: Balancer, backend: Backend, machine: Host | None, name: str | None) -> Outcome | None:
+        """What a connection sent to this backend comes to. None if the load balancer steers clear of it."""
+        cluster, check, reached = self.cluster, backend.check, balancer.reached(backend)
+        marked_down = balancer.runtime(backend.name).get("status", "").startswith("DOWN")
+        if (
+            marked_down
+            or balancer.withdrawn(backend)
+            or health_checks.always_fails(cluster, balancer, backend, machine)
+        ):
+            return None
+        api = cluster.apiservers.get(machine) if machine else None
+        if machine in self.lost or (reached and reached["error"]) or (api and not self.servers.listens(api)):
+            retries = balancer.listener.retries_elsewhere
+            if (retries and retries.value) or (check and check.kind.value not in ("none", "passive")):
+                return None
+            if not check or not retries:
+                return unknown(f"how {balancer.host} treats a dead backend")
+            return no(f"{balancer.host} keeps sending connections to {backend.name}, with no check and no retry")
+        if not api:
+            return unknown(f"the API server at {backend.target}")
+        ready = self.servers.ready(api)
+        if ready.ok is not False:
+            return self.servers.serves(api, name)
+        sees = health_checks.sees_readiness(cluster, balancer, backend, machine)
+        if sees is None:
+            return unknown(f"whether the check of {balancer.host} sees readiness")
+        return None if sees else ready

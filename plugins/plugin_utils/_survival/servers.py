@@ -1,0 +1,76 @@
+"""etcd and the API servers, once some hosts have lost power."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+from ...module_utils._formats.program import API_SERVER
+from .._model import naming
+from .._model.apiservers import ApiServer
+from .._model.cluster import Cluster
+from .._model.etcd import Member
+from .._model.hosts import Host
+from .._words import listing
+from .outcome import YES, Outcome, every, no, some, unknown
+
+
+class Servers:
+    def __init__(self, cluster: Cluster, lost: frozenset[Host]) -> None:
+        self.cluster = cluster
+        self.lost = lost
+
+    def _member(self, member: Member) -> bool | None:
+        if member.host in self.lost:
+            return False
+        # Files are taken to describe a running cluster, except where saved output says otherwise.
+        return True if member.healthy is None and not self.cluster.live else member.healthy
+
+    @cached_property
+    def quorum(self) -> Outcome:
+        etcd = self.cluster.etcd
+        states = {member: self._member(member) for member in etcd.voters}
+        left = [member for member, state in states.items() if state]
+        unsure = [member for member, state in states.items() if state is None]
+        if etcd.voters and len(left) >= etcd.quorum:
+            return YES
+        if not etcd.size_known:
+            return unknown("etcd's member list")
+        if len(left) + len(unsure) >= etcd.quorum:
+            return unknown(f"the health of etcd on {listing(unsure)}")
+        return no(f"etcd has {len(left)} of {len(states)} voters left, and needs {etcd.quorum}")
+
+    def listens(self, api: ApiServer) -> bool:
+        """Whether its port still takes connections. It does for a while without etcd."""
+        return api.host not in self.lost and (api.answers or api.readyz is None)
+
+    def ready(self, api: ApiServer) -> Outcome:
+        if api.host in self.lost:
+            return no(f"{api.host} is lost")
+        if api.ready is False:
+            return no(f"the API server on {api.host} is not ready")
+        doubt = (
+            [unknown(f"the state of the API server on {api.host}")] if api.ready is None and self.cluster.live else []
+        )
+        return every([self.quorum, self._store(api), *doubt])
+
+    def _store(self, api: ApiServer) -> Outcome:
+        program = api.host.in_force(API_SERVER)
+        targets = program.targets("etcd-servers") if program else []
+        if not targets:
+            return unknown(f"the etcd endpoints of {api.host}")
+        outcomes = []
+        for target in targets:
+            member = self.cluster.member_at(target, api.host)
+            state = self._member(member) if member else None
+            if state is None:
+                outcomes.append(unknown(f"what answers {api.host} at the etcd endpoint {target}"))
+            else:
+                outcomes.append(YES if state else no(f"the API server on {api.host} has no etcd endpoint left"))
+        return some(outcomes)
+
+    def serves(self, api: ApiServer, name: str | None) -> Outcome:
+        """Ready, and with a certificate for the name that the client asked for."""
+        accepted = naming.accepted_by(self.cluster, api.host, name) if name else True
+        if accepted is None:
+            return every([self.ready(api), unknown(f"the certificate of {api.host}")])
+        return every([self.ready(api), YES if accepted else no(f"the certificate of {api.host} does not cover {name}")])

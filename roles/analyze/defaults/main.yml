@@ -1,0 +1,7 @@
+---
+quorate_from: ""
+quorate_now: ""
+quorate_report_dir: quorate-report
+quorate_fail_on: critical
+quorate_waivers: []
+quorate_thresholds: {}

@@ -1,0 +1,31 @@
+---
+argument_specs:
+  main:
+    short_description: Judge a snapshot or saved configuration files, with no connection
+    options:
+      quorate_from:
+        type: raw
+        default: ""
+        description: A snapshot, one file, a folder of loose files, a folder with one folder for each host, or a tar or zip.
+      quorate_now:
+        type: raw
+        default: ""
+        description: The ISO 8601 time at which files are judged; by default, now. A snapshot is judged at its own time.
+      quorate_report_dir:
+        type: path
+        default: quorate-report
+        description: Where C(snapshot.json) and C(report.json) go. A relative path starts at the caller's working directory.
+      quorate_fail_on:
+        type: str
+        default: critical
+        choices: [critical, warning, never]
+        description: The lowest severity that fails the run. An incomplete result fails it too, unless this is V(never).
+      quorate_waivers:
+        type: list
+        elements: dict
+        default: []
+        description: Findings to accept, each with C(rule) and C(reason), and optionally C(host) and C(until).
+      quorate_thresholds:
+        type: dict
+        default: {}
+        description: Limits to change, by name. The rule reference lists them.

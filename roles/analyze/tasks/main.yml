@@ -1,0 +1,11 @@
+---
+- name: Judge and report
+  quorate.k8s._analyze:
+    source: "{{ quorate_from }}"
+    now: "{{ quorate_now }}"
+    report_dir: "{{ quorate_report_dir }}"
+    fail_on: "{{ quorate_fail_on }}"
+    thresholds: "{{ quorate_thresholds }}"
+    waivers: "{{ quorate_waivers }}"
+  run_once: true
+  register: quorate_result

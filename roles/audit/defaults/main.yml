@@ -1,0 +1,9 @@
+---
+quorate_hosts: ""
+quorate_timeout: 4
+quorate_kubeconfig: ""
+quorate_outside_view: false
+quorate_report_dir: quorate-report
+quorate_fail_on: critical
+quorate_waivers: []
+quorate_thresholds: {}

@@ -1,0 +1,39 @@
+---
+argument_specs:
+  main:
+    short_description: Audit a live Kubernetes control plane, changing nothing
+    options:
+      quorate_hosts:
+        type: raw
+        default: ""
+        description: The pattern of hosts to read, whatever C(--limit) says. By default it is the play's own.
+      quorate_timeout:
+        type: float
+        default: 4
+        description: Seconds to wait for each single answer on a host.
+      quorate_kubeconfig:
+        type: str
+        default: ""
+        description: A kubeconfig with a client certificate on the control-plane hosts, if they have no C(admin.conf).
+      quorate_outside_view:
+        type: bool
+        default: false
+        description: Whether the controller tries the endpoint too. Leave it off behind a bastion.
+      quorate_report_dir:
+        type: path
+        default: quorate-report
+        description: Where C(snapshot.json) and C(report.json) go. A relative path starts at the caller's working directory.
+      quorate_fail_on:
+        type: str
+        default: critical
+        choices: [critical, warning, never]
+        description: The lowest severity that fails the run. An incomplete result fails it too, unless this is V(never).
+      quorate_waivers:
+        type: list
+        elements: dict
+        default: []
+        description: Findings to accept, each with C(rule) and C(reason), and optionally C(host) and C(until).
+      quorate_thresholds:
+        type: dict
+        default: {}
+        description: Limits to change, by name. The rule reference lists them.

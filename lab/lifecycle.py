@@ -7,7 +7,7 @@ import os
 import shlex
 
 from lab import cgroups, cluster, network, prerequisites, rootfs
-from lab.machines import DISKS, MEMORY, SSH_KEY, Machine
+from lab.machines import DISKS, MEMORY, ROOT, SSH_KEY, Machine
 from lab.shell import each, run, say
 from lab.topology import ADDRESS, BALANCERS, CONTROL_PLANE, HOSTS, INVENTORY, NAME, ON_OLDEST_PYTHON, STATE, WORKER
 
@@ -29,6 +29,7 @@ def up() -> None:
     os.umask(0o022)  # the files made here become the hosts' own
     rootfs.build()
     STATE.mkdir(mode=0o700)
+    ROOT.symlink_to(rootfs.path())
     SSH_SOCKETS.mkdir()
     MEMORY.mkdir()
     run("mount", "-t", "tmpfs", "-o", "size=6g", NAME, MEMORY)
@@ -80,7 +81,7 @@ def close_ssh_connections() -> None:
 
 def _inventory() -> dict[str, object]:
     """SSH reaches the sealed bridge through a relay, so Ansible itself runs anywhere."""
-    relay = f"nsenter --net={network.BRIDGE} {rootfs.path()}/usr/bin/busybox nc %h %p"
+    relay = f"nsenter --net={network.BRIDGE} {ROOT}/usr/bin/busybox nc %h %p"
     options = [f"ProxyCommand={relay}", "StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null", "LogLevel=ERROR"]
 
     def group(*names: str) -> dict[str, object]:

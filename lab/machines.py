@@ -8,10 +8,12 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab import cgroups, network, rootfs
+from lab import cgroups, network
 from lab.shell import LabError, run, wait_until
 from lab.topology import ADDRESS, BALANCERS, NAME, STATE
 
+#: A link to the build that the lab was started from, which a change of the recipe must not take away.
+ROOT = STATE / "rootfs"
 SSH_KEY = STATE / "id_ed25519"
 #: A tmpfs, so that neither the speed nor the free space of the machine's own disk shows in an audit.
 MEMORY = STATE / "memory"
@@ -40,7 +42,7 @@ class Machine:
         for folder in (disk, root, work, self._runtime / "containerd"):
             folder.mkdir(parents=True, exist_ok=True)
         disk.chmod(0o755)
-        layers = f"lowerdir={rootfs.path()},upperdir={disk},workdir={work}"
+        layers = f"lowerdir={ROOT},upperdir={disk},workdir={work}"
         run("mount", "-t", "overlay", "overlay", "-o", layers, root)
         if fresh:
             self._personalise(root)

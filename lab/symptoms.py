@@ -35,7 +35,13 @@ def wait_for_backends(**states: str) -> None:
 
 def wait_for_api(host: str, *, ready: bool) -> None:
     what = f"the API server on {host} is {'' if ready else 'not '}ready"
-    wait_until(what, lambda: ready == Machine(host).succeeds("kubectl -s https://$(hostname):6443 get --raw /readyz --request-timeout 4s"))
+    wait_until(
+        what,
+        lambda: (
+            ready
+            == Machine(host).succeeds("kubectl -s https://$(hostname):6443 get --raw /readyz --request-timeout 4s")
+        ),
+    )
 
 
 def restart(host: str, component: str) -> None:
@@ -44,4 +50,7 @@ def restart(host: str, component: str) -> None:
     attempts = f"ls $(ls -dt /var/log/pods/kube-system_{component}-* | head -1)/{component}"
     before = machine.run(attempts)
     machine.run(f"pkill -9 -x {component[:15]}")
-    wait_until(f"{component} on {host} has been started again", lambda: set(machine.run(attempts).split()) - set(before.split()))
+    wait_until(
+        f"{component} on {host} has been started again",
+        lambda: set(machine.run(attempts).split()) - set(before.split()),
+    )

@@ -12,12 +12,14 @@ from typing import Any
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes
+from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePublicKey
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from ..module_utils._formats import addresses, pem
 from ._snapshot import timestamp
 
 SERVER, CLIENT = "serverAuth", "clientAuth"
+_ECDSA = "1.2.840.10045."
 _USAGES = {
     ExtendedKeyUsageOID.SERVER_AUTH: SERVER,
     ExtendedKeyUsageOID.CLIENT_AUTH: CLIENT,
@@ -122,8 +124,10 @@ def signed_by(certificate: Certificate, issuer: Certificate) -> bool:
         certificate.raw.verify_directly_issued_by(issuer.raw)
     except (InvalidSignature, TypeError):
         return False
-    except (UnsupportedAlgorithm, ValueError):  # a signature that cannot be checked here is not a wrong one
-        return True
+    except (UnsupportedAlgorithm, ValueError):
+        # A signature that cannot be checked here is not a wrong one, unless it is for another type of key.
+        by_curve = certificate.raw.signature_algorithm_oid.dotted_string.startswith(_ECDSA)
+        return by_curve == isinstance(issuer.raw.public_key(), EllipticCurvePublicKey)
     return True
 
 

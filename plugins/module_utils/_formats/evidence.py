@@ -38,7 +38,7 @@ def retab(cleaned: Cleaned) -> None:
     first = re.search(r"^ *\t[ \t]*[^\s#]", cleaned.text, re.MULTILINE)
     if not first or _structure(cleaned.text):
         return
-    # A wrong width can still parse, by folding lines into one scalar. The right one finds the most values.
+    # A wrong width can still parse, by folding or flattening lines. The right one gives the richest tree.
     best = max((cleaned.text.expandtabs(width) for width in (2, 4, 8, 1)), key=_structure)
     if _structure(best):
         cleaned.note("tab-indentation", cleaned.text.count("\n", 0, first.start()) + 1)
@@ -46,8 +46,12 @@ def retab(cleaned: Cleaned) -> None:
 
 
 def _structure(text: str) -> int:
+    def weight(node: yaml_reader.Node, depth: int) -> int:
+        children = (*node.elements, *node.entries.values())
+        return sum(weight(child, depth + 1) for child in children) if children else depth
+
     try:
-        return sum(1 for document in yaml_reader.load_all(text) for _ in document.scalars())
+        return sum(weight(document, 1) for document in yaml_reader.load_all(text))
     except FormatError:
         return 0
 

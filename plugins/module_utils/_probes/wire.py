@@ -11,11 +11,12 @@ import json
 import os
 import socket
 import ssl
-from contextlib import ExitStack, closing
+import tempfile
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice
-from typing import Any
+from typing import IO, Any
 
 from .._formats import pem
 from .._formats.addresses import Target
@@ -65,21 +66,16 @@ def context(certificate: str | None = None, key: str | None = None) -> ssl.SSLCo
 
 def context_from_text(certificate: str, key: str) -> ssl.SSLContext:
     """The ssl module reads only files, so the key goes through one that exists in memory alone."""
-    with ExitStack() as stack:
-        if hasattr(os, "memfd_create"):
-            read_end = os.memfd_create("client")
-            stack.callback(os.close, read_end)
-            os.write(read_end, f"{certificate}\n{key}".encode())
-            return context(f"/proc/self/fd/{read_end}")
-        paths = []
-        for text in (certificate, key):  # Pythons built against an old C library; a pipe can be read once
-            read_end, write_end = os.pipe()
-            stack.callback(os.close, read_end)
-            os.set_blocking(write_end, False)
-            os.write(write_end, text.encode())
-            os.close(write_end)
-            paths.append(f"/proc/self/fd/{read_end}")
-        return context(*paths)
+    with _nameless_file() as file:
+        file.write(f"{certificate}\n{key}".encode())
+        file.flush()
+        return context(f"/proc/self/fd/{file.fileno()}")
+
+
+def _nameless_file() -> IO[bytes]:
+    if hasattr(os, "memfd_create"):
+        return open(os.memfd_create("client"), "w+b")
+    return tempfile.TemporaryFile(dir="/dev/shm")  # a Python that was built against an old C library
 
 
 @dataclass

@@ -41,7 +41,8 @@ class _File:
 
 
 def load(source: Path, now: datetime) -> Snapshot:
-    files = {entry.path: _examine(entry) for entry in sources.Reader(source).entries()}
+    examined = {entry.path: _examine(entry) for entry in sources.Reader(source).entries()}
+    files = {path: examined[path] for path in sorted(examined)}
     homes = layout.place(files, source.resolve().name)
     _follow_links(files, homes)
     if not any(file.parts for file in files.values()):

@@ -90,6 +90,9 @@ class Cluster:
     def _resolved(self) -> dict[str, list[str]]:
         return {client.target.host: client.addresses for client in reversed(self.clients) if client.addresses}
 
+    def stays_on_host(self, client: Client) -> bool:
+        return any(map(is_loopback, self.addresses_of(client) or []))
+
     def vip_at(self, address: str) -> Vip | None:
         return next((vip for vip in self.all_vips if vip.carriers_of(address)), None)
 
@@ -114,7 +117,7 @@ class Cluster:
         return {
             client.target: client
             for client in reversed(self.clients)
-            if not (is_loopback(client.target.host) or is_placeholder(client.target.host) or self.direct_api(client))
+            if not (self.stays_on_host(client) or is_placeholder(client.target.host) or self.direct_api(client))
         }
 
     @cached_property

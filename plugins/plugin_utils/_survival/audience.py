@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 
-from ...module_utils._formats.addresses import Target, is_loopback, is_wildcard
+from ...module_utils._formats.addresses import Target, is_wildcard
 from ...module_utils._formats.source import Setting
 from .._model.clients import Client
 from .._model.cluster import Cluster
@@ -31,12 +31,11 @@ class Group:
 def groups(cluster: Cluster, infrastructure: set[Host]) -> list[Group]:
     found: dict[Hashable, Group] = {}
     for client in (*cluster.clients, *_outsiders(cluster)):
-        loopback = is_loopback(client.target.host)
-        if loopback and not client.host:
+        addresses, api = cluster.addresses_of(client), cluster.direct_api(client)
+        local = cluster.stays_on_host(client) or bool(api and api.host is client.host)
+        if local and not client.host:
             continue  # kube-proxy behind each node's own proxy fares as that node's kubelet does
-        cut_off = bool(client.reached and client.reached["error"]) and not cluster.direct_api(client)
-        addresses = cluster.addresses_of(client)
-        local = any(map(is_loopback, addresses or []))
+        cut_off = bool(client.reached and client.reached["error"]) and not api
         vantage = (client.host if client.host in infrastructure else _own_proxy(cluster, client)) if local else None
         key = (client.target, client.server_name, None if addresses is None else tuple(addresses), vantage, cut_off)
         group = found.setdefault(key, Group(client, cut_off=cut_off))

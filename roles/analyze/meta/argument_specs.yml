@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Judge a snapshot or saved configuration files, with no connection
+    description:
+      - Applies the audit's rules to saved evidence, prints a summary and writes a snapshot and a report.
+      - Sets C(quorate_result), with C(verdict), C(counts) and C(report), the report's path.
     options:
       quorate_from:
         type: raw

@@ -2,6 +2,9 @@
 argument_specs:
   main:
     short_description: Audit a live Kubernetes control plane, changing nothing
+    description:
+      - Reads every host once, judges the evidence, prints a summary and writes a snapshot and a report.
+      - Sets C(quorate_result), with C(verdict), C(counts) and C(report), the report's path.
     options:
       quorate_hosts:
         type: raw

@@ -1,0 +1,56 @@
+# Everything sets itself up. The targets that use the lab need root.
+
+PYTHON ?= python3
+VENV := $(CURDIR)/.venv
+LAB := .venv/bin/python -m lab
+export PATH := $(VENV)/bin:$(PATH)
+
+.PHONY: setup demo test lint unit molecule soak bench docs lab-up lab-down
+
+setup: .venv/ready
+
+# The link makes the checkout the collection quorate.k8s, for Ansible, pytest and mypy alike.
+.venv/ready: requirements.txt requirements-dev.txt
+	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or later is needed; name it with PYTHON=" * (sys.version_info < (3, 11)) or 0)'
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || { apt-get update -qq; apt-get install -y -qq python3-venv; }
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet -r requirements.txt -r requirements-dev.txt
+	mkdir -p .venv/collections/ansible_collections/quorate
+	ln -sfn ../../../.. .venv/collections/ansible_collections/quorate/k8s
+	echo '$(VENV)/collections' > "$$(.venv/bin/python -c 'import site; print(site.getsitepackages()[0])')/quorate.pth"
+	touch $@
+
+demo: setup
+	@$(LAB) demo
+
+test: lint unit molecule
+
+lint: setup
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy -p ansible_collections.quorate.k8s.plugins -p lab -p tools
+	.venv/bin/ansible-lint --offline
+	.venv/bin/antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
+
+unit: setup
+	.venv/bin/pytest -q tests
+
+molecule: setup
+	.venv/bin/molecule reset
+	.venv/bin/molecule test --all
+
+soak: setup
+	.venv/bin/pytest -q tests/unit/formats --hypothesis-profile soak
+	QUORATE_TESTS=soak .venv/bin/molecule test -s critical -s survivability
+
+bench: setup
+	@.venv/bin/python -m tools.bench
+
+docs: setup
+	.venv/bin/python -m tools.docs
+
+lab-up: setup
+	@$(LAB) up
+
+lab-down: setup
+	@$(LAB) down

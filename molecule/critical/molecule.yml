@@ -1,0 +1,4 @@
+---
+# Every other rule that the lab can provoke.
+scenario:
+  name: critical

@@ -1,0 +1,70 @@
+"""Whatever is wrong with a host, the run ends with a report that says what it could not see."""
+
+import pytest
+
+from lab import playbooks
+from lab.faults.journal import MANIFESTS
+from lab.machines import Machine
+
+
+def gaps(audit, host):
+    assert "Traceback" not in audit.output
+    return " ".join(e["reason"] for e in audit.report["not_checked"] if e["host"] == host and e["incomplete"])
+
+
+def test_missing_privileges():
+    audit = playbooks.audit(ansible_user="sre")
+    assert (audit.code, audit.report["verdict"], audit.causes) == (2, "incomplete", set()), audit.output
+    assert "--become" in gaps(audit, "cp1")
+    assert "--become" in gaps(audit, "lb1")
+
+
+def test_ssh_fails_to_a_host_that_serves(tmp_path, inject):
+    inject("short-idle-timeout")
+    (tmp_path / "broken.ini").write_text("cp1 ansible_port=2222\nw1 ansible_python_interpreter=/bin/false\n")
+    audit = playbooks.audit("-i", str(tmp_path / "broken.ini"), quorate_fail_on="never")
+    assert (audit.code, audit.causes) == (0, {"lb-idle-timeout"}), audit.output
+    assert "unreachable" in gaps(audit, "cp1")
+    assert "collection failed" in gaps(audit, "w1")
+    assert audit.report["hosts"]["cp1"] == {"roles": ["api-server", "etcd"], "read": False}
+
+
+def test_a_host_dies_under_an_open_ssh_connection(inject):
+    assert playbooks.audit().code == 0
+    inject("power-cut:w1")
+    audit = playbooks.audit(quorate_timeout=2)
+    assert (audit.code, audit.report["verdict"]) == (2, "incomplete"), audit.output
+    assert "no answer within" in gaps(audit, "w1")
+
+
+def test_a_port_that_accepts_and_never_answers(inject):
+    inject("member-frozen:cp3")
+    audit = playbooks.audit(quorate_timeout=3)
+    assert "no answer within 3 s" in audit.findings("etcd-member-unhealthy", "cp3")[0]["message"], audit.output
+    assert audit.findings("etcd-no-spare")
+
+
+@pytest.mark.parametrize(
+    ("make", "reason"), [("echo 'a: [b' >", "cannot parse"), ("mkfifo", "not a regular file")], ids=["garbage", "pipe"]
+)
+def test_a_file_that_cannot_be_read_or_parsed(make, reason):
+    # On a load balancer, where no kubelet would trip over it.
+    Machine("lb2").run(f"mkdir -p {MANIFESTS}; {make} {MANIFESTS}/odd.yaml")
+    try:
+        audit = playbooks.audit()
+    finally:
+        Machine("lb2").run("rm -r /etc/kubernetes")
+    assert (audit.report["verdict"], audit.causes) == ("incomplete", set())
+    assert reason in gaps(audit, "lb2")
+
+
+def test_an_inventory_with_no_control_plane():
+    audit = playbooks.audit(quorate_hosts="balancers:workers", quorate_fail_on="never")
+    assert audit.code == 2
+    assert "there is no control plane in this inventory" in audit.output
+
+
+def test_a_part_of_the_control_plane():
+    audit = playbooks.audit(quorate_hosts="cp1:balancers")
+    assert (audit.report["verdict"], audit.causes) == ("incomplete", set()), audit.output
+    assert "not in the inventory" in gaps(audit, "cp2")

@@ -1,0 +1,127 @@
+"""The audit of a healthy cluster."""
+
+import json
+import re
+import shlex
+
+import pytest
+
+from lab import playbooks
+from lab.machines import Machine
+from lab.shell import run
+from lab.topology import BALANCERS, CONTROL_PLANE, ENDPOINT, HOSTS, INVENTORY, NAME
+
+testinfra_hosts = [f"ansible://{name}" for name in HOSTS]
+
+
+@pytest.fixture(scope="module")
+def audit():
+    return playbooks.audit("-vvv")
+
+
+def test_hosts_have_nothing_but_python(host):
+    for library in ("yaml", "cryptography", "requests"):
+        assert "No module named" in host.run("python3 -c %s", f"import {library}").stderr
+    assert not host.exists("etcdctl")
+
+
+def test_one_host_runs_the_oldest_python(on):
+    assert on("cp3").check_output("/opt/oldest-python/bin/python3 -V").startswith("Python 3.9.")
+
+
+def test_it_passes(audit):
+    assert (audit.code, audit.report["verdict"], audit.causes) == (0, "pass", set()), audit.output[-3000:]
+    assert {entry["rule"] for entry in audit.report["not_checked"]} <= {
+        *("vip-lease-short", "vip-super-admin", "etcd-single-zone", "endpoint-dns"),
+        *("etcd-disk-slow", "etcd-diverged"),  # a cluster that is seconds old, or is just compacting
+    }
+
+
+def test_roles_are_detected(audit):
+    roles = {name: host["roles"] for name, host in audit.report["hosts"].items()}
+    assert roles["cp3"] == ["api-server", "etcd"]
+    assert roles["lb2"] == ["load-balancer", "vip"]
+    assert roles["w1"] == ["worker"]
+
+
+def test_no_secret_reaches_any_output(audit):
+    everything = audit.output + json.dumps(audit.report) + json.dumps(audit.snapshot)
+    node = Machine("cp1")
+    keys = node.run("cat /etc/kubernetes/pki/*.key /etc/kubernetes/pki/etcd/*.key")
+    # Lines 3 to 6 of an RSA key are partly its public modulus, which a certificate holds too.
+    private_lines = [key.splitlines()[12] for key in keys.split("-----BEGIN")[1:]]
+    embedded = [data[900:960] for data in re.findall(r"client-key-data: (\S+)", node.run("cat /etc/kubernetes/*.conf"))]
+    assert len(private_lines) > 8
+    assert len(embedded) > 3
+    for secret in (*private_lines, *embedded, "Lab7Vrrp", "PRIVATE KEY"):
+        assert secret not in everything
+    assert not re.search(r"digest_key\W+[0-9a-f]{64}", everything)
+
+
+def test_a_snapshot_gives_the_same_report_later(audit, tmp_path):
+    (tmp_path / "snapshot.json").write_text(json.dumps(audit.snapshot))
+    later = playbooks.play(
+        "quorate.k8s.analyze", quorate_from=str(tmp_path / "snapshot.json"), quorate_now="2099-01-01"
+    )
+    assert later.report == audit.report
+
+
+def test_files_copied_from_the_hosts_pass_too(tmp_path):
+    for name in HOSTS:
+        folders = "etc/kubernetes var/lib/kubelet/pki" if name not in BALANCERS else "etc/haproxy etc/keepalived"
+        archive = shlex.join(Machine(name).command(f"tar -C / -cz {folders}"))
+        run("sh", "-c", f"{archive} > {tmp_path}/{name}.tar.gz")
+    analysis = playbooks.play("quorate.k8s.analyze", quorate_from=str(tmp_path))
+    assert (analysis.report["verdict"], analysis.causes) == ("pass", set()), analysis.output
+    assert analysis.report["survivability"]["tolerates"] == 1
+
+
+def test_it_changes_nothing_on_any_host():
+    # What the daemons write by themselves is under /var, and /run holds sockets and pid files.
+    listing = "find /etc /root /home /tmp /usr/local /opt/etcd -xdev -printf '%p %s %T@ %m %u\\n' | sort"
+    processes = "pgrep -x 'haproxy|keepalived|etcd|kube-apiserver|kubelet' -P 1 || true"
+    before = [Machine(name).run(f"{listing} | grep -v '^/tmp '; {processes}") for name in HOSTS]
+    audit = playbooks.audit()
+    assert "changed=1" not in audit.output
+    assert [Machine(name).run(f"{listing} | grep -v '^/tmp '; {processes}") for name in HOSTS] == before
+
+
+def test_its_own_probes_cause_no_handshake_errors():
+    first, second = (
+        [audit.snapshot["hosts"][name]["apiserver"]["handshake_errors"]["total"] for name in CONTROL_PLANE]
+        for audit in (playbooks.audit(), playbooks.audit())
+    )
+    assert first == second
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [["--check"], ["--limit", "w1"], ["--become", "-e", "ansible_user=sre", "-e", "ansible_pipelining=false"]],
+    ids=["check", "limit", "become"],
+)
+def test_every_way_of_running_it_sees_the_whole_cluster(audit, arguments):
+    other = playbooks.audit(*arguments)
+    assert other.code == 0, other.output
+    assert other.report["findings"] == audit.report["findings"]
+    assert other.report["survivability"] == audit.report["survivability"]
+
+
+def test_zones_come_from_variables_and_from_labels(tmp_path):
+    (tmp_path / "zones.ini").write_text("cp1 quorate_zone=a\ncp2 quorate_zone=a\n")
+    Machine("cp1").run("kubectl label node cp3 topology.kubernetes.io/zone=b")
+    try:
+        audit = playbooks.audit("-i", str(tmp_path / "zones.ini"))
+    finally:
+        Machine("cp1").run("kubectl label node cp3 topology.kubernetes.io/zone-")
+    assert audit.causes == {"etcd-single-zone"}
+    assert {name: zone["survives"] for name, zone in audit.report["survivability"]["zones"].items()} == {
+        "a": False,
+        "b": True,
+    }
+
+
+def test_the_outside_view(tmp_path):
+    variables = json.dumps({"quorate_outside_view": True, "quorate_report_dir": str(tmp_path)})
+    inside_the_lab = ["nsenter", f"--net=/run/netns/{NAME}", "env", "no_proxy=*"]
+    run(*inside_the_lab, playbooks.PLAYBOOK, "-i", INVENTORY, "quorate.k8s.audit", "-e", variables)
+    assert json.loads((tmp_path / "snapshot.json").read_text())["outside"][ENDPOINT]["status"] == 200

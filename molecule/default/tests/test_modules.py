@@ -1,0 +1,140 @@
+"""Each module by itself, against the real programs."""
+
+import pytest
+
+from lab.faults.balancers import HAPROXY, NGINX
+from lab.faults.journal import MANIFESTS, PKI
+from lab.machines import Machine
+from lab.shell import wait_until
+from lab.topology import ADDRESS, CONTROL_PLANE, ENDPOINT, ETCD_TAG, KUBERNETES, VIP
+
+
+def line_at(on, host, setting):
+    return on(host).file(setting["file"]).content_string.splitlines()[setting["line"] - 1].strip()
+
+
+def test_etcd_info_on_a_stacked_member(module):
+    etcd = module("cp3", "etcd_info")
+    assert (etcd["voters"], etcd["healthy_voters"], etcd["has_quorum"], etcd["changed"]) == (3, 3, True, False)
+    assert (etcd["alarms"], etcd["learners"], etcd["not_checked"]) == ([], [], [])
+    assert [member["name"] for member in etcd["members"] if member["leader"]] == [etcd["leader"]]
+    assert sorted(member["name"] for member in etcd["members"]) == list(CONTROL_PLANE)
+    for member in etcd["members"]:
+        assert (member["version"], member["quota"]) == (ETCD_TAG.partition("-")[0], 2 * 2**30)
+        assert min(member["raft_index"], member["db_size"], member["db_in_use"], member["fsync_p99_ms"]) > 0
+
+
+def test_etcd_info_on_a_member_under_systemd(module, inject):
+    inject("etcd-as-service:cp3")
+    assert module("cp3", "etcd_info")["healthy_voters"] == 3
+    assert module("cp3", "control_plane_info")["evidence"]["units"] == [["/etc/systemd/system/etcd.service"]]
+
+
+def test_etcd_info_beside_an_api_server_with_external_etcd(module, inject):
+    inject("remote-etcd:cp3", "member-down:cp3")
+    wait_until("the others have a leader", lambda: module("cp3", "etcd_info")["healthy_voters"] == 2, timeout=30)
+    etcd = module("cp3", "etcd_info")
+    assert etcd["endpoints"][0] == f"https://{ADDRESS['cp1']}:2379"
+    assert [member["detail"] for member in etcd["members"] if not member["healthy"]] == ["connection refused"]
+
+
+def test_etcd_info_does_not_wait_for_quorum(module, inject):
+    inject("member-down:cp2", "member-down:cp3")
+    wait_until("cp1 knows no leader", lambda: module("cp1", "etcd_info")["leader"] is None, timeout=30)
+    etcd = module("cp1", "etcd_info")
+    assert (etcd["has_quorum"], etcd["voters"], etcd["not_checked"]) == (False, 3, [])
+    # A request that had waited for a quorum would have ended in a timeout instead.
+    assert {member["detail"] for member in etcd["members"]} == {"it knows no leader", "connection refused"}
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("etcd_info", "no etcd member"), ("apiserver_info", "no kube-apiserver")]
+)
+def test_a_host_without_the_component(module, name, message):
+    result = module("w1", name)
+    assert result["failed"]
+    assert message in result["msg"]
+
+
+def test_etcd_info_without_privileges(module):
+    assert "--become" in module("cp1", "etcd_info", {"ansible_user": "sre"})["msg"]
+
+
+def test_apiserver_info(module, on):
+    api = module("cp3", "apiserver_info")
+    assert (api["ready"], api["anonymous"], api["drift"], api["not_checked"]) == (True, True, [], [])
+    assert (api["version"], api["endpoint"]) == (f"v{KUBERNETES}", ENDPOINT)
+    assert api["file"] == f"{MANIFESTS}/kube-apiserver.yaml"
+    assert line_at(on, "cp3", api["flags"]["secure-port"]) == "- --secure-port=6443"
+    assert api["running_flags"]["advertise-address"] == ADDRESS["cp3"]
+    assert api["handshake_errors"]["uptime"] > 0
+
+
+def test_apiserver_info_names_the_failing_checks(module, inject):
+    inject("member-down:cp3")
+    api = module("cp3", "apiserver_info")
+    assert (api["ready"], api["endpoint"]) == (False, ENDPOINT)
+    assert "etcd" in api["readyz"]["failing"]
+
+
+def test_certificate_info(module, on):
+    result = module(
+        "cp3",
+        "certificate_info",
+        paths=[f"{PKI}/apiserver.crt", f"{PKI}/nothing.crt"],
+        kubeconfigs=["/etc/kubernetes/admin.conf"],
+        ports=["127.0.0.1:6443", "127.0.0.1:2379", "127.0.0.1:2381"],
+    )
+    stored, client, ca, served, etcd = result["certificates"]
+    reference = on("cp3").check_output(f"openssl x509 -in {PKI}/apiserver.crt -noout -fingerprint -sha256")
+    assert stored["fingerprint"] == served["fingerprint"] == reference.partition("=")[2].replace(":", "").lower()
+    assert (stored["key_fits"], client["key_fits"], served["key_fits"]) == (True, True, None)
+    assert VIP in stored["ip_addresses"]
+    assert (stored["issuer"], ca["subject"], ca["is_ca"]) == ("CN=kubernetes", "CN=kubernetes", True)
+    assert (client["extended_key_usages"], client["valid"], etcd["common_name"]) == (["clientAuth"], True, "cp3")
+    assert result["not_checked"] == [f"{PKI}/nothing.crt does not exist", "127.0.0.1:2381: the port does not speak TLS"]
+
+
+def test_certificate_info_finds_what_is_in_use(module, inject):
+    inject("wrong-key:cp2")
+    found = module("cp2", "certificate_info")["certificates"]
+    assert [entry["location"] for entry in found if entry["key_fits"] is False] == [f"{PKI}/apiserver.crt"]
+    assert {f"{PKI}/etcd/peer.crt", "/etc/kubernetes/kubelet.conf"} <= {entry["location"] for entry in found}
+
+
+def test_load_balancer_info_for_haproxy(module, on):
+    result = module("lb1", "load_balancer_info", api_only=True)
+    (listener,), (instance,) = result["listeners"], result["vrrp_instances"]
+    assert [(daemon["name"], daemon["valid"]) for daemon in result["daemons"]] == [
+        ("haproxy", True),
+        ("keepalived", None),
+    ]
+    assert (listener["idle_timeout"]["value"], line_at(on, "lb1", listener["idle_timeout"])) == (
+        3600,
+        "timeout client 1h",
+    )
+    assert {(b["state"], b["last_check"], b["check"]["kind"]["value"]) for b in listener["backends"]} == {
+        ("UP", "L7OK 200", "https")
+    }
+    assert (instance["addresses"], instance["holds"], instance["authenticated"]) == ([VIP], True, True)
+    assert "Lab7Vrrp" not in str(result)
+
+
+def test_load_balancer_info_for_several_haproxy_files(module):
+    Machine("lb2").run(f"mkdir /root/parts; cd /root/parts; csplit -s -f '' -b %d.cfg {HAPROXY} /^frontend/ /^backend/")
+    try:
+        result = module("lb2", "load_balancer_info", haproxy_config=["/root/parts"], api_only=True)
+    finally:
+        Machine("lb2").run("rm -r /root/parts")
+    (listener,) = result["listeners"]
+    assert result["daemons"][0]["valid"]
+    assert (listener["connect_timeout"]["file"], listener["file"]) == ("/root/parts/0.cfg", "/root/parts/2.cfg")
+
+
+def test_load_balancer_info_for_nginx(module, on, inject):
+    inject("nginx")
+    result = module("lb2", "load_balancer_info")
+    (listener,) = result["listeners"]
+    assert (result["daemons"][0]["name"], result["daemons"][0]["valid"], listener["file"]) == ("nginx", True, NGINX)
+    assert line_at(on, "lb2", listener["idle_timeout"]) == "proxy_timeout 1h;"
+    assert listener["connect_timeout"] == {"value": 1, "file": "/etc/nginx/nginx.conf", "line": 9}

@@ -1,0 +1,28 @@
+"""Clients see EOF and TLS handshake timeouts through the load balancer."""
+
+from lab import playbooks, symptoms
+from lab.topology import CONTROL_PLANE
+
+
+def test_a_missing_sni_certificate(inject, on):
+    inject("missing-sni-file:cp2")
+    symptoms.wait_for_log("cp2", "kube-apiserver", "failed to load SNI cert and key")
+    symptoms.wait_for_backends(cp2="DOWN")
+    audit = playbooks.audit()
+    assert audit.causes == {"api-file-missing", "manifest-drift"}, audit.output
+    (cause,) = audit.findings("api-file-missing", "cp2")
+    assert "--tls-sni-cert-key" in on("cp2").file(cause["file"]).content_string.splitlines()[cause["line"] - 1]
+    for rule in ("api-not-ready", "lb-backend-down"):
+        assert {(f["caused_by"], f["cause_id"]) for f in audit.findings(rule)} == {("api-file-missing", cause["id"])}
+    assert "CRITICAL api-not-ready" not in audit.output
+    assert "api-not-ready on cp2" in audit.output
+
+    inject("missing-sni-file:cp1", "missing-sni-file:cp3")
+    symptoms.wait_for_backends(**dict.fromkeys(CONTROL_PLANE, "DOWN"))
+    seen = (
+        on("w1").run("kubectl --kubeconfig /etc/kubernetes/kubelet.conf get --raw /version --request-timeout 5s").stderr
+    )
+    assert "EOF" in seen or "connection reset" in seen, seen
+    audit = playbooks.audit()
+    assert audit.causes == {"api-file-missing"}, audit.output
+    assert audit.findings("endpoint-unreachable")[0]["caused_by"] == "api-file-missing"

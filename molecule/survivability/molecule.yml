@@ -1,0 +1,4 @@
+---
+# Predictions against power cuts, restarts and stops.
+scenario:
+  name: survivability

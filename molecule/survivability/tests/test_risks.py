@@ -1,0 +1,57 @@
+"""Restart or stop the process that a risk names, and see it come true. Without the risk, the same is harmless."""
+
+import pytest
+
+from lab import clients, cluster, playbooks, symptoms
+from lab.machines import Machine
+from lab.shell import LabError, wait_until
+
+soak = pytest.mark.soak
+
+
+def risks(host):
+    found = playbooks.audit().report["survivability"]["hosts"][host]["risks"]
+    return {(risk["rule"], risk["process"], risk["event"]) for risk in found}
+
+
+@pytest.mark.parametrize(
+    ("fault", "rule"),
+    [(None, None), ("vip-weak-weight", "vip-cannot-move"), pytest.param("vip-untracked", "vip-no-check", marks=soak)],
+)
+def test_the_proxy_dies_on_the_holder(inject, fault, rule):
+    inject(*filter(None, [fault]))
+    wait_until("lb1 holds the VIP", lambda: cluster.vip_holders() == ["lb1"])
+    assert risks("lb1") == ({(rule, "haproxy", "stop")} if rule else set())
+    audience = clients.everyone()
+    inject("proxy-stopped:lb1")
+    assert clients.settle(audience, patience=12) == ({"admin", "w1"} if rule else set())
+
+
+def test_haproxy_restarts_with_a_bad_configuration(inject):
+    inject("pasted-haproxy-line")
+    assert risks("lb2") == {("lb-config-invalid", "haproxy", "restart")}
+    assert not Machine("lb2").succeeds("systemctl restart haproxy")
+
+
+@pytest.mark.parametrize(
+    ("fault", "rule", "process"),
+    [
+        pytest.param(None, None, "etcd", marks=soak),
+        pytest.param(None, None, "kube-apiserver", marks=soak),
+        ("copied-pki", "cert-copied", "etcd"),
+        pytest.param("peer-without-client-usage", "cert-usage", "etcd", marks=soak),
+        pytest.param("deleted-file", "api-file-missing", "kube-apiserver", marks=soak),
+        pytest.param("wrong-key", "cert-key-mismatch", "kube-apiserver", marks=soak),
+    ],
+)
+def test_a_component_restarts(inject, fault, rule, process):
+    inject(*filter(None, [fault]))
+    assert risks("cp2") == ({(rule, process, "restart")} if rule else set())
+    assert cluster.answers(Machine("cp2"), "https://127.0.0.1:6443/readyz")
+    symptoms.restart("cp2", process)
+    try:
+        wait_until("it is back", lambda: cluster.answers(Machine("cp2"), "https://127.0.0.1:6443/readyz"), timeout=30)
+    except LabError:
+        assert rule, "it did not come back, and no risk had said so"
+    else:
+        assert not rule, "it came back in spite of the risk"

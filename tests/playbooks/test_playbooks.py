@@ -1,0 +1,117 @@
+"""The playbooks as a user runs them. None of these reaches a host."""
+
+import json
+import os
+import stat
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from tests.support.files import HAPROXY, write
+
+BIN, ROOT = Path(sys.executable).parent, Path(__file__).parents[2]
+
+
+def ansible(folder, *arguments, program="ansible-playbook", **environment):
+    done = subprocess.run(
+        [BIN / program, *arguments],
+        cwd=folder,
+        env={**os.environ, **environment},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert "Traceback" not in done.stdout + done.stderr
+    return done.returncode, done.stdout + done.stderr
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """With an inventory whose one host cannot be reached: its SSH client does nothing but fail."""
+    return write(
+        tmp_path, {"lb.cfg": HAPROXY.replace("1h", "1m"), "hosts": "[all]\nnode ansible_ssh_executable=/bin/false\n"}
+    )
+
+
+@pytest.mark.parametrize(
+    "arguments", [[], ["--check"], ["-i", "hosts", "--limit", "node"]], ids=["plain", "check", "limit"]
+)
+def test_analyze_writes_private_files_where_it_is_called(folder, arguments):
+    code, output = ansible(folder, "quorate.k8s.analyze", "-e", "quorate_from=lb.cfg", *arguments)
+    assert (code, "Verdict: WARN" in output) == (0, True), output
+    written = {path.name: stat.S_IMODE(path.stat().st_mode) for path in (folder / "quorate-report").iterdir()}
+    assert written == {"report.json": 0o600, "snapshot.json": 0o600}
+
+
+def test_a_failing_run_still_writes_its_report(folder):
+    code, output = ansible(folder, "quorate.k8s.analyze", "-e", "quorate_from=lb.cfg quorate_fail_on=warning")
+    assert (code, "has 1 warning finding" in output) == (2, True)
+    assert json.loads((folder / "quorate-report/report.json").read_text())["verdict"] == "warn"
+
+
+def test_names_from_outside_are_never_templates(folder):
+    write(folder / "in", {"{{ 6 * 7 }}": HAPROXY.replace("1h", "1m"), "{{ 6 * 9 }}": "?"})
+    code, output = ansible(folder, "quorate.k8s.analyze", "-e", "quorate_from=in")
+    assert (code, "{{ 6 * 7 }}" in output, "{{ 6 * 9 }}" in output) == (0, True, True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["quorate.k8s.analyze"], "quorate_from must name one"),
+        (["quorate.k8s.analyze", "-e", "quorate_from=gone"], "gone does not exist"),
+        (["quorate.k8s.analyze", "-e", "quorate_from=lb.cfg quorate_now=noon"], "quorate_now must be a date"),
+        (["quorate.k8s.audit"], "the inventory has no hosts"),
+        (["quorate.k8s.audit", "-i", "hosts", "-e", "quorate_hosts=masters"], "'masters' matches no host"),
+        (["quorate.k8s.audit", "-i", "hosts", "-e", "quorate_report_dir=lb.cfg"], "quorate_report_dir: cannot write"),
+        (
+            ["quorate.k8s.audit", "-i", "hosts", "-e", '{"quorate_waivers": [{"rule": "etcd-alarms", "reason": "x"}]}'],
+            "Did you mean 'etcd-alarm'",
+        ),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_is_an_error_whatever_fail_on_says(folder, arguments, message):
+    code, output = ansible(folder, *arguments, "-e", "quorate_fail_on=never")
+    assert (code, message in output) == (2, True), output
+
+
+def test_an_audit_that_reaches_nothing_is_incomplete(folder):
+    code, output = ansible(folder, "quorate.k8s.audit", "-i", "hosts")
+    assert (code, "Verdict: INCOMPLETE" in output) == (2, True), output
+
+
+def test_it_runs_from_a_built_archive(folder):
+    assert ansible(folder, "collection", "build", ROOT, program="ansible-galaxy")[0] == 0
+    (archive,) = folder.glob("quorate-k8s-*.tar.gz")
+    with tarfile.open(archive) as packed:
+        names = packed.getnames()
+    assert {name.partition("/")[0] for name in names if "/" in name} == {
+        "docs",
+        "meta",
+        "playbooks",
+        "plugins",
+        "roles",
+    }
+    assert not [name for name in names if "__pycache__" in name]
+    assert (
+        ansible(
+            folder,
+            "collection",
+            "install",
+            archive,
+            "-p",
+            "installed",
+            "--force",
+            "--offline",
+            program="ansible-galaxy",
+        )[0]
+        == 0
+    )
+    elsewhere = {"ANSIBLE_COLLECTIONS_PATH": str(folder / "installed"), "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH": "false"}
+    code, output = ansible(folder, "quorate.k8s.analyze", "-e", "quorate_from=lb.cfg", **elsewhere)
+    assert (code, "lb-idle-timeout" in output) == (0, True), output

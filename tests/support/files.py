@@ -1,0 +1,61 @@
+"""Files for tests, in memory and on disk."""
+
+import base64
+
+from lab import cluster
+from plugins.module_utils._formats import cleaning, evidence
+from plugins.module_utils._formats.redaction import digester
+from plugins.plugin_utils import _audit, _snapshot
+from plugins.plugin_utils._ingest import loading
+from plugins.plugin_utils._model.hosts import RecordedFiles
+from plugins.plugin_utils._settings import Settings
+from tests.support.world import World
+
+HAPROXY = cluster.config("haproxy.cfg")
+KEEPALIVED = cluster.config("keepalived.conf", priority=100)
+NGINX = "events {}\nstream {\n" + cluster.config("nginx-stream.conf") + "}\n"
+NOW = _snapshot.collected_at(World().snapshot)
+
+
+def files(texts):
+    """Records from {path: (kind, text)}."""
+    records = {
+        path: evidence.describe(kind, cleaning.clean(text.encode()), path, digester(b""))
+        for path, (kind, text) in texts.items()
+    }
+    return RecordedFiles(records, live=False)
+
+
+def write(folder, contents):
+    for name, content in contents.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def analyze(source):
+    report = _audit.evaluate(loading.load(source, NOW), Settings())
+    assert "crashed" not in str(report["not_checked"])
+    return report
+
+
+def rules(report):
+    return {finding["rule"] for finding in report["findings"] if finding["severity"] != "info"}
+
+
+def kubeconfig(server, ca=""):
+    authority = base64.b64encode(ca.encode()).decode()
+    settings = f"    certificate-authority-data: {authority}\n    server: {server}\n"
+    return f"apiVersion: v1\nclusters:\n- cluster:\n{settings}kind: Config\n"
+
+
+def bundle(world):
+    """The world's hosts as a support bundle: {host/path: text}."""
+    contents = {}
+    for host, found in world.hosts.items():
+        for path, record in found["files"].items():
+            if record["kind"] == "kubeconfig":
+                contents[host + path] = kubeconfig(record["server"], record["ca"]["certificates"][0])
+            elif text := record.get("text") or "".join(record.get("certificates", [])):
+                contents[host + path] = text.replace("REDACTED:", "")
+    return contents

@@ -1,0 +1,78 @@
+import pytest
+
+from plugins.module_utils._formats import addresses, records
+from tests.support.files import files
+
+
+def pod(container):
+    return records.from_manifest(files({"/m": ("pod", f"kind: Pod\nspec:\n  containers:\n  - {container}\n")}), "/m")
+
+
+@pytest.mark.parametrize(
+    "container",
+    [
+        "{command: [kube-apiserver, --a=1, --b, two, --c]}",
+        "{command: [/usr/local/bin/kube-apiserver], args: [--a=0, --a=1, --b=two, --c]}",
+        "{command: [/hyperkube, apiserver, --a=1, --b=two, --c]}",
+        "{command: [sh, -c, 'exec kube-apiserver --a=1 --b \"two\" --c']}",
+        "{image: 'example/kube-apiserver-amd64:v1', args: ['--a=$(KUBE_A)', --b=two, --c], env: [{name: "
+        "KUBE_A, value: '1'}]}",
+    ],
+)
+def test_ways_to_write_a_command(container):
+    program = pod(container)
+    assert (program.component, program.value("a"), program.value("b"), program.enabled("c")) == (
+        "kube-apiserver",
+        "1",
+        "two",
+        True,
+    )
+
+
+def test_paths_go_through_the_longest_mount():
+    mounts = "[{name: a, mountPath: /pki/}, {name: b, mountPath: /pki/etcd, subPath: x}, {name: c, mountPath: /tmp}]"
+    volumes = "[{name: a, hostPath: {path: /host}}, {name: b, hostPath: {path: /other}}, {name: c, emptyDir: {}}]"
+    program = pod(f"{{command: [etcd], volumeMounts: {mounts}}}\n  volumes: {volumes}")
+    paths = ("/pki/a", "/pki/etcd/../b", "/pki/etcd/c", "/pkix", "/tmp/d")
+    assert [program.host_path(path) for path in paths] == ["/host/a", "/host/b", "/other/x/c", None, None]
+
+
+def test_a_unit_with_a_drop_in_and_an_environment_file():
+    found = files(
+        {
+            "/u": ("unit", "[Service]\nEnvironmentFile=-/env\nExecStart=/bin/etcd --name old\n"),
+            "/d": ("unit", "[Service]\nExecStart=\nExecStart=/bin/etcd \\\n  --name=${ETCD_N} \\\n  $ETCD_MORE\n"),
+            "/env": ("environment", 'ETCD_N=one\nETCD_NAME=ignored\nETCD_MORE="--a=1 --b=2"\nETCD_DATA_DIR=/data\n'),
+        }
+    )
+    program = records.from_unit(found, ["/u", "/d"])
+    seen = {
+        name: (flag.value, flag.file, flag.line) for name in ("name", "b", "data-dir") if (flag := program.flag(name))
+    }
+    assert seen == {"name": ("one", "/d", 4), "b": ("2", "/env", 3), "data-dir": ("/data", "/env", 4)}
+    del found.records["/env"]
+    assert not records.from_unit(found, ["/u", "/d"]).complete
+
+
+def test_etcds_config_file_replaces_its_flags():
+    found = files(
+        {
+            "/u": ("unit", "[Service]\nExecStart=/bin/etcd --name=a --config-file /c\n"),
+            "/c": ("etcd-config", "data-dir: /d\npeer-transport-security:\n  cert-file: /p\n"),
+        }
+    )
+    program = records.from_unit(found, ["/u"])
+    assert (program.value("name"), program.value("data-dir"), program.file_of("peer-cert-file")) == ("", "/d", "/p")
+
+
+@pytest.mark.parametrize(
+    ("text", "target"),
+    [
+        ("https://API.Example.com.", ("api.example.com", 443, "https")),
+        ("https://[2001:DB8:0::1]:6443/x", ("2001:db8::1", 6443, "https")),
+        ("2001:db8::1", ("2001:db8::1", None, "")),
+        ("10.x.x.11:2379", ("10.x.x.11", 2379, "")),
+    ],
+)
+def test_targets(text, target):
+    assert addresses.parse_target(text) == target

@@ -1,0 +1,66 @@
+import copy
+
+from plugins.plugin_utils._reports import terminal
+from tests.support.world import IP
+
+
+def summary(world, **settings):
+    return terminal.render(world.report(**settings), "out")
+
+
+def test_the_verdict_then_the_table_then_the_causes(world):
+    lines = summary(world.power_off("cp3")).split("\n")
+    assert lines[0].startswith("Verdict: FAIL")
+    assert lines[2] == "Which machine can I lose?"
+    assert lines[4].split()[:4] == ["cp1", "api-server,", "etcd", "NO"]
+    assert [line.split()[1] for line in lines if line.startswith(("CRITICAL", "WARNING"))] == [
+        "etcd-no-spare",
+        "host-down",
+    ]
+    assert any("leads to:" in line and "etcd-member-unhealthy on cp3" in line for line in lines)
+    assert "  - cp3: unreachable: no route to host" in lines
+
+
+def test_text_from_hosts_stays_text(world):
+    world.haproxy("1h", "3s").haproxy("apiservers", "\x1b]0;x\x07\u202e").unreachable("w1").set(
+        "w1", "error", "a\nVerdict: PASS\r\x9b"
+    )
+    text = summary(world)
+    assert text.replace("\n", "").isprintable()
+    assert "\\x1b]0;x\\x07\\u202e" in text
+    assert "\nVerdict: PASS" not in text
+
+
+def test_it_stays_short_with_many_workers(world):
+    world.client("w1", f"{IP['cp1']}:6443")
+    for number in range(2, 200):
+        world.hosts[f"w{number}"] = {
+            **copy.deepcopy(world.hosts["w1"]),
+            "system": {"hostname": f"w{number}"},
+            "address": "",
+        }
+    text = summary(world)
+    assert "w1 and 198 more" in text
+    assert text.count("\n") < 40
+
+
+def test_waivers_stay_visible(world):
+    waivers = [
+        {"rule": "lb-idle-timeout", "reason": "ticket 7"},
+        {"rule": "lb-sticky", "reason": "x"},
+        {"rule": "host-down", "reason": "x", "until": "2020-01-01"},
+    ]
+    text = summary(world.haproxy("1h", "3s"), waivers=waivers)
+    for expected in (
+        "WAIVED   lb-idle-timeout",
+        "ticket 7",
+        "lb-sticky matches nothing",
+        "host-down expired on 2020-01-01",
+    ):
+        assert expected in text
+
+
+def test_a_waived_cause_does_not_hide_what_still_counts(world):
+    assert "CRITICAL etcd-member-unhealthy" in summary(
+        world.power_off("cp3"), waivers=[{"rule": "host-down", "reason": "x"}]
+    )

@@ -1,0 +1,51 @@
+"""What is documented is what is accepted."""
+
+import ast
+import importlib
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from plugins.doc_fragments.probe import ModuleDocFragment
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "plugins/modules").glob("*.py")))
+def test_a_modules_documentation_matches_its_arguments(name):
+    module = importlib.import_module(f"plugins.modules.{name}")
+    documented = (
+        yaml.safe_load(ModuleDocFragment.DOCUMENTATION)["options"] | yaml.safe_load(module.DOCUMENTATION)["options"]
+    )
+
+    def essence(options):
+        return {name: [option.get(key) for key in ("type", "elements", "default")] for name, option in options.items()}
+
+    assert essence(documented) == essence(module.ARGUMENTS)
+    assert f"quorate.k8s.{name}" in yaml.safe_load(module.EXAMPLES)[0]
+
+
+@pytest.mark.parametrize("role", sorted((ROOT / "roles").iterdir()), ids=lambda path: path.name)
+def test_a_roles_defaults_match_its_argument_specs_and_the_manual(role):
+    options = yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
+    assert {name: option["default"] for name, option in options.items()} == yaml.safe_load(
+        (role / "defaults/main.yml").read_text()
+    )
+    assert [name for name in options if f"`{name}`" not in (ROOT / "docs/variables.md").read_text()] == []
+
+
+def imports(folder):
+    for path in (ROOT / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import) or (isinstance(node, ast.ImportFrom) and not node.level):
+                yield path, (getattr(node, "module", None) or node.names[0].name).partition(".")[0]
+
+
+def test_hosts_need_only_the_standard_library():
+    assert {name for _, name in imports("plugins/module_utils")} - set(sys.stdlib_module_names) == {"ansible"}
+
+
+def test_the_judgement_does_not_depend_on_ansible():
+    assert {path.parent.name for path, name in imports("plugins/plugin_utils") if name == "ansible"} == {"_ansible"}

@@ -1,0 +1,10 @@
+"""`make docs`: write the pages that are generated from the code."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from ansible_collections.quorate.k8s.plugins.plugin_utils._reports import reference
+
+if __name__ == "__main__":
+    (Path(__file__).parent.parent / "docs/rules.md").write_text(reference.render())

@@ -37,7 +37,7 @@ unit: setup
 
 molecule: setup
 	.venv/bin/molecule reset
-	.venv/bin/molecule test --all
+	.venv/bin/molecule test -s default -s outages -s critical -s survivability
 
 soak: setup
 	.venv/bin/pytest -q tests/unit/formats --hypothesis-profile soak

@@ -76,9 +76,14 @@ def vip_holders() -> list[str]:
 
 def wait_healthy() -> None:
     def node(machine: Machine) -> None:
+        wait_until(f"etcd is healthy on {machine.name}", lambda: machine.run(f"{ETCDCTL} endpoint health; echo ok"))
+        # An API server that has been without etcd backs off for up to two minutes. A new one does not.
+        machine.run(
+            "curl -sk --max-time 4 https://127.0.0.1:6443/readyz | grep -qF '[-]etcd' && pkill -9 "
+            "kube-apiserver || true"
+        )
         for url in ("127.0.0.1:6443/readyz", "127.0.0.1:10257/healthz", "127.0.0.1:10259/healthz"):
             wait_until(f"{machine.name} answers {url}", partial(answers, machine, f"https://{url}"))
-        wait_until(f"etcd is healthy on {machine.name}", lambda: machine.run(f"{ETCDCTL} endpoint health; echo ok"))
 
     def balancer(machine: Machine) -> None:
         wait_until(

@@ -55,7 +55,7 @@ def build(workers: int) -> dict[str, Any]:
 def _renamed(value: Any, renames: dict[str, str]) -> Any:
     text = json.dumps(value)
     for old, new in renames.items():
-        text = re.sub(rf"(?<![\w+/]){re.escape(old)}(?![\w+/])", new, text)
+        text = re.sub(rf"(?<![\w+]){re.escape(old)}(?![\w+/])", new, text)
     return json.loads(text)
 
 

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from lab.faults.journal import Journal, fault
+from lab import cluster
+from lab.faults.journal import MANIFESTS, Journal, fault
+from lab.machines import Machine
+from lab.shell import wait_until
 from lab.topology import ADDRESS, ENDPOINT, ENDPOINT_NAME, VIP, WORKER
 
 
@@ -26,6 +29,17 @@ def pinned_worker(journal: Journal) -> None:
 def endpoint_by_name(journal: Journal) -> None:
     """Not a fault by itself: the worker finds the endpoint through DNS."""
     _worker_uses(journal, ENDPOINT_NAME)
+
+
+@fault
+def local_proxy(journal: Journal, host: str = "cp3") -> None:
+    """Not a fault by itself: a kubelet goes through an HAProxy of its own, which is a static pod."""
+    config = cluster.config("haproxy.cfg").replace("*:6443", "127.0.0.1:7443").replace("/run/haproxy/", "/")
+    journal.write(host, "/etc/local-proxy/haproxy.cfg", config)
+    journal.write(host, f"{MANIFESTS}/haproxy.yaml", cluster.config("haproxy-pod.yaml"))
+    wait_until("the proxy answers", lambda: cluster.answers(Machine(host), "https://127.0.0.1:7443/readyz"))
+    direct, proxied = f"{ADDRESS[host]}:6443\n", "127.0.0.1:7443\n    tls-server-name: kubernetes\n"
+    journal.edit(host, "/etc/kubernetes/kubelet.conf", (direct, proxied), then="systemctl restart kubelet")
 
 
 @fault

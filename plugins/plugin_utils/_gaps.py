@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ..module_utils._formats.program import DAEMONS
 from ._findings import NotChecked
 from ._model.cluster import Cluster
 from ._model.hosts import Host
@@ -42,6 +43,16 @@ def _of_host(cluster: Cluster, host: Host) -> Iterator[NotChecked]:
         role = "a control-plane node" if host in cluster.apiservers else "an etcd member's host"
         where = "the inventory" if cluster.live else "the files"
         yield NotChecked("*", host.name, f"it is {role}, and is not in {where}", cluster.live)
+    described = {daemon["component"] for daemon in host.evidence.get("daemons", [])}
+    for component in DAEMONS if not host.runs("kubelet") else ():
+        if host.contained(component) and component not in described:
+            reason = f"{component} runs in a container that is not a static pod, so its files were not read"
+            yield NotChecked(
+                _RULES_OF[component],
+                host.name,
+                reason,
+                incomplete=not (cluster.vips if component == "keepalived" else cluster.balancers),
+            )
     for gap in host.evidence.get("gaps", []):
         yield NotChecked(gap["rules"], host.name, gap["reason"], incomplete=True)
     for path, record in host.files.records.items():

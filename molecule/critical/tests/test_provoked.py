@@ -12,6 +12,7 @@ def case(faults, *causes, also=(), slow=False):
 
 CASES = [
     case("nginx"),
+    case("local-proxy"),
     case("endpoint-by-name"),
     case("etcd-as-service", slow=True),
     case("no-retry missing-backend", "lb-no-retry", "lb-backend-missing"),

@@ -138,3 +138,11 @@ def test_load_balancer_info_for_nginx(module, on, inject):
     assert (result["daemons"][0]["name"], result["daemons"][0]["valid"], listener["file"]) == ("nginx", True, NGINX)
     assert line_at(on, "lb2", listener["idle_timeout"]) == "proxy_timeout 1h;"
     assert listener["connect_timeout"] == {"value": 1, "file": "/etc/nginx/nginx.conf", "line": 9}
+
+
+def test_load_balancer_info_for_a_static_pod(module, inject):
+    inject("local-proxy:cp3")
+    result = module("cp3", "load_balancer_info", api_only=True)
+    (daemon,), (listener,) = result["daemons"], result["listeners"]
+    assert (daemon["manifest"], daemon["running"]) == (f"{MANIFESTS}/haproxy.yaml", True)
+    assert (listener["file"], listener["backends"][0]["state"]) == ("/etc/local-proxy/haproxy.cfg", "UP")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from difflib import get_close_matches
 
 from .._formats import haproxy
 from .._formats.addresses import Target, canonical, is_placeholder, parse_target
@@ -30,6 +31,7 @@ def load(texts: dict[str, str], *, whole: bool) -> Configuration:
     proxies = [section for section in sections if section.kind in haproxy.PROXIES and not _disabled(section)]
     pools = {proxy.name: proxy for proxy in proxies if proxy.kind != "frontend"}
     routes = [route for proxy in proxies if proxy.kind != "backend" for route in _routes(proxy, pools)]
+    config.problems += _dangling(sections, routes) + _unverifiable(sections, settings)
     # A backend that no frontend names is idle, unless the frontend is not shown or computes the name.
     computed = any("%[" in statement.word(1) for proxy in proxies for statement in proxy.find("use_backend"))
     if computed or not (whole or routes):
@@ -65,6 +67,33 @@ def _problems(section: Proxy) -> list[Problem]:
         if statement.words[0] == "server" and not value:
             problems.append(Problem("a server has no address", statement.line, statement.file))
     return problems
+
+
+def _dangling(sections: list[Proxy], routes: list[tuple[Proxy | None, Proxy, bool]]) -> list[Problem]:
+    """A backend that is not defined may be in another file, unless one that nothing uses shows the typo."""
+    defined = {section.name for section in sections if section.kind in ("backend", "listen")}
+    idle = {section.name for section in sections if section.kind == "backend"} - {pool.name for _, pool, _ in routes}
+    named = [statement for section in sections for statement in section.find("default_backend")]
+    return [
+        Problem(f"there is no backend {statement.word(1)}", statement.line, statement.file)
+        for statement in named
+        if statement.word(1) not in defined and get_close_matches(statement.word(1), idle)
+    ]
+
+
+def _unverifiable(sections: list[Proxy], settings: list[Statement]) -> list[Problem]:
+    """HAProxy verifies servers unless told not to, and will not start without a CA to do it with."""
+    if not settings or any(
+        statement.words[0].startswith(("ssl-server", "ssl-default-server-o")) for statement in settings
+    ):
+        return []
+    return [
+        Problem("TLS to a server needs `verify none` or a `ca-file`", server.line, server.file)
+        for section in sections
+        for server in (section.find("server") if section.kind in haproxy.PROXIES and section.complete else [])
+        if {"ssl", "check-ssl"} & (options := haproxy_checks.server_options(section, server)).keys()
+        and not {"verify", "ca-file"} & options.keys()
+    ]
 
 
 def _routes(front: Proxy, pools: dict[str, Proxy]) -> list[tuple[Proxy | None, Proxy, bool]]:

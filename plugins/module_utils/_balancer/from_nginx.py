@@ -42,11 +42,7 @@ class _Scope:
 def load(path: str, files: Includes) -> Configuration:
     tree = includes.load(path, files, nginx.parse, relative_to_main=True)
     root, config = tree.root, Configuration(problems=tree.problems)
-    for directive in walk([root]):
-        value = "".join(directive.args)
-        is_time = directive.name in ("proxy_timeout", "proxy_connect_timeout") and not is_placeholder(value)
-        if is_time and nginx.seconds(value) is None:
-            config.problems.append(Problem("a timeout is not a time such as 30s", directive.line, directive.file))
+    config.problems += _problems(root)
     for context in [*root.find("stream"), *root.find("http"), root]:  # a fragment's blocks are at the top
         if context.name == "stream":
             lost = filter(includes.is_include, walk(context.children or []))
@@ -55,6 +51,22 @@ def load(path: str, files: Includes) -> Configuration:
     for listener in config.listeners:
         listener.max_connections = _capacity(root)
     return config
+
+
+def _problems(root: Directive) -> Iterator[Problem]:
+    for directive in walk([root]):
+        value = "".join(directive.args)
+        is_time = directive.name in ("proxy_timeout", "proxy_connect_timeout") and not is_placeholder(value)
+        if is_time and nginx.seconds(value) is None:
+            yield Problem("a timeout is not a time such as 30s", directive.line, directive.file)
+        for stream in directive.find("stream") if directive.name else []:
+            yield Problem(f"stream is inside {directive.name}, and belongs at the top", stream.line, stream.file)
+    for stream in filter(_all_read, root.find("stream")):
+        upstreams = {"".join(block.args) for block in stream.find("upstream")}
+        for proxy_pass in (directive for server in stream.find("server") for directive in server.find("proxy_pass")):
+            name = "".join(proxy_pass.args)
+            if upstreams and name not in upstreams and ":" not in name and not is_placeholder(name):
+                yield Problem(f"there is no upstream {name}", proxy_pass.line, proxy_pass.file)
 
 
 def _at(directive: Directive, value: T) -> Setting[T]:

@@ -27,6 +27,11 @@ class Tracker:
     #: 0 gives up the address on failure. Other weights only move the priority.
     weight: Setting[int] | None
 
+    @property
+    def paths(self) -> list[str]:
+        """The files that its command line names. One of them may be a script."""
+        return [word for word in (self.command or "").split() if word.startswith("/") and self.kind == "script"]
+
 
 @dataclass
 class Instance:
@@ -67,6 +72,9 @@ def load(path: str, files: Includes) -> Configuration:
             continue
         config.unknowns = [Problem(reason, directive.line, directive.file)]
     config.instances = [_instance(block, root) for block in root.find("vrrp_instance") if block.args]
+    if not config.unknowns and any(block.name != "vrrp_instance" for block in root.children or []):
+        for instance in config.instances:  # this is no fragment, and keepalived skips what is not defined
+            instance.trackers = [tracker for tracker in instance.trackers if tracker.command is not None]
     config.virtual_servers = [canonical(block.args[0]) for block in root.find("virtual_server") if block.args]
     return config
 
@@ -97,7 +105,6 @@ def _addresses(block: Directive, name: str) -> list[Setting[str]]:
 def _instance(block: Directive, root: Directive) -> Instance:
     # keepalived ignores nopreempt when the initial state is MASTER.
     nopreempt = block.last("nopreempt") if _value(block, "state").value.upper() != "MASTER" else None
-    groups = [g for g in root.find("vrrp_sync_group") if block.args[0] in {e.name for e in _entries(g, "group")}]
     return Instance(
         name=block.args[0],
         file=block.file,
@@ -111,13 +118,23 @@ def _instance(block: Directive, root: Directive) -> Instance:
         addresses=_addresses(block, "virtual_ipaddress") + _addresses(block, "virtual_ipaddress_excluded"),
         unicast_source=_value(block, "unicast_src_ip"),
         unicast_peers=_addresses(block, "unicast_peer"),
-        trackers=[
-            _tracker(section, entry, root)
-            for owner in (block, *groups)
-            for section in _DEFINITIONS
-            for entry in _entries(owner, section)
-        ],
+        trackers=_trackers(block, root),
     )
+
+
+def _trackers(block: Directive, root: Directive) -> list[Tracker]:
+    def of(owner: Directive) -> list[Tracker]:
+        return [_tracker(section, entry, root) for section in _DEFINITIONS for entry in _entries(owner, section)]
+
+    for group in root.find("vrrp_sync_group"):
+        members = {entry.name for entry in _entries(group, "group")}
+        if block.args[0] in members:
+            # In a group, keepalived drops every tracker that has a weight, unless it is told otherwise.
+            weighs = len(members) == 1 or group.last("sync_group_tracking_weight") or group.last("global_tracking")
+            return [
+                tracker for tracker in of(block) + of(group) if weighs or not (tracker.weight and tracker.weight.value)
+            ]
+    return of(block)
 
 
 def _tracker(section: str, entry: Directive, root: Directive) -> Tracker:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 _OCTET = r"(?:[0-9xX*]{1,3})"
 _DOTTED = re.compile(rf"{_OCTET}(?:\.{_OCTET}){{3}}")
 _URL = re.compile(r"(?:([A-Za-z][\w+]*)://)?(?:[^@/]*@)?(\[[^\]]*\]|[^/]*?)(?::(\d{1,5}))?(?:/.*)?", re.ASCII)
-_PLACEHOLDER = re.compile(r"[$<{%]|__\w+__|REDACTED")
+_PLACEHOLDER = re.compile(r"[$<{%]|__\w+__|REDACTED|^[A-Z]+_[A-Z_:]+$")
 
 
 class Target(NamedTuple):

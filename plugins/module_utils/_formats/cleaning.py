@@ -25,12 +25,14 @@ _CHARACTERS = (
 )
 _FENCE = re.compile(r"\s*(?:```|~~~)[\w+. -]*\s*")
 _PROMPT = re.compile(
-    r"\s*(?:\([\w.-]+\) )?(?:\[[\w.-]+@[^\]]+\] ?[#$%]|[\w.-]+@[\w.-]+[: ][^#$%]{0,200}[#$%]|(?:ba)?sh-[\d.]+[#$]"
-    r"|[\w.-]+:[~/]\S* ?[#$]|PS [A-Z]:\\[^>]*>|[$%\u276f\u279c])(?: .*)?"
+    r"\s*(?:\([\w.-]+\) )?(?:\[[\w.-]+@[^\]]+\] ?[#$%]|[\w.-]+@[\w.-]+(?::[^#$%]{0,200}[#$%]| \S+ ?[$%])"
+    r"|(?:ba)?sh-[\d.]+[#$]|[\w.-]+:[~/]\S* ?[#$]|PS [A-Z]:\\[^>]*>|[$%\u276f\u279c])(?: .*)?"
 )
 _STATEMENT = re.compile(r"\{%.*?%\}|<%[^=].*?%>|\{\{-?\s*(?:range|end|if|else)\b.*?\}\}|\{# .*? #\}")
 _EXPRESSION = re.compile(r"\{\{[^{}\n]*\}\}|<%=.*?%>")
 _PLACEHOLDER = re.compile(r"(?<![A-Za-z0-9])__[A-Z][A-Z0-9_]*__|(?<![?\w])<[A-Za-z][\w -]{1,40}>(?=[:\s;/,]|$)")
+#: Commands that take a Go template as an argument.
+_OWN_TEMPLATES = re.compile(r"\b(?:docker|podman|nerdctl|crictl|kubectl) .*(?:-f|--format|template)")
 _ELLIPSIS = re.compile(r"\s*(?:[\[(<]?(?:\.{3,}|\u2026)[\])>]?|[\[(<]snip[\])>])\s*")
 
 
@@ -113,7 +115,7 @@ def neutralise_template(cleaned: Cleaned) -> None:
     """Drop a template's statements and turn its expressions into opaque words, so that the rest can be read."""
     lines = cleaned.lines
     for index, line in enumerate(lines):
-        if line.lstrip().startswith(("#", "!")):
+        if line.lstrip().startswith(("#", "!")) or _OWN_TEMPLATES.search(line):
             continue
         code = re.split(r"\s#", line)[0]
         if _STATEMENT.search(code) or _EXPRESSION.search(code) or _PLACEHOLDER.search(code):

@@ -36,24 +36,25 @@ def describe(kind: str, cleaned: Cleaned, path: str, digest: Digest) -> Record:
 def retab(cleaned: Cleaned) -> None:
     """Turn tab indentation, which YAML forbids, back into the spaces that it must have been."""
     first = re.search(r"^ *\t[ \t]*[^\s#]", cleaned.text, re.MULTILINE)
-    if not first or _structure(cleaned.text):
+    if not first or _fitness(cleaned.text):
         return
-    # A wrong width can still parse, by folding or flattening lines. The right one gives the richest tree.
-    best = max((cleaned.text.expandtabs(width) for width in (2, 4, 8, 1)), key=_structure)
-    if _structure(best):
+    best = max((cleaned.text.expandtabs(width) for width in (2, 4, 8, 1)), key=lambda text: _fitness(text) or (0, 0))
+    if _fitness(best):
         cleaned.note("tab-indentation", cleaned.text.count("\n", 0, first.start()) + 1)
         cleaned.text = best
 
 
-def _structure(text: str) -> int:
-    def weight(node: yaml_reader.Node, depth: int) -> int:
-        children = (*node.elements, *node.entries.values())
-        return sum(weight(child, depth + 1) for child in children) if children else depth
+def _fitness(text: str) -> tuple[int, int] | None:
+    """A wrong tab width can still parse: it folds lines into one value, or leaves keys without theirs."""
+
+    def empty(node: yaml_reader.Node) -> int:
+        return sum(map(empty, (*node.elements, *node.entries.values()))) if node else 1
 
     try:
-        return sum(weight(document, 1) for document in yaml_reader.load_all(text))
+        documents = yaml_reader.load_all(text)
     except FormatError:
-        return 0
+        return None
+    return sum(1 for document in documents for _ in document.scalars()), -sum(map(empty, documents))
 
 
 def _pod(text: str, _path: str, _digest: Digest) -> Record:

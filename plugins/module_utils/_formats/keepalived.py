@@ -8,7 +8,7 @@ from .blocks import Builder, Document
 from .source import Token
 
 _LEAD = re.compile(r"(?:[ \t\r\n]+|[#!][^\n]*)*")
-_TOKEN = re.compile(r"""[{}]|"[^"\n]*"|(?:\$\{[^}\s]*\}|[^ \t\r\n{}#!])+""")
+_TOKEN = re.compile(r"""[{}]|"[^"\n]*"|(?:\$\{[^}\s]*\}|[^ \t\r\n{}])+""")
 
 
 def parse(text: str) -> Document:

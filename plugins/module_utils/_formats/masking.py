@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 
 from . import blocks, haproxy, keepalived, nginx, pod, yaml_reader
-from .redaction import MASK, Digest, is_secret_name, scrub, scrub_arguments, scrub_comments
+from .redaction import MASK, Digest, is_secret_name, mask_comments, scrub, scrub_arguments
 from .source import Token
 from .yaml_reader import Node
 
@@ -31,7 +31,10 @@ _NGINX_KEPT = frozenset(
     ssl_preread stream upstream user worker_connections worker_processes worker_shutdown_timeout zone""".split()
 )
 _KEEPALIVED_COMMANDS = re.compile(r"script|notify\w*|\w+_script|misc_path|quorum_(?:up|down)")
-_HARMLESS_ARGUMENT = re.compile(r"-\w{1,6}|--[a-z-]+|\d{1,5}|[\w|]*(?:haproxy|nginx|kube-apiserver|keepalived)[\w|.]*")
+_HARMLESS_ARGUMENT = re.compile(
+    r"-[0-9a-oq-zA-Z]{1,3}|--[a-z-]+|/[\w./-]+|https?://[\w.:\[\]-]+/?(?:\w+z)?|pgrep|pidof|killall|pkill|systemctl"
+)
+_PROGRAMS = re.compile(r"haproxy|nginx|kube-apiserver|keepalived")
 _KEPT_VARIABLE = re.compile(r"ETCD_\w+|KUBE\w+|vip_\w+|\w+_enable|address|port|lb_port")
 _ASSIGNMENT = re.compile(r"""(?<![\w.-])([A-Z][A-Z0-9_]+)=(?:'[^']*'|[^\s"']+)""")
 _YAML_COMMENT = re.compile(r"(?<![^ \t\n])#[^\n]*")
@@ -64,28 +67,14 @@ def haproxy_text(text: str) -> str:
             line.tokens[4].raw = "HTTP/1.1" + "".join(f"\\r\\n{name}:{MASK}" for name in names)
         if line.tail.lstrip().startswith(("'", '"')):
             line.tail = f' "{MASK}' + "\n" * line.tail.count("\n")
-        line.tail = _comments(line.tail, "#")
+        line.tail = mask_comments(line.tail)
     return scrub(document.render())
-
-
-def _comments(text: str, markers: str) -> str:
-    """Commented-out servers are evidence. Commented-out rules may hold what live ones do."""
-
-    def replace(match: re.Match[str]) -> str:
-        first = re.match(r"\W*([\w-]*)", match[0])
-        word = first[1] if first else ""
-        if word == "server":
-            return scrub(match[0])
-        risky = re.fullmatch(r"acl|if|set\w*|return|\w+-(?:request|response|check)|\w+_(?:header|param)|req\w+", word)
-        return f"{match[0][0]} {MASK}" if risky else scrub_comments(match[0], markers)
-
-    return re.sub(rf"[{markers}][^\n]*", replace, text)
 
 
 def _render(document: blocks.Document, markers: str) -> str:
     for token in document.all_tokens():
-        token.lead = _comments(token.lead, markers)
-    document.tail = _comments(document.tail, markers)
+        token.lead = mask_comments(token.lead, markers)
+    document.tail = mask_comments(document.tail, markers)
     return scrub(document.render())
 
 
@@ -97,9 +86,10 @@ def nginx_text(text: str) -> str:
             unclosed = any(token.raw == token.value and token.raw[0] in "\"'" for token in directive.tokens)
             if directive.name not in _NGINX_KEPT:
                 _mask(directive.tokens)
-            else:  # after a forgotten ";", the words of the next line are not this directive's
-                _mask([word for word in directive.tokens if word.line > directive.line and directive.name != "server"])
-                _mask(directive.tokens[1:] if unclosed else [])
+            else:
+                _mask(directive.tokens[1:] if unclosed else nginx.run_on(directive.tokens)[1:])
+                if directive.name not in nginx.ONE_LINERS:
+                    _mask([word for word in directive.tokens if word.line > directive.line])
             if directive.end and directive.end.raw not in ";{":
                 directive.end.raw = ";" + "\n" * directive.end.raw.count("\n")
             visit(directive.children or [])
@@ -131,9 +121,7 @@ def keepalived_text(text: str, digest: Digest) -> str:
 
 def _command_argument(word: str) -> str:
     bare = word.strip("'")
-    if _HARMLESS_ARGUMENT.fullmatch(bare) or re.fullmatch(r"https?://[\w.:\[\]-]+/?(?:\w+z)?", bare):
-        return bare
-    return MASK
+    return bare if _HARMLESS_ARGUMENT.fullmatch(bare) else "|".join(_PROGRAMS.findall(bare)) or MASK
 
 
 def is_kept_variable(name: str) -> bool:
@@ -151,7 +139,7 @@ def shell_text(text: str) -> str:
         key = re.match(r"\s*(?:export )?(\w*)", line)
         name = key[1] if key else ""
         if line.lstrip().startswith(("#", ";")):
-            lines.append(scrub_comments(line, "#;"))
+            lines.append(mask_comments(line, "#;"))
             continue
         if not continued:
             keep = name in ("ExecStart", "Environment", "EnvironmentFile") or is_kept_variable(name)
@@ -178,7 +166,7 @@ def yaml_text(text: str) -> str:
             replacements[node.start] = (node.end, raw)
     pieces, position = [], 0
     for start, (end, raw) in [*sorted(replacements.items()), (len(text), (len(text), ""))]:
-        pieces += [_YAML_COMMENT.sub(lambda match: scrub_comments(match[0]), text[position:start]), raw]
+        pieces += [_YAML_COMMENT.sub(lambda match: mask_comments(match[0]), text[position:start]), raw]
         position = end
     return "".join(pieces)
 

@@ -12,6 +12,11 @@ _LEAD = re.compile(r"(?:[ \t\r\n]+|#[^\n]*)*")
 # "#" and "}" are special only where a word would start, and "{" is not special after "$".
 _TOKEN = re.compile(r"""[;{}]|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|["'].*|(?:\\.|\$\{|[^ \t\r\n;{])+""", re.DOTALL)
 _LUA = re.compile(r"""(?:--)?\[(=*)\[.*?\]\1\]|--[^\n]*|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|[{}]""", re.DOTALL)
+_NO_END = 'a directive does not end with ";"'
+ONE_LINERS = ("listen", "server", "proxy_pass", "proxy_timeout", "proxy_connect_timeout")
+_DIRECTIVE = re.compile(
+    r"(?!proxy_protocol$|default_server$)[a-z]+(?:_[a-z0-9]+)+|listen|server|location|set|return|if"
+)
 _TIME = re.compile(r"(\d{1,15})(ms|[yMwdhms])? *", re.ASCII)
 _UNITS = {"ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800, "M": 2592000, "y": 31536000}
 
@@ -32,6 +37,8 @@ def parse(text: str) -> Document:
         else:
             if not words:
                 builder.complain(f'a "{token.raw}" follows no directive', token.line)
+            elif run_on(words):
+                builder.complain(_NO_END, words[0].line)
             (builder.open if token.raw == "{" else builder.add)(words, token)
         words = []
     _flush(builder, words)
@@ -40,10 +47,18 @@ def parse(text: str) -> Document:
     return builder.finish(text[consumed:])
 
 
+def run_on(words: list[Token]) -> list[Token]:
+    """The words from the next directive's name on, where a forgotten ";" has joined it to this one."""
+    for index in range(1, len(words)) if words and words[0].value in ONE_LINERS else ():
+        if words[index].line > words[index - 1].line and _DIRECTIVE.fullmatch(words[index].raw):
+            return words[index:]
+    return []
+
+
 def _flush(builder: Builder, words: list[Token]) -> None:
     if words:
         builder.add(words)
-        builder.complain('a directive does not end with ";"', words[0].line)
+        builder.complain(_NO_END, words[0].line)
 
 
 def _tokens(text: str) -> Iterator[Token]:

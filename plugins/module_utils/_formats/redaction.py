@@ -14,12 +14,13 @@ Digest = Callable[[str], str]
 
 _SENSITIVE = r"(?:password|passwd|pass|pwd|secret|token|credentials?|(?:access|api|secret|certificate)[-_]?key)"
 _VALUE = r"""(?:"[^"\n]*"|'[^'\n]*'|[^\s"']+)"""
-_SECRET_NAME = re.compile(rf"(?:{_SENSITIVE}|bgp_?peers)$", re.IGNORECASE)
-_SUSPICIOUS = re.compile(r"pass|pwd|secret|token|auth|bearer|credential|key|[A-Za-z0-9+/_=]{32}", re.IGNORECASE)
+_SECRET_NAME = re.compile(rf"(?:{_SENSITIVE}|bgp_?peers|etcd\w*_user)$", re.IGNORECASE)
 _PATTERNS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
         r"(://)[^\s/@]+(?=@)",
+        r"""(/[\w.-]*\?)(?!(?:verbose|exclude=[\w-]+|&)+(?![^\s"';]))[^\s"';]+""",  # a query string
+        rf"((?<!\S)agent-send\s+){_VALUE}",
         rf"((?:{_SENSITIVE}|bgppeers)=)(?!true\b|false\b){_VALUE}",
         rf"((?<!\S)--[\w-]{{0,60}}{_SENSITIVE}\s+)(?!-){_VALUE}",
         rf"((?<![\w-])(?:insecure-)?password\s+){_VALUE}",
@@ -60,10 +61,11 @@ def scrub_arguments(words: list[str]) -> list[str]:
     return result
 
 
-def scrub_comments(text: str, markers: str = "#") -> str:
-    """Mask each comment in text that holds only comments and blanks, if it so much as mentions a secret."""
+def mask_comments(text: str, markers: str = "#") -> str:
+    """In text of only comments and blanks. People write anything there; the one kind that is read is a server's."""
 
     def replace(match: re.Match[str]) -> str:
-        return f"{match[0][0]} {MASK}" if _SUSPICIOUS.search(match[0]) else scrub(match[0])
+        server = re.match(r"#+\s*server\s+(?:[\w.-]+\s+)?[\w.:\[\]-]+:\d+", match[0])
+        return server[0] if server else f"{match[0][0]} {MASK}"
 
     return re.sub(rf"[{markers}][^\n]*", replace, text)

@@ -29,11 +29,9 @@ def read_files(host: Host, daemon: dict[str, Any]) -> Configuration | None:
         return loaders.load_proxy(host.files, daemon, whole=True)
     view = Program("keepalived", "pod", mounts=daemon["mounts"])
     for instance in loaders.load_vrrp(host.files, daemon).instances:
-        for tracker in instance.trackers:
-            for word in (tracker.command or "").split()[:1] if tracker.kind == "script" else []:
-                path = view.host_path(word)
-                if path and _is_script(path):
-                    host.files.record(path, "script")
+        for path in (view.host_path(path) for tracker in instance.trackers for path in tracker.paths):
+            if path and _is_script(path):
+                host.files.record(path, "script")
     return None
 
 

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections import defaultdict
 from typing import Any
 
 from ...module_utils._balancer import daemons
-from ...module_utils._formats import evidence
+from ...module_utils._formats import evidence, flag_files
 from ...module_utils._formats.cleaning import Cleaned
 from ...module_utils._formats.evidence import Record
 from ...module_utils._formats.program import DAEMONS
@@ -16,11 +15,6 @@ from ...module_utils._formats.records import from_manifest, from_unit
 from ...module_utils._formats.redaction import Digest
 from .._model.hosts import RecordedFiles
 from . import etcdctl
-
-#: Copies that no daemon loads, when they lie beside the real file.
-_LEFTOVER = re.compile(
-    r"(?:~|\.(?:bak|backup|old|orig|save|swp|disabled|rpm\w+|dpkg-\w+|ucf-\w+|sample|example|default))$|\d{4}-?\d\d-?\d\d"
-)
 
 
 class BundleFiles:
@@ -53,20 +47,17 @@ def assemble(files: BundleFiles) -> dict[str, Any]:
         by_kind[record["kind"]].append(path)
     pods = [path for path in by_kind["pod"] if not posixpath.basename(path).startswith(".")]
     manifests = [path for path in pods if posixpath.dirname(path).endswith("manifests")] or pods
-    mounts = {program.component: program.mounts for path in manifests if (program := from_manifest(files, path))}
-    found = [daemon for name in DAEMONS for daemon in _daemons(files, name, _in_use(by_kind[name]), mounts.get(name))]
+    programs = [program for path in manifests if (program := from_manifest(files, path))]
+    mounts = {program.component: program.mounts for program in programs}
+    found = [daemon for name in DAEMONS for daemon in _daemons(files, name, by_kind[name], mounts.get(name))]
     units = [
-        [path, *(files.expand(f"{path}.d/*.conf") or [])]
-        for path in _in_use(by_kind["unit"])
-        if not path.endswith(".conf")
+        [path, *(files.expand(f"{path}.d/*.conf") or [])] for path in by_kind["unit"] if not path.endswith(".conf")
     ]
-    for paths in units:
-        from_unit(files, paths)  # records its drop-ins and environment files
+    for program in [*programs, *filter(None, (from_unit(files, paths) for paths in units))]:
+        for _, kind, named in flag_files.named_files(program):
+            if kind != "other":
+                files.record(program.host_path(named.value) or "", kind)
     return {"files": files.records, "manifests": manifests, "units": units, "daemons": found}
-
-
-def _in_use(paths: list[str]) -> list[str]:
-    return [path for path in paths if not _LEFTOVER.search(posixpath.basename(path))] or paths
 
 
 def _daemons(files: BundleFiles, component: str, paths: list[str], mounts: object) -> list[dict[str, Any]]:
@@ -81,8 +72,8 @@ def _daemons(files: BundleFiles, component: str, paths: list[str], mounts: objec
             daemons.load_proxy(spy, daemon, whole=False)
         else:
             for instance in daemons.load_vrrp(spy, daemon).instances:
-                for tracker in instance.trackers:
-                    files.record((tracker.command or "").partition(" ")[0], "script")
+                for script in (script for tracker in instance.trackers for script in tracker.paths):
+                    files.record(script, "script")
         included |= spy.asked - {path}
     mains = [daemon for path, daemon in zip(paths, found) if path not in included] or found[:1]
     # Beside the main file, what it does not include is not loaded: sites-available, for one.

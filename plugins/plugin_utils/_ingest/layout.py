@@ -3,11 +3,23 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-#: A folder that holds one of these mirrors a host's file system.
-_ROOTS = frozenset({"etc", "var", "usr", "lib", "srv", "opt"})
+from ...module_utils._probes.discovery import MANIFESTS
+
+#: A folder that holds one of these mirrors a host's file system. The first is the surest sign.
+_ROOTS = (
+    re.compile(r"(?:^|(?<=/))(?:usr/local/)?etc/"),
+    re.compile(r"(?:^|(?<=/))(?:var/lib|usr/lib|lib/systemd|srv/kubernetes|opt/(?:kubernetes|etcd))/"),
+)
+#: On a host: copies that no program loads, the system's trust store, and people's own kubeconfigs.
+_UNUSED = re.compile(
+    r"[/._-](?:bak|backups?|old|orig|save|tmp|copy|swp|disabled|sample|example|rpmnew|rpmsave|dpkg-\w+|ucf-\w+)(?![a-z])"
+    r"|~$|\.\d+$|\.default$|\d{4}-?\d\d-?\d\d|^/(?:etc/ssl/certs|etc/pki/(?:ca-trust|tls)|usr/share|root|home)/",
+    re.IGNORECASE,
+)
 
 
 class Home(NamedTuple):
@@ -19,23 +31,41 @@ class Home(NamedTuple):
     path: str
 
 
-def _mirror(path: str) -> str | None:
+def is_unused(kind: str, path: str) -> bool:
+    """Whether a host's file counts only if another one refers to it."""
+    if kind == "pod" and posixpath.dirname(path) == MANIFESTS:
+        return False  # the kubelet reads a backup as readily as the original
+    if kind in ("etcdctl", "kubeadm"):  # people save these anywhere
+        return bool(_UNUSED.search("/" + posixpath.basename(path))) and kind == "kubeadm"
+    return bool(_UNUSED.search(path))
+
+
+def _mirrors(paths: list[str]) -> set[str]:
+    prefixes: set[str] = set()
+    for root in _ROOTS:
+        for prefix in sorted({path[: match.start()] for path in paths if (match := root.search(path))}):
+            inside = any(above in prefixes for above in _folders_above(prefix))
+            around = root is not _ROOTS[0] and not inside and any(known.startswith(prefix) for known in prefixes)
+            if not inside and not around:
+                prefixes.add(prefix)
+    return prefixes
+
+
+def _folders_above(path: str) -> list[str]:
+    """Each with its slash, the nearest first."""
     folders = path.split("/")[:-1]
-    index = next((index for index, name in enumerate(folders) if name in _ROOTS), None)
-    return None if index is None else "".join(f"{name}/" for name in folders[:index])
+    return ["".join(f"{name}/" for name in folders[:depth]) for depth in range(len(folders), -1, -1)]
 
 
 def place(paths: Iterable[str], bundle_name: str) -> dict[str, Home]:
     """A host is named after the folder that mirrors it. Other files in that folder are its too."""
     paths = list(paths)
-    prefixes = {prefix for path in paths if (prefix := _mirror(path)) is not None}
+    prefixes = _mirrors(paths)
     short = {prefix: posixpath.basename(prefix.rstrip("/")) or bundle_name for prefix in prefixes}
     distinct = len(set(short.values())) == len(short)
     homes = {}
     for path in paths:
-        folders = path.split("/")[:-1]
-        above = ("".join(f"{name}/" for name in folders[:depth]) for depth in range(len(folders), -1, -1))
-        prefix = next((prefix for prefix in above if prefix in prefixes), None)
+        prefix = next((prefix for prefix in _folders_above(path) if prefix in prefixes), None)
         if prefix is None:
             homes[path] = Home(None, "", path)
         else:

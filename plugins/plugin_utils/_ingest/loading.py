@@ -118,7 +118,11 @@ def _hosts(files: dict[str, _File], homes: dict[str, layout.Home], source: Path,
         for index, (kind, cleaned) in enumerate(file.parts):
             if home.host:
                 group = named.get(home.host) or named.setdefault(home.host, BundleFiles(texts[home.host], digest))
-                group.add(home.path + (f"#{index + 1}" if index else ""), kind, cleaned)
+                if not layout.is_unused(kind, home.path):
+                    group.add(home.path + (f"#{index + 1}" if index else ""), kind, cleaned)
+            elif dump := recognition.nginx_dump(cleaned):
+                loose[path] = BundleFiles(dump, digest)
+                loose[path].record(next(iter(dump)), kind)
             else:
                 key = _loose_key(path, kind, source) + (f"#{index + 1}" if index else "")
                 group = loose.get(key) or loose.setdefault(key, BundleFiles(texts[None], digest))
@@ -144,10 +148,19 @@ def _input(path: str, home: layout.Home, file: _File, record: dict[str, Any] | N
     status, detail = "judged", None
     if file.trouble:
         status, detail = "unreadable", f"it {file.trouble}"
+    elif not record and file.parts:
+        dump = not home.host  # the files in the output of `nginx -T` go by their own names
+        status, detail = ("judged", None) if dump else ("unused", "it is a spare copy, or no part of the control plane")
     elif not record:
         status, detail = "unrecognised", "a snapshot is read only when nothing else is there" if file.snapshot else None
     elif "problem" in record:
         status, detail = "broken", record["problem"]["message"]
     elif "template" in record.get("quirks", {}):
         status, detail = "template", "it is an unrendered template"
-    return {"path": path, "host": home.host, "kind": record and record["kind"], "status": status, "detail": detail}
+    return {
+        "path": path,
+        "host": home.host,
+        "kind": record["kind"] if record else next((kind for kind, _ in file.parts), None),
+        "status": status,
+        "detail": detail,
+    }

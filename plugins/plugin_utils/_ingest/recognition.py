@@ -25,7 +25,10 @@ _HAPROXY_START = _lines(
     rf"^[ \t]*(?:(?:global|defaults)[ \t]*(?:#.*)?$|(?:{_SECTIONS})[ \t]+[^\s{{;]+"
     r"(?:[ \t]+(?:from[ \t]+\S+|\S*:\d+))?[ \t]*(?:#.*)?$|\.if\b)"
 )
-_NGINX_START = _lines(r"^[ \t]*(?:[a-z_]+(?:[ \t][^\n#]*)?[;{]|(?:events|http|stream|server|upstream[ \t]+\S+)[ \t]*$)")
+_NGINX_START = _lines(
+    r"^# configuration file /|"
+    r"^[ \t]*(?:[a-z_]+(?:[ \t][^\n#]*)?[;{]|(?:events|http|stream|server|upstream[ \t]+\S+)[ \t]*$)"
+)
 _KEEPALIVED_START = _lines(r"^[ \t]*(?:global_defs|vrrp_\w+|virtual_server|static_\w+|track_file|include\w?|[$@]\S)")
 
 #: Kind, the patterns that must all be found, and what its first line looks like. The first match wins.
@@ -60,7 +63,13 @@ _KINDS: list[tuple[str, list[re.Pattern[str]], re.Pattern[str] | None]] = [
     ),
 ]
 _MOST_PARTS = 100
-_STORED_KUBEADM = _lines(r"^([ \t]*)ClusterConfiguration:[ \t]*\|.*\n((?:\1[ \t].*\n|\n)+)")
+#: From `kubectl get configmap -o yaml`, and from `kubectl describe configmap`.
+_CONFIG_MAP = _lines(
+    r"^([ \t]*)(?:ClusterConfiguration|kubeconfig(?:\.conf)?):[ \t]*\|.*\n(?P<body>(?:\1[ \t].*\n|\n)+)"
+)
+_DESCRIBED = _lines(r"^ClusterConfiguration:\n----\n(?P<body>(?:[a-z -].*\n)+)")
+#: Sentences from some line to the end. No line of these formats starts with a capital.
+_PROSE = _lines(r"^[A-Z][a-z']*[ ,!.][^\n{};]*\n(?:(?:[A-Za-z][^\n{};]*)?\n){0,20}\Z")
 
 
 def _only(cleaned: Cleaned, start: int, end: int | None = None) -> Cleaned:
@@ -73,10 +82,11 @@ def recognise(cleaned: Cleaned) -> tuple[str, Cleaned] | None:
     """The file's kind, and its text without whatever was written above it."""
     for kind, marks, first_line in _KINDS:
         if all(mark.search(cleaned.text) for mark in marks):
-            if stored := _STORED_KUBEADM.search(cleaned.text):  # `kubectl get configmap kubeadm-config -o yaml`
-                return kind, _only(cleaned, *stored.span(2))
-            start = first_line.search(cleaned.text) if first_line else None
-            return kind, _only(cleaned, start.start() if start else 0)
+            if stored := _CONFIG_MAP.search(cleaned.text) or _DESCRIBED.search(cleaned.text):
+                return kind, _only(cleaned, *stored.span("body"))
+            first = first_line.search(cleaned.text) if first_line else None
+            prose = _PROSE.search(cleaned.text, first.end()) if first else None
+            return kind, _only(cleaned, first.start() if first else 0, prose.start() if prose else None)
     return ("etcdctl", cleaned) if etcdctl.read(cleaned.text) else None
 
 
@@ -93,3 +103,9 @@ def recognise_parts(cleaned: Cleaned) -> list[tuple[str, Cleaned]]:
     if len(parts) > 1 and kinds not in ({"haproxy"}, {"nginx"}, {"etcdctl"}):
         return parts
     return list(filter(None, [recognise(cleaned)]))
+
+
+def nginx_dump(cleaned: Cleaned) -> dict[str, Cleaned]:
+    """The files in the output of `nginx -T`, the main one first."""
+    pieces = re.split(r"(?m)^# configuration file (/\S+):\n", cleaned.text)
+    return {path: Cleaned(text) for path, text in zip(pieces[1::2], pieces[2::2])}

@@ -47,6 +47,8 @@ class Balancer:
     listener: Listener
     #: The machine behind each backend, by its position, where that is known.
     machines: list[Host | None] = field(default_factory=list)
+    #: By line, the backends that name a control-plane host and a port where it has nothing, with that in words.
+    misdirected: dict[int, str] = field(default_factory=dict)
 
     def __str__(self) -> str:
         return f"{'backend' if self.listener.engine == 'haproxy' else 'upstream'} {self.listener.pool}"
@@ -150,3 +152,19 @@ def select(found: list[Balancer], apiservers: dict[Host, ApiServer]) -> list[Bal
         for balancer in found
         if ours(balancer) or (balancer.proxy not in proven and balancer.listener.looks_like_api())
     ]
+
+
+def mark_misdirected(found: list[Balancer], apiservers: dict[Host, ApiServer]) -> None:
+    chained = {(balancer.host, bind.port) for balancer in found for bind in balancer.listener.binds}
+    for balancer in found:
+        for index, (backend, machine) in enumerate(zip(balancer.listener.backends, balancer.machines)):
+            port = apiservers[machine].port if machine in apiservers and machine else None
+            answers = (balancer.reached(backend) or {}).get("status")
+            if (
+                port
+                and backend.target.port not in (port, None)
+                and not answers
+                and (machine, backend.target.port) not in chained
+            ):
+                balancer.misdirected[backend.line] = f"the API server on {machine} listens on port {port}"
+                balancer.machines[index] = None

@@ -79,6 +79,7 @@ def _add_apiservers_and_balancers(cluster: Cluster) -> None:
         if host.program(API_SERVER) or (host.node and host.node["control_plane"]):
             cluster.apiservers[host] = ApiServer(host)
     cluster.balancers = balancers.select(balancers.candidates(cluster.proxies, cluster.directory), cluster.apiservers)
+    balancers.mark_misdirected(cluster.balancers, cluster.apiservers)
     for balancer in cluster.balancers if cluster.nodes is None else []:
         for machine in balancer.machines:
             if machine and not machine.read:

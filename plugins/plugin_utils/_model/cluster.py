@@ -114,9 +114,11 @@ class Cluster:
     @cached_property
     def endpoints(self) -> dict[Target, Client]:
         """The shared addresses of the API, each with one client that uses it."""
+        backends = {backend.target for balancer in self.shared_balancers for backend in balancer.listener.backends}
         return {
             client.target: client
             for client in reversed(self.clients)
+            if client.target not in backends
             if not (self.stays_on_host(client) or is_placeholder(client.target.host) or self.direct_api(client))
         }
 

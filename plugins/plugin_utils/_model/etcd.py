@@ -6,7 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ...module_utils._formats.addresses import Target, is_loopback, may_equal, parse_target
+from ...module_utils._formats.addresses import Target, is_loopback, is_wildcard, may_equal, parse_target
 from ...module_utils._formats.program import ETCD, Program
 from ...module_utils._formats.source import Setting
 from ...module_utils._probes.wire import NO_ANSWER
@@ -43,6 +43,8 @@ class Member:
     views: list[View] = field(default_factory=list)
     #: Where saved output lists it.
     place: Setting[str] | None = None
+    #: Set when it seems down and may only be out of the asker's reach.
+    doubted: bool = False
 
     def __str__(self) -> str:
         return (self.host.name if self.host else None) or self.name
@@ -62,8 +64,8 @@ class Member:
     @property
     def healthy(self) -> bool | None:
         verdicts = {view.answer.get("healthy") for view in self.views}
-        if not self.started:
-            return False
+        if not self.started or self.doubted:
+            return None if self.started else False
         if self.views and self.views[0].answer.get("error") not in NO_ANSWER and self.views[0].own:
             own: bool | None = self.views[0].answer.get("healthy")
             if own is not None:
@@ -75,6 +77,15 @@ class Member:
         """Whether nothing answers on its port, as opposed to a process that runs and cannot serve."""
         return not self.started or (
             bool(self.views) and all(view.answer.get("error") in NO_ANSWER for view in self.views)
+        )
+
+    def lacks(self, target: Target) -> bool:
+        """Whether its settings show that no client port is there."""
+        program = self.host.in_force(ETCD) if self.host else None
+        urls = program.targets("listen-client-urls") if program else []
+        local = is_loopback(target.host)
+        return bool(urls) and not any(
+            url.port == target.port and (is_wildcard(url.host) or is_loopback(url.host) == local) for url in urls
         )
 
     @property
@@ -99,7 +110,8 @@ class Etcd:
 
     @property
     def size_known(self) -> bool:
-        return self.authoritative or len(self.voters) >= PRESUMED_WHOLE
+        seen = [member for member in self.voters if member.views or member.program]
+        return self.authoritative or len(seen) >= PRESUMED_WHOLE
 
     def member_on(self, host: Host | None) -> Member | None:
         return next((member for member in self.members if host and member.host is host), None)
@@ -129,9 +141,10 @@ def build(directory: Directory) -> Etcd:
         etcd.authoritative = True
     else:
         etcd.members = _configured(directory)
+    unlisted = not etcd.members  # otherwise an answer that fits no member may be one of them under another name
     for view in etcd.views:
         member = _subject(view, etcd.members, directory)
-        if not member and not lists and view.url:
+        if not member and unlisted and view.url:
             target = parse_target(view.url)
             member = Member(str(target), view.status.get("id"), clients=[target], host=directory.find(target.host))
             member.learner = bool(view.status.get("learner"))
@@ -141,6 +154,10 @@ def build(directory: Directory) -> Etcd:
             member.views.append(view._replace(answer=impostor))
         elif member:
             member.views.append(view)
+    # A member that serves a linearizable read has a majority behind it, even if we cannot reach those.
+    if 0 < sum(member.healthy is True for member in etcd.voters) < etcd.quorum:
+        for member in etcd.voters:
+            member.doubted = member.silent and not any(view.own for view in member.views)
     return etcd
 
 

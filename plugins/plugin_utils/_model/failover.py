@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ...module_utils._formats.program import API_SERVER
 from .cluster import Cluster
+from .hosts import Host
 from .vips import Carrier, Vip
 
 
@@ -13,6 +14,33 @@ def listening(cluster: Cluster, carrier: Carrier) -> set[str]:
     """The programs that answer on the VIP when this host holds it."""
     proxies = {balancer.proxy.engine for balancer in cluster.balancers_on(carrier.host) if not balancer.local}
     return proxies or ({API_SERVER} if carrier.host in cluster.apiservers else set())
+
+
+def unseen_peer(cluster: Cluster, vip: Vip) -> bool:
+    """Whether a host that is not among the VIP's known carriers may be one."""
+    hosts = {carrier.host for carrier in vip.carriers}
+    named = [peer.value for carrier in vip.carriers if carrier.instance for peer in carrier.instance.unicast_peers]
+    if any(not cluster.directory.find(peer) for peer in named) and len(set(named)) >= len(hosts):
+        return True
+    on_nodes = not hosts.isdisjoint(cluster.apiservers)
+    if cluster.live:
+        return any(not host.down and (on_nodes or host not in cluster.apiservers) for host in cluster.unread)
+    # In a bundle, a host's keepalived.conf may simply have been left out.
+    candidates = {balancer.host for balancer in cluster.shared_balancers} | (
+        set(cluster.apiservers) if on_nodes else set()
+    )
+    lone_node = on_nodes and len(cluster.apiservers) == 1
+    return any(host.loose for host in hosts) or not cluster.apiservers or lone_node or bool(candidates - hosts)
+
+
+def deaf(cluster: Cluster, vip: Vip, host: Host, address: str, port: int | None) -> bool:
+    """Whether a host's proxy does not listen on the VIP, although that of a peer does."""
+
+    def listens(candidate: Host) -> bool:
+        return any(balancer.listens_on(address, port) for balancer in cluster.balancers_on(candidate))
+
+    shown = cluster.balancers_on(host) and all(balancer.listener.binds for balancer in cluster.balancers_on(host))
+    return bool(shown) and not listens(host) and any(listens(carrier.host) for carrier in vip.carriers)
 
 
 def obstacle(cluster: Cluster, vip: Vip, holder: Carrier) -> str | None:

@@ -57,7 +57,9 @@ def always_fails(cluster: Cluster, balancer: Balancer, backend: Backend, machine
     if is_plaintext(backend):
         return 400 not in check.accepts
     status = refusal(cluster, balancer, backend, machine)[0]
-    return (check.kind.value == "ssl-hello" and check.tls) or bool(status and status not in check.accepts)
+    return (check.kind.value == "ssl-hello" and check.tls) or (
+        check.kind.value == "https" and not check.port and status is not None and (status or 200) not in check.accepts
+    )
 
 
 def sees_readiness(cluster: Cluster, balancer: Balancer, backend: Backend, machine: Host | None) -> bool | None:

@@ -6,6 +6,7 @@ import fnmatch
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from typing import Any
 
 from ...module_utils._formats import addresses, records
@@ -30,7 +31,12 @@ class RecordedFiles:
             for path in sorted(self.records)
             if path.count("/") == len(parts) - 1 and all(map(fnmatch.fnmatchcase, path.split("/"), parts))
         ]
-        return matches if matches or self.live else None
+        if matches or self.live:
+            return matches
+        # Loose files have lost their place. A file's name must do, or for a glob its folder's name with it.
+        tail = "/".join(parts[-2 if "*" in pattern else -1 :])
+        loose = [path for path in sorted(self.records) if pattern.startswith("/") and not path.startswith("/")]
+        return [path for path in loose if tail.strip("/") and PurePosixPath(path).match(tail)] or None
 
     def of_kind(self, kind: str) -> Iterator[tuple[str, Record]]:
         return ((path, record) for path, record in self.records.items() if record.get("kind") == kind)

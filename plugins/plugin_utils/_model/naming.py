@@ -49,6 +49,8 @@ def api_names(cluster: Cluster) -> dict[Host | None, dict[str, str]]:
             or (is_loopback(name) and not direct and not cluster.balancers_on(client.host))
         ):
             continue
+        if not (direct or client.target in cluster.endpoints or cluster.stays_on_host(client)):
+            continue  # it names one API server, and which is not known
         if client.target not in verdicts:
             verdicts[client.target] = not direct and _ends_elsewhere(cluster, client)
         if not verdicts[client.target] and not (client.host and client.host.loose and not _is_shared(cluster, client)):

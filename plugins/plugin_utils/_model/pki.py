@@ -128,7 +128,8 @@ class Pki:
         placed: list[Leaf | Bundle] = [*self.leaves[first_leaf:], *self.bundles[first_bundle:]]
         used = {item.place.file for item in placed} | {place.file for _, _, place in self.damaged[first_damaged:]}
         for path, record in host.files.of_kind("pem") if not host.live else ():
-            if path not in used and record.get("certificates"):
+            # The kubelet's own serving certificate is self-signed, and nothing verifies it.
+            if path not in used and record.get("certificates") and not path.endswith("/kubelet.crt"):
                 self._add_by_content(host, path, record)
         self._by_host[host] = self.leaves[first_leaf:]
 

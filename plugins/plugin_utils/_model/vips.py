@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import dataclass, field
 
 from ...module_utils._balancer import daemons, vrrp
@@ -11,8 +10,9 @@ from ...module_utils._formats.program import Program
 from ...module_utils._formats.source import Problem, Setting
 from .hosts import Host
 
-_WATCHERS = re.compile(r"pgrep|pidof|killall|pkill|systemctl|service")
-_PROGRAMS = re.compile(r"haproxy|nginx|kube-apiserver|sshd?|keepalived|docker|containerd|httpd|apache2|mysqld?")
+_WATCHERS = {"pgrep", "pidof", "killall", "pkill", "systemctl", "service"}
+_BLIND = {"true", "exit", "ping", "test", "["}
+_SERVERS = {"haproxy", "nginx", "kube-apiserver"}
 
 
 @dataclass(eq=False)
@@ -50,19 +50,18 @@ class Carrier:
         """The trackers that may notice when one of these programs dies. A script is taken at its word."""
 
         def watches(tracker: vrrp.Tracker) -> bool:
-            words = (tracker.command or "?").split()
-            command = words[0].rpartition("/")[2] if words else ""
-            if tracker.kind == "process" or _WATCHERS.fullmatch(command):
-                named = set(_PROGRAMS.findall(" ".join(words)))
-                return not named or bool(named & (listening or {"haproxy", "nginx", "kube-apiserver"}))
-            return command not in ("true", "exit", "ping")
+            commands = [word.rpartition("/")[2] for word in (tracker.command or "?").split()] or [""]
+            if any(program in (tracker.command or "") for program in listening or _SERVERS):
+                return True
+            # One that looks for a process by name and does not name ours, where it is known which is ours.
+            by_name = tracker.command and (tracker.kind == "process" or _WATCHERS & set(commands))
+            return not (by_name and listening) and commands[0] not in _BLIND
 
         return list(filter(watches, self.instance.trackers)) if self.instance else []
 
     def stops_keepalived(self, tracker: vrrp.Tracker) -> bool:
         """Many check scripts stop keepalived, which gives up the VIP whatever the weight."""
-        record = self.host.files.record((tracker.command or "").partition(" ")[0])
-        return bool(record and record.get("stops_keepalived"))
+        return any((self.host.files.record(path) or {}).get("stops_keepalived") for path in tracker.paths)
 
 
 @dataclass(eq=False)
@@ -124,6 +123,8 @@ def group(carriers: list[Carrier]) -> list[Vip]:
 
 def _meant_as_peer(carrier: Carrier, vip: Vip) -> bool:
     one, other = carrier.instance, vip.carriers[0].instance
-    if not one or not other or any(peer.host is carrier.host for peer in vip.carriers):
+    if any(peer.host is carrier.host for peer in vip.carriers):
         return False
+    if not one or not other:  # a host has one kube-vip, and it is for the control plane
+        return not one and not other and not carrier.host.loose
     return (one.name, one.router_id.value) == (other.name, other.router_id.value)

@@ -60,7 +60,13 @@ def etcd_servers(cluster: Cluster) -> Results:
         counts = Counter(target._replace(scheme="") for target in targets if identifies(target.host))
         repeated = [target for target, times in counts.items() if times > 1]
         own = cluster.member_at(Target("localhost", None), host)
-        if (not own or own not in members) and _none_lives(cluster, host, [item.value for item in items], members):
+        absent = all(
+            m and m.lacks(t) and t.port not in {peer.port for peer in m.peers} for m, t in zip(members, targets)
+        )
+        if absent and not any(_probe(host, item.value).get("status") for item in items):
+            expected = listing(url for member in members if member for url in member.clients)
+            yield Fault(host, items[0], "etcd does not listen at --etcd-servers", expected, actual, CRITICAL)
+        elif (not own or own not in members) and _none_lives(cluster, host, [item.value for item in items], members):
             follows = [Cause("etcd-member-unhealthy", member.host) for member in members if member]
             message = "--etcd-servers names no live etcd member"
             yield Fault(host, items[0], message, listing(cluster.etcd.voters), actual, CRITICAL, follows=follows)

@@ -44,6 +44,8 @@ def not_shared(cluster: Cluster) -> Results:
             message = f"kubeadm ignores {miscased.value} as it is written here"
             remedy = "Write it as `controlPlaneEndpoint`, at the top level of ClusterConfiguration."
             yield Fault(config.host, miscased, message, "controlPlaneEndpoint", miscased.value, remedy=remedy)
+        elif config.extra_arguments("etcd").flag("initial-cluster") and not config.cluster["apiServer"]:
+            yield Unknown(config.host, "this configuration is for a host of external etcd")
         elif "abridged" in quirks:
             yield Unknown(config.host, "lines were cut out of kubeadm's configuration")
         else:

@@ -79,14 +79,14 @@ def no_quorum(cluster: Cluster) -> Results:
     """Fewer than a majority of the voters are healthy."""
     etcd = cluster.etcd
     healthy, failed, unsure = _tally(etcd)
-    if len(healthy) >= etcd.quorum:
+    if healthy:  # it could not have served a read without a majority
         return
-    if len(healthy) + len(unsure) >= etcd.quorum or (healthy and not etcd.authoritative):
-        yield Unknown(None, f"the health of {listing(unsure or failed)} does not settle it")
+    if len(unsure) >= etcd.quorum or not etcd.size_known:
+        yield Unknown(None, f"the health of {listing(unsure)} is not known" if unsure else "etcd's size is not known")
         return
     silent = [member for member in failed if member.silent]
     running = [member for member in failed if not member.silent]
-    total, short = len(etcd.voters), etcd.quorum - len(running) - len(healthy)
+    total, short = len(etcd.voters), etcd.quorum - len(running)
     message, remedy = f"etcd has no quorum: it needs {etcd.quorum} of its {count(total, 'voter')}", None
     if short > 0 and silent:
         message += f", and {listing(silent)} {'is' if len(silent) == 1 else 'are'} down"
@@ -97,7 +97,7 @@ def no_quorum(cluster: Cluster) -> Results:
     else:
         message += f", and {listing(running)} run but cannot agree"
         remedy = "Check that the members reach each other's peer ports, and read their logs for TLS errors."
-    actual = f"{len(healthy)} healthy, {len(running)} waiting, {len(silent)} down"
+    actual = f"none healthy, {len(running)} waiting, {len(silent)} down"
     yield Fault(None, _place(etcd), message, f"{etcd.quorum} healthy voters", actual, remedy=remedy)
 
 
@@ -165,9 +165,9 @@ def member_unhealthy(cluster: Cluster) -> Results:
     passes="A member whose node exists and is only down",
 )
 def member_stale(cluster: Cluster) -> Results:
-    """A member does not answer and matches no host: its address belongs to a host without etcd, or, where etcd runs
-    on the control-plane nodes, to no node. Absence from the inventory proves nothing."""
-    stacked = any(member.host in cluster.apiservers for member in cluster.etcd.members)
+    """A member does not answer and matches no host: its address belongs to a host without etcd, or, where kubeadm runs
+    etcd on the nodes, to no node. Absence from the inventory proves nothing."""
+    stacked = any(config.cluster["etcd"]["local"] for config in cluster.kubeadm)
     for member in cluster.etcd.members:
         host = member.host
         if not host or not member.silent:
@@ -181,7 +181,7 @@ def member_stale(cluster: Cluster) -> Results:
                 yield Unknown(host, f"nothing shows whether the host of etcd member {member.name} still exists")
             continue
         message = f"etcd member {member.name} at {listing(member.peers)} matches no host: {proof}"
-        remedy = f"Remove it with `etcdctl member remove {member.id}`."
+        remedy = f"If that machine is gone for good, remove it with `etcdctl member remove {member.id}`."
         yield Fault(host, None, message, "a host for every member", proof, remedy=remedy)
 
 
@@ -219,7 +219,7 @@ def learner_stuck(cluster: Cluster) -> Results:
 @rule(
     "etcd-split-cluster",
     CRITICAL,
-    needs=[needs.etcd_status],
+    needs=[needs.etcd_answers],
     why="The API servers are reading different databases, so objects appear and vanish with the backend that answers.",
     remedy="Stop the API server that uses the stray member. Decide which data is right, move the other's "
     "aside, and join it anew.",
@@ -237,6 +237,13 @@ def split_cluster(cluster: Cluster) -> Results:
         for identity, view in views.items()
         if view.answer.get("members") and view.status["leader"]  # one that is cut off has an old list, rightly
     }
+    saved = [view for view in cluster.etcd.views if view.file and view.answer.get("members")]
+    rosters = {
+        index: listing(sorted(entry["id"] for entry in view.answer["members"])) for index, view in enumerate(saved)
+    }
+    for index, usual, others in dissenters(rosters):
+        message = f"this member list differs from that of {listing(saved[other].asker for other in others)}"
+        yield Fault(saved[index].asker, Setting("", saved[index].file), message, usual, rosters[index])
     for what, values in (("cluster id", identities), ("member list", lists)):
         strays = list(dissenters(dict(reversed(values.items()))))
         for identity, usual, _ in strays:

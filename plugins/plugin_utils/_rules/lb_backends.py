@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ...module_utils._balancer.model import Backend
-from ...module_utils._formats.addresses import identifies, is_ip, is_loopback, is_masked
+from ...module_utils._formats.addresses import identifies, is_ip, is_masked
 from ...module_utils._probes.wire import NO_ANSWER
 from .._findings import CRITICAL, WARNING
+from .._model import failover
 from .._model.balancers import Balancer
 from .._model.cluster import Cluster
 from .._model.hosts import Host
+from .._model.vips import Carrier, Vip
 from .._words import count, listing
 from . import causes, needs
 from .base import Cause, Fault, Results, Unknown, dissenters, rule
@@ -40,13 +42,13 @@ def _identities(balancer: Balancer) -> frozenset[str]:
 def single_backend(cluster: Cluster) -> Results:
     """A pool has one backend, or none. Servers that are commented out or disabled do not count."""
     for balancer in cluster.balancers:
-        backends = _identities(balancer)
+        backends = _identities(balancer) - {str(b.target) for b, _ in balancer.active if b.line in balancer.misdirected}
         if len(backends) > 1:
             continue
         if not balancer.listener.all_backends_known:
             yield Unknown(balancer.host, f"the files do not show every server of {balancer}")
             continue
-        message = f"{balancer} has only {listing(backends)}" if backends else f"{balancer} has no server"
+        message = f"{balancer} has only {listing(backends)}" if backends else f"{balancer} leads to no API server"
         place = next(iter(balancer.listener.active), balancer.place)
         actual = count(len(backends), "backend")
         yield Fault(
@@ -94,6 +96,8 @@ def backend_missing(cluster: Cluster) -> Results:
 
 def _proof_of_stale(cluster: Cluster, balancer: Balancer, backend: Backend, machine: Host | None) -> str | None:
     outcome = balancer.reached(backend)
+    if backend.line in balancer.misdirected:
+        return balancer.misdirected[backend.line]
     if not outcome or outcome["status"] or cluster.nodes is None:
         return None
     if machine and machine.live and not machine.evidence["gaps"]:
@@ -107,7 +111,7 @@ def _proof_of_stale(cluster: Cluster, balancer: Balancer, backend: Backend, mach
 @rule(
     "lb-backend-stale",
     WARNING,
-    needs=[needs.balancers, needs.live],
+    needs=[needs.balancers],
     why="It makes the pool look larger than it is, and whoever gets that address next gets the API's traffic.",
     remedy="Remove the server from the pool.",
     fails="server old 10.0.0.9:6443 check   # the node was deleted",
@@ -121,7 +125,7 @@ def backend_stale(cluster: Cluster) -> Results:
             if machine in cluster.apiservers:
                 continue
             if proof := _proof_of_stale(cluster, balancer, backend, machine):
-                message = f"server {backend.name} of {balancer} is not a control-plane host: {proof}"
+                message = f"server {backend.name} of {balancer} is no API server: {proof}"
                 yield Fault(balancer.host, backend, message, "only control-plane hosts", str(backend.target))
             else:
                 yield Unknown(balancer.host, f"nothing shows whether {backend.target} is a control-plane host")
@@ -192,6 +196,16 @@ def peers_differ(cluster: Cluster) -> Results:
                 )
 
 
+def _unfit(cluster: Cluster, vip: Vip, carrier: Carrier) -> str | None:
+    if carrier.running is False:
+        return f"the VIP's daemon is not running on {carrier.host}"
+    for target, client in cluster.endpoints.items():
+        for address in cluster.addresses_of(client) or []:
+            if vip.carriers_of(address) and failover.deaf(cluster, vip, carrier.host, address, target.port):
+                return f"the proxy on {carrier.host} does not listen on {address} port {target.port}"
+    return None
+
+
 @rule(
     "lb-single-instance",
     CRITICAL,
@@ -205,22 +219,16 @@ def single_instance(cluster: Cluster) -> Results:
     to take."""
     expected = "at least two machines"
     for vip in cluster.vips:
-        able = [carrier for carrier in vip.carriers if carrier.running is not False]
-        idle = [carrier.host for carrier in vip.carriers if carrier not in able]
+        unfit = {carrier: reason for carrier in vip.carriers if (reason := _unfit(cluster, vip, carrier))}
+        able = [carrier for carrier in vip.carriers if carrier not in unfit]
         if len(able) != 1:
             continue
-        host, instance = able[0].host, able[0].instance
-        peers = [peer.value for peer in instance.unicast_peers] if instance else []
-        elsewhere = any(not is_loopback(peer) and not cluster.directory.find(peer) for peer in peers)
-        unseen = [other for other in cluster.unread if other not in cluster.apiservers or host in cluster.apiservers]
-        partial = not cluster.live and (
-            host.loose or not cluster.apiservers or (host in cluster.apiservers and len(cluster.apiservers) == 1)
-        )
-        if elsewhere or unseen or partial:
+        host = able[0].host
+        if failover.unseen_peer(cluster, vip):
             yield Unknown(host, f"another holder of {vip} may exist on a host that was not read")
         else:
-            actual = f"only {host}" + (f"; the daemon is not running on {listing(idle)}" if idle else "")
-            yield Fault(host, able[0].place, f"{host} is the only machine that can hold {vip}", expected, actual)
+            actual = "; ".join([f"only {host}", *unfit.values()])
+            yield Fault(host, able[0].place, f"{host} is the only machine that can carry {vip}", expected, actual)
     for target, client in cluster.endpoints.items():
         addresses = cluster.addresses_of(client) or [target.host]
         if any(map(cluster.vip_at, addresses)):

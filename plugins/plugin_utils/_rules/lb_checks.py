@@ -160,10 +160,20 @@ def rejected(cluster: Cluster) -> Results:
                 yield Unknown(balancer.host, "the files do not show whether the API servers let the check through")
             elif status and status not in backend.check.accepts:
                 refused.append((backend.name, backend.check, status, reason))
+            elif backend.check.kind.value == "https" and health_checks.always_fails(
+                cluster, balancer, backend, machine
+            ):
+                refused.append((backend.name, backend.check, 200, "it does not accept that status"))
         if refused:
             _, check, status, reason = refused[0]
             message = f"the check of {balancer} gets {status} from {listing(r[0] for r in refused)}: {reason}"
-            yield Fault(balancer.host, check.kind, message, "200", f"{status} for {check.method} {check.path}")
+            yield Fault(
+                balancer.host,
+                check.kind,
+                message,
+                "a status that it accepts",
+                f"{status} for {check.method} {check.path}",
+            )
 
 
 @rule(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...module_utils._formats.addresses import is_wildcard
 from ...module_utils._formats.source import Setting
 from .._findings import CRITICAL, WARNING
 from .._model.balancers import Balancer, Proxy
@@ -21,7 +22,7 @@ def _relevant(cluster: Cluster) -> list[Proxy]:
     return [
         proxy
         for proxy in cluster.proxies
-        if proxy in fronts or proxy.host.loose or (proxy.config.problems and not proxy.config.listeners)
+        if proxy in fronts or proxy.host.loose or (proxy.config.problems and not (cluster.live and proxy.config.listeners))
     ]
 
 
@@ -42,6 +43,20 @@ def _complaint(proxy: Proxy) -> tuple[Setting[str], str] | None:
     return (Setting("", problem.file, problem.line), problem.message) if problem and not cut_short else None
 
 
+def _port_taken(cluster: Cluster, proxy: Proxy) -> tuple[Setting[str], str] | None:
+    api = cluster.apiservers.get(proxy.host)
+    if proxy.running or not api or not api.program:
+        return None
+    for balancer in cluster.balancers_on(proxy.host):
+        address = api.program.value("bind-address")
+        if any(
+            bind.port == api.port and (is_wildcard(address) or is_wildcard(bind.host))
+            for bind in balancer.listener.binds
+        ):
+            return balancer.place, f"it listens on port {api.port}, which the API server on this host has"
+    return None
+
+
 @rule(
     "lb-config-invalid",
     CRITICAL,
@@ -54,7 +69,7 @@ def _complaint(proxy: Proxy) -> tuple[Setting[str], str] | None:
 def config_invalid(cluster: Cluster) -> Results:
     """The configuration fails the daemon's own test or, where that cannot be run, cannot be parsed."""
     for proxy in _relevant(cluster):
-        if complaint := _complaint(proxy):
+        if complaint := _complaint(proxy) or _port_taken(cluster, proxy):
             place, reason = complaint
             risk = Risk(proxy.engine, "restart", "it will not start again") if proxy.running else None
             message = f"{proxy.engine} would refuse its configuration: {reason}"

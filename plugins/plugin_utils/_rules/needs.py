@@ -54,6 +54,10 @@ def etcd_status(cluster: Cluster) -> str | None:
     return None if any(view.status for view in cluster.etcd.views) else "no etcd member's status is known"
 
 
+def etcd_answers(cluster: Cluster) -> str | None:
+    return None if len(cluster.etcd.views) > 1 else "fewer than two answers of etcd are known"
+
+
 def certificates(cluster: Cluster) -> str | None:
     return None if cluster.pki.leaves or cluster.pki.bundles or cluster.pki.damaged else "no certificate was found"
 

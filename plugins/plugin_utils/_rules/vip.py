@@ -82,7 +82,7 @@ _SHARED: dict[str, Callable[[Instance], Setting[str]]] = {
 @rule(
     "vip-peers-differ",
     CRITICAL,
-    needs=[needs.keepalived],
+    needs=[needs.vips],
     why="Peers that disagree drop each other's advertisements, and each takes the VIP.",
     remedy="Make the setting the same on every peer, and list every other peer under `unicast_peer`.",
     fails="lb1: virtual_router_id 51\nlb2: virtual_router_id 52",
@@ -90,10 +90,14 @@ _SHARED: dict[str, Callable[[Instance], Setting[str]]] = {
 )
 def peers_differ(cluster: Cluster) -> Results:
     """keepalived peers disagree on the router id, the addresses, the password or the advertisement interval, or
-    their unicast lists are not symmetric."""
+    their unicast lists are not symmetric. kube-vip peers disagree on the address."""
     for vip in cluster.vips:
+        pods = {carrier: listing(carrier.addresses) for carrier in vip.carriers if carrier.kube_vip}
+        for carrier, usual, peers in dissenters(pods):
+            message = f"kube-vip's address differs from {listing(peer.host for peer in peers)}"
+            yield Fault(carrier.host, carrier.place, message, usual, pods[carrier])
         instances = {carrier: carrier.instance for carrier in vip.carriers if carrier.instance and carrier.complete}
-        if len(instances) < 2:
+        if len(instances) < 2 and len(pods) < 2:
             yield Unknown(vip.carriers[0].host, f"fewer than two complete configurations for {vip} were found")
             continue
         for name, read in _SHARED.items():
@@ -157,6 +161,11 @@ def no_check(cluster: Cluster) -> Results:
             continue
         if not carrier.complete:
             yield Unknown(carrier.host, "a part of keepalived's configuration is not shown")
+            continue
+        if not any(_is_endpoint(cluster, address) for address in vip.addresses) and any(
+            other.host is carrier.host and other.watchers(programs) for _, other, _ in _keepalived(cluster)
+        ):
+            yield Unknown(carrier.host, f"{vip} tracks no proxy, and may be for something other than the API")
             continue
         subject = listing(sorted(programs)) if programs else "the proxy"
         tracked = listing(tracker.name for tracker in (carrier.instance.trackers if carrier.instance else []))

@@ -12,6 +12,7 @@ from .._judging import Judgement
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from . import audience
+from .damage import Damage
 from .outcome import Outcome, every, no, some, unknown
 from .routes import Routes
 
@@ -21,14 +22,15 @@ MAX_SETS_LISTED = 50
 
 
 class Simulation:
-    def __init__(self, cluster: Cluster) -> None:
+    def __init__(self, cluster: Cluster, damage: Damage) -> None:
         self.cluster = cluster
+        self._broken = damage.apiservers
         carrying = {"api-server", "etcd", "load-balancer", "vip"}
         #: The hosts that other hosts depend on.
         self.infrastructure = [host for host in cluster.hosts if carrying & set(cluster.roles(host))]
         self._carrying = frozenset(self.infrastructure)
         self._routes: dict[frozenset[Host], tuple[Routes, dict[int, Outcome]]] = {}
-        self.groups = audience.groups(cluster, set(self.infrastructure))
+        self.groups = audience.groups(cluster, set(self.infrastructure), damage.kubeconfigs)
         # A node whose own API server is already out has lost its local clients. No further loss is to blame for those.
         self.groups = [
             g for i, g in enumerate(self.groups) if not (self._is_local(g) and self._fares(frozenset(), i).ok is False)
@@ -42,7 +44,7 @@ class Simulation:
     def _world(self, lost: frozenset[Host]) -> tuple[Routes, dict[int, Outcome]]:
         key = lost & self._carrying
         if key not in self._routes:
-            self._routes[key] = (Routes(self.cluster, key), {})
+            self._routes[key] = (Routes(self.cluster, key, self._broken), {})
         return self._routes[key]
 
     def _fares(self, lost: frozenset[Host], index: int) -> Outcome:
@@ -50,7 +52,7 @@ class Simulation:
         if index not in known:
             outcome = routes.client(group.example)
             if group.cut_off and outcome.ok is not False:
-                outcome = no(f"{group.example.target} is already out of reach")
+                outcome = no(group.cut_off)
             known[index] = outcome.within(str(group)) if outcome.ok is False else outcome
         return known[index]
 
@@ -114,7 +116,7 @@ def assess(cluster: Cluster, judgement: Judgement) -> dict[str, Any]:
 
 
 def _assess(cluster: Cluster, judgement: Judgement) -> dict[str, Any]:
-    simulation = Simulation(cluster)
+    simulation = Simulation(cluster, Damage.of(cluster, judgement))
     risks: dict[Host | None, list[dict[str, str]]] = defaultdict(list)
     for finding, fault in judgement.faults:
         if fault.risk and not finding.caused_by:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field
 
 from ...module_utils._formats.addresses import Target, is_wildcard
@@ -21,21 +21,26 @@ class Group:
     #: Their hosts. None stands for clients that no loss of a host takes away.
     hosts: set[Host | None] = field(default_factory=set)
     labels: list[str] = field(default_factory=list)
-    #: Whether they already fail to reach their endpoint.
-    cut_off: bool = False
+    #: Why they fail already, whatever the way is like.
+    cut_off: str | None = None
 
     def __str__(self) -> str:
         return f"clients of {self.example.target}" if None in self.hosts else listing(self.labels, limit=2)
 
 
-def groups(cluster: Cluster, infrastructure: set[Host]) -> list[Group]:
+def groups(
+    cluster: Cluster, infrastructure: set[Host], refused: Mapping[tuple[Host | None, str | None], str]
+) -> list[Group]:
     found: dict[Hashable, Group] = {}
     for client in (*cluster.clients, *_outsiders(cluster)):
         addresses, api = cluster.addresses_of(client), cluster.direct_api(client)
         local = cluster.stays_on_host(client) or bool(api and api.host is client.host)
         if local and not client.host:
             continue  # kube-proxy behind each node's own proxy fares as that node's kubelet does
-        cut_off = bool(client.reached and client.reached["error"]) and not api
+        unanswered = client.reached and client.reached["error"] and not api
+        cut_off = (
+            f"{client.target} is already out of reach" if unanswered else refused.get((client.host, client.server.file))
+        )
         vantage = (client.host if client.host in infrastructure else _own_proxy(cluster, client)) if local else None
         key = (client.target, client.server_name, None if addresses is None else tuple(addresses), vantage, cut_off)
         group = found.setdefault(key, Group(client, cut_off=cut_off))

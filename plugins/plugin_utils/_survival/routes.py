@@ -2,24 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from ...module_utils._balancer.model import Backend
 from ...module_utils._formats.addresses import is_loopback
-from .._model import health_checks
+from .._model import failover, health_checks
 from .._model.balancers import Balancer
 from .._model.clients import Client
 from .._model.cluster import Cluster
 from .._model.hosts import Host
-from .._model.vips import Carrier
-from .._words import listing
+from .._model.vips import Vip
 from .outcome import Outcome, every, no, some, unknown
 from .servers import Servers
 
 
 class Routes:
-    def __init__(self, cluster: Cluster, lost: frozenset[Host]) -> None:
+    def __init__(self, cluster: Cluster, lost: frozenset[Host], broken: Mapping[Host, str]) -> None:
         self.cluster = cluster
         self.lost = lost
-        self.servers = Servers(cluster, lost)
+        self.servers = Servers(cluster, lost, broken)
 
     def client(self, client: Client) -> Outcome:
         target, addresses = client.target, self.cluster.addresses_of(client)
@@ -37,7 +38,7 @@ class Routes:
 
     def _address(self, address: str, client: Client) -> Outcome:
         if vip := self.cluster.vip_at(address):
-            return self._vip(vip.carriers_of(address), address, client)
+            return self._vip(vip, address, client)
         machine = self.cluster.directory.find(address, client.host)
         if not machine:
             return unknown(f"the machine behind {address}")
@@ -47,16 +48,15 @@ class Routes:
                 return unknown(f"whether anything moves {address} away from {machine}")
         return self._host(machine, address, client)
 
-    def _vip(self, carriers: list[Carrier], address: str, client: Client) -> Outcome:
+    def _vip(self, vip: Vip, address: str, client: Client) -> Outcome:
+        carriers = vip.carriers_of(address)
         able = [carrier for carrier in carriers if carrier.host not in self.lost and carrier.running is not False]
         # A peer whose check is failing does not take the VIP, if a healthy one is there to.
         serving = [carrier for carrier in able if self._listener_runs(carrier.host, address, client.target.port)]
         holders = [carrier for carrier in able if carrier.holds(address)]
         if not able:
-            unseen = [host for host in self.cluster.unread if host not in self.lost and not host.down]
-            partial = not self.cluster.live and not self.cluster.apiservers
-            if unseen or partial:
-                return unknown(f"whether {listing(unseen) if unseen else 'another host'} can take {address}")
+            if failover.unseen_peer(self.cluster, vip):
+                return unknown(f"whether a host that was not read can take {address}")
             return no(f"no host is left to hold {address}")
         best = max(carrier.priority for carrier in serving or able)
         successors = [carrier for carrier in serving or able if carrier.priority == best]
@@ -81,6 +81,9 @@ class Routes:
             return some(self._balancer(balancer, client.server_name) for balancer in running)
         if api and api.port in (None, port):
             return self.servers.serves(api, client.server_name)
+        vip = self.cluster.vip_at(address)
+        if vip and failover.deaf(self.cluster, vip, host, address, port):
+            return no(f"the proxy on {host} does not listen on {address} port {port}")
         if balancers:
             return no(f"{balancers[0].proxy.engine} is not running on {host}")
         return unknown(f"what listens on port {port} of {'its own host' if is_loopback(address) else host}")
@@ -109,7 +112,8 @@ class Routes:
         ):
             return None
         api = cluster.apiservers.get(machine) if machine else None
-        if machine in self.lost or (reached and reached["error"]) or (api and not self.servers.listens(api)):
+        closed = backend.line in balancer.misdirected or (reached and reached["error"])
+        if machine in self.lost or closed or (api and not self.servers.listens(api)):
             retries = balancer.listener.retries_elsewhere
             if (retries and retries.value) or (check and check.kind.value not in ("none", "passive")):
                 return None

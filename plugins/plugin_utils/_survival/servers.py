@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cached_property
 
 from ...module_utils._formats.program import API_SERVER
-from .._model import naming
+from .. import _x509
+from .._model import naming, pki
 from .._model.apiservers import ApiServer
 from .._model.cluster import Cluster
 from .._model.etcd import Member
@@ -15,7 +17,9 @@ from .outcome import YES, Outcome, every, no, some, unknown
 
 
 class Servers:
-    def __init__(self, cluster: Cluster, lost: frozenset[Host]) -> None:
+    def __init__(self, cluster: Cluster, lost: frozenset[Host], broken: Mapping[Host, str]) -> None:
+        """`broken` has the API servers whose files show that they cannot start, and why."""
+        self.broken = broken
         self.cluster = cluster
         self.lost = lost
 
@@ -23,7 +27,8 @@ class Servers:
         if member.host in self.lost:
             return False
         # Files are taken to describe a running cluster, except where saved output says otherwise.
-        return True if member.healthy is None and not self.cluster.live else member.healthy
+        described = self.cluster.etcd.authoritative or (member.host and member.host.listed)
+        return True if member.healthy is None and not self.cluster.live and described else member.healthy
 
     @cached_property
     def quorum(self) -> Outcome:
@@ -41,11 +46,13 @@ class Servers:
 
     def listens(self, api: ApiServer) -> bool:
         """Whether its port still takes connections. It does for a while without etcd."""
-        return api.host not in self.lost and (api.answers or api.readyz is None)
+        return api.host not in self.lost and api.host not in self.broken and (api.answers or api.readyz is None)
 
     def ready(self, api: ApiServer) -> Outcome:
         if api.host in self.lost:
             return no(f"{api.host} is lost")
+        if api.host in self.broken:
+            return no(f"the API server on {api.host} cannot start: {self.broken[api.host]}")
         if api.ready is False:
             return no(f"the API server on {api.host} is not ready")
         doubt = (
@@ -61,7 +68,7 @@ class Servers:
         outcomes = []
         for target in targets:
             member = self.cluster.member_at(target, api.host)
-            state = self._member(member) if member else None
+            state = (not member.lacks(target) and self._member(member)) if member else None
             if state is None:
                 outcomes.append(unknown(f"what answers {api.host} at the etcd endpoint {target}"))
             else:
@@ -70,6 +77,10 @@ class Servers:
 
     def serves(self, api: ApiServer, name: str | None) -> Outcome:
         """Ready, and with a certificate for the name that the client asked for."""
+        certificates = [leaf.certificate for leaf in self.cluster.pki.of(pki.API_SERVING, api.host)]
+        served = _x509.decode_all(filter(None, [api.probe.get("certificate")])) or certificates
+        if name and not all(certificate.valid_at(self.cluster.now) for certificate in served):
+            return no(f"the certificate of {api.host} is not valid")
         accepted = naming.accepted_by(self.cluster, api.host, name) if name else True
         if accepted is None:
             return every([self.ready(api), unknown(f"the certificate of {api.host}")])

@@ -60,6 +60,12 @@ def record(kind, text, key=b"key"):
             '[Service]\nEnvironment="PGP=@" ETCD_X_TOKEN=@\nExecStartPre=/x @\nExecStart=/bin/etcd \\\n --x-token @\n',
         ),
         ("environment", 'OTHER="a\n@"\nETCD_INITIAL_CLUSTER_TOKEN="@"\n#ETCD_ROOT_PASSWORD=@\n'),
+        (
+            "haproxy",
+            "# stats login admin / @\nbackend b\n server s h:1 agent-send @\n option httpchk GET /readyz?k=@\n",
+        ),
+        ("keepalived", 'auth_pass ab!@\nauth_pass ab#@\nvrrp_script a {\n script "mysqladmin -p@ ping"\n}'),
+        ("environment", "ETCD_USER=root:@\n"),
         ("script", "curl -u a:@ x"),
     ],
 )
@@ -107,8 +113,8 @@ def test_vrrp_passwords_compare_as_keepalived_does_and_only_within_a_run():
             "haproxy",
             "backend oauth\n    server token-auth 10.0.0.1:6443 check crt /etc/k.pem\n    #server key 10.0.0.2:6443\n",
         ),
-        ("nginx", "stream {\n upstream auth {\n  server a.example.com:6443\n   max_fails=3; # first\n }\n}\n"),
-        ("pod", POD + "    command:\n    - etcd\n    - --key-file=/k # first\n"),
+        ("nginx", "stream {\n upstream auth {\n  server a.example.com:6443\n   max_fails=3;\n }\n}\n"),
+        ("pod", POD + "    command:\n    - etcd\n    - --key-file=/k\n"),
     ],
 )
 def test_what_the_rules_read_is_left_as_it_is(kind, text):

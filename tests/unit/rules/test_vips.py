@@ -81,6 +81,13 @@ CASES = [
     ),
     fires("vip-no-check", "defined and not tracked", lambda w: w.keepalived(TRACK), on="lb1 lb2", at="vrrp_instance"),
     fires("vip-no-check", "watches another program", lambda w: w.keepalived(SCRIPT, "killall -0 nginx")),
+    fires(
+        "vip-no-check",
+        "a sync group drops a weighted script",
+        lambda w: weight(w, -9, 1).keepalived(
+            "vrrp_instance", "vrrp_sync_group g {\n group {\n api\n web\n }\n}\nvrrp_instance"
+        ),
+    ),
     spares("vip-no-check", "a script of unknown content", lambda w: w.keepalived(SCRIPT, "/etc/check.sh")),
     spares(
         "vip-no-check",

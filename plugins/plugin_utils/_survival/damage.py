@@ -1,0 +1,41 @@
+"""What the findings show to be out of order already, and the simulation would not notice by itself."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .._findings import CRITICAL
+from .._judging import Judgement
+from .._model import pki
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+
+_IN_MANIFEST = ("api-etcd-protocol", "api-etcd-servers", "api-file-missing", "cert-untrusted")
+_IN_CERTIFICATE = ("cert-not-valid", "cert-untrusted", "cert-key-mismatch", "cert-usage")
+
+
+@dataclass
+class Damage:
+    #: API servers that cannot start. Only from files: on a live host, /readyz says.
+    apiservers: dict[Host, str] = field(default_factory=dict)
+    #: Kubelets that cannot complete a handshake, by host and kubeconfig.
+    kubeconfigs: dict[tuple[Host | None, str | None], str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, cluster: Cluster, judgement: Judgement) -> Damage:
+        damage = cls()
+        for finding, fault in judgement.faults:
+            if finding.severity != CRITICAL or not (host := fault.host):
+                continue
+            api = cluster.apiservers.get(host) if not cluster.live else None
+            leaves = [leaf for leaf in cluster.pki.on(host) if leaf.place.file == finding.file]
+            in_manifest = finding.rule in _IN_MANIFEST and api and api.program and finding.file == api.program.file
+            for_etcd = finding.rule in _IN_CERTIFICATE and any(leaf.role is pki.ETCD_CLIENT for leaf in leaves)
+            if api and (in_manifest or for_etcd):
+                damage.apiservers[host] = finding.message
+            if finding.rule in _IN_CERTIFICATE:
+                # A leaf's place has the kubeconfig that uses it as its value.
+                for path in {finding.file, *(leaf.place.value for leaf in leaves)}:
+                    if path and "kubelet" in path.rpartition("/")[2]:
+                        damage.kubeconfigs[host, path] = finding.message
+        return damage

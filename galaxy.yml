@@ -8,7 +8,8 @@ authors:
 description: Find out which machine your self-managed Kubernetes control plane can lose, and what is wrong with it.
 license:
   - Apache-2.0
-repository: https://example.invalid/quorate.k8s
+# Galaxy requires this key. The project has no public home yet.
+repository: ""
 tags: [infrastructure, kubernetes, etcd, haproxy, kubeadm, linux]
 build_ignore:
   - .*

@@ -13,7 +13,7 @@ verifier:
   options:
     ansible-inventory: /var/lib/quorate-lab/inventory.yml
     m: ${QUORATE_TESTS:-not soak}
-    durations: 5
+    durations: "5"
     verbose: true
 scenario:
   test_sequence: [verify]

@@ -31,7 +31,7 @@ def replacing(component: str, change: str) -> str:
     """A script that makes a change and returns once the component's old process has gone."""
     return (
         f"old=$(pgrep -x {component[:15]} || true); {change}; "
-        "for pid in $old; do timeout 5 tail --pid=$pid -s 0.1 -f /dev/null || kill -9 $pid || true; done"
+        "for pid in $old; do timeout 2 tail --pid=$pid -s 0.1 -f /dev/null || kill -9 $pid || true; done"
     )
 
 

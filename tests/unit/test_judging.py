@@ -113,3 +113,11 @@ def test_thresholds(world):
 def test_bad_settings(settings, message):
     with pytest.raises(QuorateError, match=message):
         Settings.parse(settings)
+
+
+def test_a_proxy_under_docker_is_a_gap(world):
+    for host in ("lb1", "lb2"):
+        del world.hosts[host]["daemons"][0]
+        world.process(host, "haproxy")["contained"] = True
+    report = world.report()
+    assert (report["verdict"], report["not_checked"][0]["rule"]) == ("incomplete", "lb-*")

@@ -18,7 +18,9 @@ def test_one_host_down_and_then_two(inject, on):
 
     inject("power-cut:cp2")
     lifecycle.close_ssh_connections()
-    direct = on("cp3").run("timeout 5 kubectl -s https://cp3:6443 get configmaps")
+    direct = on("cp3").run(
+        "timeout 5 kubectl --kubeconfig /etc/kubernetes/admin.conf -s https://cp3:6443 get configmaps"
+    )
     assert direct.rc == 124 or "etcdserver" in direct.stderr, direct.stderr
 
     audit = playbooks.audit()

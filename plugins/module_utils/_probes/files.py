@@ -59,10 +59,10 @@ class LiveFiles:
 
     def exists(self, path: str, kind: str) -> bool:
         """For files that are only looked for: one that is not there leaves no record."""
-        if not self.record(path, kind).get("missing"):
-            return True
-        del self.records[path]
-        return False
+        record = self.records.get(path) or self._read(path, kind)
+        if not record.get("missing"):
+            self.records[path] = record
+        return not record.get("missing")
 
     def _read(self, path: str, kind: str) -> Record:
         try:

@@ -152,7 +152,8 @@ def member_unhealthy(cluster: Cluster) -> Results:
         message = f"etcd member {member.name} is unhealthy: {member.trouble}"
         yield Fault(member.host, _at(member), message, "a linearizable read", member.trouble, follows=follows)
     for member in unsure:
-        yield Unknown(member.host, f"no answer of etcd member {member.name} is known", cluster.live)
+        reason = "cannot be reached, yet others have a majority" if member.doubted else "has given no known answer"
+        yield Unknown(member.host, f"etcd member {member.name} {reason}", cluster.live or member.doubted)
 
 
 @rule(

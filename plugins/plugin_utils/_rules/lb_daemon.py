@@ -22,7 +22,9 @@ def _relevant(cluster: Cluster) -> list[Proxy]:
     return [
         proxy
         for proxy in cluster.proxies
-        if proxy in fronts or proxy.host.loose or (proxy.config.problems and not (cluster.live and proxy.config.listeners))
+        if proxy in fronts
+        or proxy.host.loose
+        or (proxy.config.problems and not (cluster.live and proxy.config.listeners))
     ]
 
 
@@ -71,7 +73,7 @@ def config_invalid(cluster: Cluster) -> Results:
     for proxy in _relevant(cluster):
         if complaint := _complaint(proxy) or _port_taken(cluster, proxy):
             place, reason = complaint
-            risk = Risk(proxy.engine, "restart", "it will not start again") if proxy.running else None
+            risk = Risk(proxy.engine, "restart", "it will not start again") if proxy.running is not False else None
             message = f"{proxy.engine} would refuse its configuration: {reason}"
             yield Fault(proxy.host, place, message, "a configuration that loads", reason, risk=risk)
         elif "ok" not in (test := proxy.daemon.get("config_test", {})):

@@ -24,7 +24,7 @@ MAX_SETS_LISTED = 50
 class Simulation:
     def __init__(self, cluster: Cluster, damage: Damage) -> None:
         self.cluster = cluster
-        self._broken = damage.apiservers
+        self._damage = damage
         carrying = {"api-server", "etcd", "load-balancer", "vip"}
         #: The hosts that other hosts depend on.
         self.infrastructure = [host for host in cluster.hosts if carrying & set(cluster.roles(host))]
@@ -44,7 +44,7 @@ class Simulation:
     def _world(self, lost: frozenset[Host]) -> tuple[Routes, dict[int, Outcome]]:
         key = lost & self._carrying
         if key not in self._routes:
-            self._routes[key] = (Routes(self.cluster, key, self._broken), {})
+            self._routes[key] = (Routes(self.cluster, key, self._damage), {})
         return self._routes[key]
 
     def _fares(self, lost: frozenset[Host], index: int) -> Outcome:

@@ -20,10 +20,12 @@ class Damage:
     apiservers: dict[Host, str] = field(default_factory=dict)
     #: Kubelets that cannot complete a handshake, by host and kubeconfig.
     kubeconfigs: dict[tuple[Host | None, str | None], str] = field(default_factory=dict)
+    #: Whether etcd's members disagree on which cluster they are, so that no majority can be counted.
+    split: bool = False
 
     @classmethod
     def of(cls, cluster: Cluster, judgement: Judgement) -> Damage:
-        damage = cls()
+        damage = cls(split=any(finding.rule == "etcd-split-cluster" for finding in judgement.findings))
         for finding, fault in judgement.faults:
             if finding.severity != CRITICAL or not (host := fault.host):
                 continue

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-
 from ...module_utils._balancer.model import Backend
 from ...module_utils._formats.addresses import is_loopback
 from .._model import failover, health_checks
@@ -12,15 +10,16 @@ from .._model.clients import Client
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._model.vips import Vip
+from .damage import Damage
 from .outcome import Outcome, every, no, some, unknown
 from .servers import Servers
 
 
 class Routes:
-    def __init__(self, cluster: Cluster, lost: frozenset[Host], broken: Mapping[Host, str]) -> None:
+    def __init__(self, cluster: Cluster, lost: frozenset[Host], damage: Damage) -> None:
         self.cluster = cluster
         self.lost = lost
-        self.servers = Servers(cluster, lost, broken)
+        self.servers = Servers(cluster, lost, damage)
 
     def client(self, client: Client) -> Outcome:
         target, addresses = client.target, self.cluster.addresses_of(client)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import cached_property
 
 from ...module_utils._formats.program import API_SERVER
@@ -13,13 +12,13 @@ from .._model.cluster import Cluster
 from .._model.etcd import Member
 from .._model.hosts import Host
 from .._words import listing
+from .damage import Damage
 from .outcome import YES, Outcome, every, no, some, unknown
 
 
 class Servers:
-    def __init__(self, cluster: Cluster, lost: frozenset[Host], broken: Mapping[Host, str]) -> None:
-        """`broken` has the API servers whose files show that they cannot start, and why."""
-        self.broken = broken
+    def __init__(self, cluster: Cluster, lost: frozenset[Host], damage: Damage) -> None:
+        self.damage = damage
         self.cluster = cluster
         self.lost = lost
 
@@ -27,12 +26,14 @@ class Servers:
         if member.host in self.lost:
             return False
         # Files are taken to describe a running cluster, except where saved output says otherwise.
-        described = self.cluster.etcd.authoritative or (member.host and member.host.listed)
+        described = not member.doubted and (self.cluster.etcd.authoritative or (member.host and member.host.listed))
         return True if member.healthy is None and not self.cluster.live and described else member.healthy
 
     @cached_property
     def quorum(self) -> Outcome:
         etcd = self.cluster.etcd
+        if self.damage.split:
+            return unknown("which of the etcd clusters is the real one")
         states = {member: self._member(member) for member in etcd.voters}
         left = [member for member, state in states.items() if state]
         unsure = [member for member, state in states.items() if state is None]
@@ -46,13 +47,15 @@ class Servers:
 
     def listens(self, api: ApiServer) -> bool:
         """Whether its port still takes connections. It does for a while without etcd."""
-        return api.host not in self.lost and api.host not in self.broken and (api.answers or api.readyz is None)
+        return (
+            api.host not in self.lost and api.host not in self.damage.apiservers and (api.answers or api.readyz is None)
+        )
 
     def ready(self, api: ApiServer) -> Outcome:
         if api.host in self.lost:
             return no(f"{api.host} is lost")
-        if api.host in self.broken:
-            return no(f"the API server on {api.host} cannot start: {self.broken[api.host]}")
+        if api.host in self.damage.apiservers:
+            return no(f"the API server on {api.host} cannot start: {self.damage.apiservers[api.host]}")
         if api.ready is False:
             return no(f"the API server on {api.host} is not ready")
         doubt = (

@@ -75,6 +75,9 @@ def test_files_that_cannot_be_read(tmp_path):
     }
     assert live.record(f"{tmp_path}/gone", "pem")["missing"]
     assert len(session.gaps) == 2
+    assert not live.exists(f"{tmp_path}/gone", "pem")
+    assert not live.exists(f"{tmp_path}/optional", "pem")
+    assert [os.path.basename(path) for path, record in live.records.items() if record.get("missing")] == ["gone"]
 
 
 def test_only_the_hosts_own_daemons_count(tmp_path):

@@ -53,6 +53,11 @@ CASES = [
         lambda w: w.stop_etcd("cp1").stop_etcd("cp2").stop_etcd("cp3"),
         says="are down",
     ),
+    spares(
+        "etcd-no-quorum",
+        "one serves a read, and cannot reach the others' client ports",
+        lambda w: w.unreachable("cp2").unreachable("cp3").stop_etcd("cp2").stop_etcd("cp3"),
+    ),
     spares("etcd-no-quorum", "SSH fails to two", lambda w: w.unreachable("cp1").unreachable("cp2")),
     fires("etcd-no-spare", "one of three", lambda w: w.stop_etcd("cp3"), caused_by=None),
     spares("etcd-no-spare", "one of five", lambda w: w.add_member(41).add_member(42).stop_etcd("cp3")),

@@ -73,6 +73,12 @@ CASES = [
         lambda w: unicast(unicast(w, "lb1", "192.0.2.99"), "lb2", IP["lb1"]),
         on="lb1",
     ),
+    fires(
+        "vip-peers-differ",
+        "kube-vip's address",
+        lambda w: only_kube_vip(w).edit("cp3", f"{MANIFESTS}/kube-vip.yaml", VIP, "192.0.2.9"),
+        on="cp3",
+    ),
     spares("vip-peers-differ", "symmetric unicast", lambda w: unicast(unicast(w, "lb1", IP["lb2"]), "lb2", IP["lb1"])),
     spares(
         "vip-peers-differ",

@@ -77,6 +77,7 @@ EVERY = "cp1 cp2 cp3 lb1 lb2 w1"
         pytest.param(lambda w: w.haproxy("server check ", "server "), "", "", 1, id="no check, but a retry"),
         pytest.param(lambda w: w.stop_etcd("cp3"), "cp1 cp2", "", 0, id="a member is down"),
         pytest.param(lambda w: w.power_off("cp1"), "cp2 cp3", "", 0, id="a host is down"),
+        pytest.param(lambda w: w.member("cp3", status={"cluster_id": "abc"}), "", EVERY, None, id="a split cluster"),
         pytest.param(lambda w: w.lose_quorum(), EVERY, "", 0, id="no quorum"),
         pytest.param(lambda w: w.etcd_servers("cp2", ETCD1), "cp1", "", 0, id="one remote etcd"),
         pytest.param(

@@ -91,6 +91,17 @@ def forced_new_cluster(journal: Journal, host: str = "cp3") -> None:
 
 
 @fault
+def stray_member(journal: Journal, host: str = "cp3") -> None:
+    """A member is started on an empty folder as a cluster of its own."""
+    journal.needs_reset()
+    peers = re.findall(r"--initial-cluster=.*", Machine(host).read(f"{MANIFESTS}/etcd.yaml"))[0]
+    alone = f"--initial-cluster={host}=https://{ADDRESS[host]}:2380"
+    fresh = ("--data-dir=/var/lib/etcd", "--data-dir=/var/lib/etcd/new")
+    journal.edit_manifest(host, "etcd", (peers, alone), ("state=existing", "state=new"), fresh)
+    wait_until("it is alone", lambda: Machine(host).run(f"{ETCDCTL} member list").count("\n") == 1)
+
+
+@fault
 def etcd_as_service(journal: Journal, host: str = "cp3") -> None:
     """Not a fault by itself: a member runs under systemd with an environment file, as external etcd does."""
     flags = re.findall(r"- --([\w-]+)=(.*)", Machine(host).read(f"{MANIFESTS}/etcd.yaml"))

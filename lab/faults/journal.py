@@ -84,7 +84,8 @@ class Journal:
         self.edit_manifest(host, component, (line, line + "".join(f"    - {flag}\n" for flag in flags)))
 
     def remove_manifest(self, host: str, component: str) -> None:
-        self.keep(host, f"{MANIFESTS}/{component}.yaml")
+        # The kubelet starts a static pod at once if its API server refuses connections, and late if that hangs.
+        self.keep(host, f"{MANIFESTS}/{component}.yaml", lambda restore: f"pkill -9 kube-apiserver || true; {restore}")
         Machine(host).run(replacing(component, f"rm {MANIFESTS}/{component}.yaml"))
 
 

@@ -26,12 +26,11 @@ CASES = [
     case("vip-weak-weight", "vip-cannot-move"),
     case("vip-split", "vip-peers-differ", also=["vip-holders"]),
     case("advertises-vip", "node-uses-vip", slow=True),
-    case("member-down", "etcd-member-unhealthy", "etcd-no-spare", also=["api-not-ready", "lb-backend-down"]),
+    case("member-down", "etcd-member-unhealthy", "etcd-no-spare", also=["api-not-ready", "lb-backend-down"], slow=True),
     case("stale-member", "etcd-member-stale", also=["etcd-learner-stuck"]),
     case("loopback-peer-url", "etcd-peer-url-mismatch", slow=True),
     case("diverged-member", "etcd-diverged"),
     case("out-of-space", "etcd-alarm", "manifest-drift", also=["etcd-db-near-quota"], slow=True),
-    case("forced-new-cluster", "etcd-force-new-cluster", "etcd-no-spare", also=["etcd-split-cluster"], slow=True),
     case("expired-certificate", "cert-not-valid"),
     case("expiring-certificates", "cert-expiring"),
     case("own-front-proxy-ca", "cert-ca-differs"),
@@ -64,3 +63,14 @@ def test_the_cause_is_named(inject, faults, causes, consequences):
     assert audit.causes == causes, audit.output
     assert folded >= set(consequences), audit.output
     assert "crashed" not in str(audit.report["not_checked"])
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize(
+    ("fault", "rule"), [("forced-new-cluster", "etcd-force-new-cluster"), ("stray-member", "etcd-split-cluster")]
+)
+def test_a_member_goes_its_own_way(inject, fault, rule):
+    """What becomes of the other members depends on who was the leader, so only the cause is pinned down."""
+    inject(f"{fault}:cp3")
+    audit = playbooks.audit()
+    assert [finding["caused_by"] for finding in audit.findings(rule, "cp3")] == [None], audit.output

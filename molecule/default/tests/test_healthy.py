@@ -96,7 +96,11 @@ def test_its_own_probes_cause_no_handshake_errors():
 
 @pytest.mark.parametrize(
     "arguments",
-    [["--check"], ["--limit", "w1"], ["--become", "-e", "ansible_user=sre", "-e", "ansible_pipelining=false"]],
+    [
+        ["--check"],
+        ["--limit", "w1"],
+        ["--become", "-e", "ansible_user=sre", "-e", "ansible_pipelining=false ansible_python_interpreter=auto"],
+    ],
     ids=["check", "limit", "become"],
 )
 def test_every_way_of_running_it_sees_the_whole_cluster(audit, arguments):

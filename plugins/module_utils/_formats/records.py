@@ -56,7 +56,8 @@ def from_unit(files: Files, paths: list[str]) -> Program | None:
 
 def from_running(files: Files, process: dict[str, Any], configured: Program | None) -> Program:
     """A process's own flags. It sees the files that its manifest mounts."""
-    program = from_process(process["component"], process["argv"], process.get("env", {}))
+    program = from_process(process["component"], process["argv"], process["env"] or {})
+    program.complete = process["env"] is not None
     program.mounts = configured.mounts if configured else None
     return _with_config_file(files, program)
 

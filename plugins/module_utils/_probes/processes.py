@@ -66,9 +66,9 @@ def _is_contained(folder: str, proc: str) -> bool:
     return bool(own and ours and len(own[1].split()) > len(ours[1].split()))
 
 
-def _etcd_environment(folder: str) -> dict[str, str]:
+def _etcd_environment(folder: str) -> dict[str, str] | None:
     try:
         pairs = (item.partition("=") for item in _read(folder, "environ").split("\0"))
     except PermissionError:
-        return {}
+        return None
     return {name: scrub(value) for name, _, value in pairs if name.startswith("ETCD_") and is_kept_variable(name)}

@@ -68,6 +68,7 @@ def etcd_servers(cluster: Cluster) -> Results:
             yield Fault(host, items[0], "etcd does not listen at --etcd-servers", expected, actual, CRITICAL)
         elif (not own or own not in members) and _none_lives(cluster, host, [item.value for item in items], members):
             follows = [Cause("etcd-member-unhealthy", member.host) for member in members if member]
+            follows += [Cause("node-half-joined", host)] if host else []
             message = "--etcd-servers names no live etcd member"
             yield Fault(host, items[0], message, listing(cluster.etcd.voters), actual, CRITICAL, follows=follows)
         elif repeated:

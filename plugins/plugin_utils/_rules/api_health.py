@@ -6,7 +6,7 @@ from ...module_utils._formats.addresses import parse_target
 from ...module_utils._formats.program import API_SERVER, ELECTED, ETCD
 from ...module_utils._formats.source import Setting
 from .._findings import CRITICAL, WARNING
-from .._model import health_checks
+from .._model import health_checks, pki
 from .._model.apiservers import ApiServer
 from .._model.cluster import Cluster
 from .._model.hosts import Host
@@ -20,6 +20,7 @@ _NOISY_CHECKS = {
     "tls": "lb-check-tcp",
     "tcp": "lb-check-tcp",
 }
+_REFUSED_BY_CLIENTS = ("cert-san-missing", "cert-not-valid", "cert-untrusted")
 #: Fewer errors than this are the ordinary debris of restarts.
 _FEWEST_ERRORS = 5
 
@@ -32,6 +33,7 @@ def _why_not_ready(cluster: Cluster, api: ApiServer) -> list[Cause]:
         Cause("etcd-no-quorum"),
         *(Cause("etcd-member-unhealthy", member.host) for member in members),
         Cause("api-etcd-servers", api.host, severity=CRITICAL),
+        Cause("node-half-joined", api.host),
         Cause("key-encryption-differs", api.host),
         Cause("manifest-shadowed", api.host),
     ]
@@ -133,6 +135,8 @@ def handshake_errors(cluster: Cluster) -> Results:
                 f", now {rate:.0f} a minute" if rise else ""
             )
             follows = [Cause(_NOISY_CHECKS[kind], host) for host, kind, _ in blamed]
+            serving = [leaf.place.file for leaf in cluster.pki.of(pki.API_SERVING, api.host)]
+            follows += [Cause(name, api.host, serving) for name in _REFUSED_BY_CLIENTS]
             message = f"TLS handshake errors keep rising, from {origin}"
             yield Fault(api.host, api.program, message, f"under {limit:g} a minute", actual, follows=follows)
         elif average >= limit and rise == 0 and average * window / 60 < 2:

@@ -44,7 +44,8 @@ def too_few_voters(cluster: Cluster) -> Results:
     if len(voters) < _FEWEST_VOTERS:
         message = f"etcd has only {count(len(voters), 'voter')}: {listing(voters)}"
         first = cluster.etcd.members[0]
-        yield Fault(first.host, _at(first), message, "at least 3 voters", str(len(voters)))
+        follows = [Cause("etcd-force-new-cluster")]
+        yield Fault(first.host, _at(first), message, "at least 3 voters", str(len(voters)), follows=follows)
 
 
 @rule(

@@ -6,6 +6,7 @@ import posixpath
 from collections import defaultdict
 
 from ...module_utils._formats import records
+from ...module_utils._formats.addresses import is_placeholder
 from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, ETCD, Program
 from ...module_utils._formats.source import Setting
 from .._findings import CRITICAL, WARNING
@@ -102,9 +103,11 @@ def _values(program: Program, name: str) -> list[str]:
 
 def _against_process(host: Host, program: Program) -> Results:
     process = host.running.get(program.component)
-    if not process or not program.complete:
+    if not process or not (program.complete and process.complete):
         return
     changed = [name for name in {**program.flags, **process.flags} if _values(program, name) != _values(process, name)]
+    # What a variable or a masked secret stands for is not known here.
+    changed = [name for name in changed if not any(map(is_placeholder, _values(program, name)))]
     if changed:
         expected, actual = (
             listing(
@@ -176,5 +179,5 @@ def half_joined(cluster: Cluster) -> Results:
             lacks.append("an etcd member")
         if lacks:
             message = f"{host} has control-plane pods and lacks {listing(lacks)}"
-            follows = [Cause("etcd-split-cluster")]
+            follows = [Cause("etcd-split-cluster"), Cause("etcd-force-new-cluster")]
             yield Fault(host, program, message, "a completed join", f"lacks {listing(lacks)}", follows=follows)

@@ -237,6 +237,7 @@ CASES = [
         "in extraArgs",
         lambda w: extra_argument(w, "audit-log-maxage").flag(CP, API, "audit-log-maxage", "x"),
     ),
+    spares("manifest-drift", "a variable", lambda w: w.flag("cp1", "etcd", "name", "$(NODE)", running=False)),
     fires("config-rejected", "an en dash", lambda w: pasted(w, "--secure-port", "\u2013secure-port"), at="secure-port"),
     fires("config-rejected", "tabs", lambda w: pasted(w, "\n    - --", "\n\t- --"), says="tab"),
     spares("config-rejected", "CRLF", lambda w: pasted(w, "\n", "\r\n")),

@@ -138,6 +138,7 @@ def build(directory: Directory) -> Etcd:
             key=lambda v: (votes[v.status.get("cluster_id")], bool(v.status.get("leader")), len(v.answer["members"])),
         )
         etcd.members = [_listed(entry, best, etcd.views, directory) for entry in best.answer["members"]]
+        etcd.members.sort(key=str)
         etcd.authoritative = True
     else:
         etcd.members = _configured(directory)

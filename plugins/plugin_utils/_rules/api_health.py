@@ -52,7 +52,10 @@ def not_ready(cluster: Cluster) -> Results:
     """An API server does not answer `/readyz` with 200. The failing checks are named."""
     for api in cluster.apiservers.values():
         if api.ready is None:
-            yield Unknown(api.host, "no answer to /readyz is known: none of the credentials at hand is accepted", True)
+            reason = (
+                "/readyz accepts none of the credentials at hand" if api.readyz else "no host could ask it for /readyz"
+            )
+            yield Unknown(api.host, reason, incomplete=True)
         elif not api.ready and api.readyz:
             failing = api.readyz.get("failing")
             actual = f"failing checks: {listing(failing)}" if failing else api.readyz["detail"]

@@ -6,7 +6,7 @@ import base64
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
-from pathlib import Path
+from typing import Protocol
 
 import requests
 import yaml
@@ -21,51 +21,62 @@ from lab.topology import CONTROL_PLANE, ENDPOINT, STATE, WORKER
 _REQUESTS = 6
 
 
-@dataclass(frozen=True)
-class Client:
+class Client(Protocol):
     name: str
-    namespace: Path
-    url: str
-    identity: Path
-    ca: Path
 
     def is_served(self) -> bool:
-        """Whether each of several new connections reads an object from etcd. Call it in a thread of its own."""
-        network.enter(self.namespace)
+        """Whether each of several new connections reads an object from etcd."""
+
+
+@dataclass
+class Kubelet:
+    """A node's own credentials, server and name resolution."""
+
+    name: str
+
+    def is_served(self) -> bool:
+        identity = "--cacert /etc/kubernetes/pki/ca.crt --cert /var/lib/kubelet/pki/kubelet-client-current.pem"
+        return Machine(self.name).succeeds(
+            "server=$(awk '/server:/ {print $2}' /etc/kubernetes/kubelet.conf); "
+            f"for i in $(seq {_REQUESTS}); do curl -fs --max-time 4 {identity} $server/api/v1/nodes/{self.name}; done"
+        )
+
+
+class Administrator:
+    """Someone outside the cluster who uses the endpoint."""
+
+    name = "admin"
+
+    def __init__(self) -> None:
+        user = yaml.safe_load(FIRST.read("/etc/kubernetes/admin.conf"))["users"][0]["user"]
+        self._identity, self._ca = STATE / "admin.pem", STATE / "ca.crt"
+        self._identity.write_bytes(
+            b"".join(base64.b64decode(user[f"client-{part}-data"]) for part in ("certificate", "key"))
+        )
+        self._ca.write_text(FIRST.read("/etc/kubernetes/pki/ca.crt"))
+
+    def is_served(self) -> bool:
+        """Call it in a thread of its own, which it moves onto the lab's bridge."""
+        network.enter()
+        url = f"https://{ENDPOINT}/api/v1/namespaces/default"
         try:
             for _ in range(_REQUESTS):
                 with requests.Session() as session:
                     session.trust_env = False
-                    session.get(self.url, cert=str(self.identity), verify=str(self.ca), timeout=3).raise_for_status()
+                    session.get(url, cert=str(self._identity), verify=str(self._ca), timeout=3).raise_for_status()
         except requests.RequestException:
             return False
         return True
 
 
 def everyone() -> list[Client]:
-    """Each node's kubelet, with its own kubeconfig and from its own host, and an administrator outside."""
-    folder = STATE / "clients"
-    folder.mkdir(exist_ok=True)
-    ca = folder / "ca.crt"
-    ca.write_text(FIRST.read("/etc/kubernetes/pki/ca.crt"))
-    user = yaml.safe_load(FIRST.read("/etc/kubernetes/admin.conf"))["users"][0]["user"]
-    (folder / "admin").write_bytes(
-        b"".join(base64.b64decode(user[f"client-{part}-data"]) for part in ("certificate", "key"))
-    )
-    clients = [Client("admin", network.BRIDGE, f"https://{ENDPOINT}/api/v1/namespaces/default", folder / "admin", ca)]
-    for node in map(Machine, (*CONTROL_PLANE, WORKER)):
-        server = yaml.safe_load(node.read("/etc/kubernetes/kubelet.conf"))["clusters"][0]["cluster"]["server"]
-        (folder / node.name).write_text(node.read("/var/lib/kubelet/pki/kubelet-client-current.pem"))
-        clients.append(
-            Client(
-                node.name, network.namespace(node.name), f"{server}/api/v1/nodes/{node.name}", folder / node.name, ca
-            )
-        )
-    return clients
+    return [Administrator(), *map(Kubelet, (*CONTROL_PLANE, WORKER))]
 
 
 def unserved(clients: Collection[Client]) -> set[str]:
-    return {client.name for client, served in zip(clients, each(clients, Client.is_served)) if not served}
+    return {
+        client.name for client, served in zip(clients, each(clients, lambda client: client.is_served())) if not served
+    }
 
 
 def settle(clients: Collection[Client], patience: float = 20) -> set[str]:

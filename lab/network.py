@@ -56,8 +56,8 @@ def destroy() -> None:
         run("ip", "netns", "del", NAME)
 
 
-def enter(netns: Path = BRIDGE) -> None:
-    """Move the calling thread into one of the lab's namespaces, so that its sockets cannot leave the lab."""
-    with netns.open() as handle:
+def enter() -> None:
+    """Move the calling thread onto the bridge, so that its sockets cannot leave the lab."""
+    with BRIDGE.open() as handle:
         if ctypes.CDLL(None, use_errno=True).setns(handle.fileno(), CLONE_NEWNET):
-            raise LabError(f"cannot enter {netns}: {os.strerror(ctypes.get_errno())}")
+            raise LabError(f"cannot enter {BRIDGE}: {os.strerror(ctypes.get_errno())}")

@@ -35,6 +35,12 @@ def expired_certificate(journal: Journal, host: str = "cp2") -> None:
 
 
 @fault
+def expired_peer_certificate(journal: Journal, host: str = "cp2") -> None:
+    """An etcd peer certificate expired yesterday."""
+    _signed_again(journal, host, "etcd/peer", "etcd/ca", _valid(-366, -1))
+
+
+@fault
 def expiring_certificates(journal: Journal, host: str = "cp3") -> None:
     """The kubelet client certificate has 20 days left, and the front-proxy client certificate 3."""
     _signed_again(journal, host, "apiserver-kubelet-client", "ca", _valid(-345, 20))

@@ -153,7 +153,9 @@ def usage(cluster: Cluster) -> Results:
     for leaf in cluster.pki.leaves:
         if lacking := [name for name in leaf.role.usages if not leaf.certificate.allows(name)]:
             message, actual = f"{leaf} lacks the usage {listing(lacking)}", listing(leaf.certificate.usages)
-            yield Fault(leaf.host, leaf.place, message, listing(leaf.role.usages), actual, risk=until_restart(leaf))
+            # Peers dial each other both ways, and one way is enough for a member to limp back into service.
+            risk = until_restart(leaf) if len(lacking) == len(leaf.role.usages) else None
+            yield Fault(leaf.host, leaf.place, message, listing(leaf.role.usages), actual, risk=risk)
 
 
 def served(host: Host, role: pki.Role) -> Certificate | None:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from lab import symptoms
 from lab.faults.balancers import HAPROXY, NGINX
 from lab.faults.journal import MANIFESTS, PKI
 from lab.machines import Machine
@@ -72,6 +73,7 @@ def test_apiserver_info(module, on):
 
 def test_apiserver_info_names_the_failing_checks(module, inject):
     inject("member-down:cp3")
+    symptoms.wait_for_api("cp3", ready=False)
     api = module("cp3", "apiserver_info")
     assert (api["ready"], api["endpoint"]) == (False, ENDPOINT)
     assert "etcd" in api["readyz"]["failing"]

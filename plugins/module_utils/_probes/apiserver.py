@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import ssl
 import time
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -33,7 +34,7 @@ def probe(host: Host, kubeconfig: str | None, *, with_objects: bool = True) -> d
     session = host.session
     anonymous = wire.Client(local_target(program), session.timeout, wire.context())
     stores = Task(lambda: _etcd_endpoints(host, program))
-    first = anonymous.get("/readyz?verbose")
+    first = _readyz(anonymous)
     found: dict[str, Any] = {"certificate": first.certificate, "anonymous_status": first.status}
     identities = chain(
         credentials.from_kubeconfigs([kubeconfig] if kubeconfig else ADMIN_KUBECONFIGS),
@@ -42,7 +43,7 @@ def probe(host: Host, kubeconfig: str | None, *, with_objects: bool = True) -> d
     client = anonymous
     if first.status:
         client, found["version"] = _authenticate(anonymous, identities)
-    ready = client.get("/readyz?verbose") if first.status in (UNAUTHORIZED, FORBIDDEN) else first
+    ready = _readyz(client) if first.status in (UNAUTHORIZED, FORBIDDEN) else first
     if ready.status == 404:
         ready = client.get("/healthz?verbose")
     found["readyz"] = {**ready.outcome(), "failing": re.findall(r"^\[-\](\S{1,100})", _text(ready), re.MULTILINE)}
@@ -53,6 +54,11 @@ def probe(host: Host, kubeconfig: str | None, *, with_objects: bool = True) -> d
         found["handshake_errors"] = session.result(handshakes, "api-handshake-errors", "reading /metrics")
     found["etcd_endpoints"] = session.result(stores, "api-etcd-*", "reaching etcd") or {}
     return found
+
+
+def _readyz(client: wire.Client) -> wire.Reply:
+    """Without etcd, two of its checks take 2 s each to fail, and that is the answer most worth waiting for."""
+    return replace(client, timeout=2 * client.timeout).get("/readyz?verbose")
 
 
 def _text(reply: wire.Reply) -> str:

@@ -232,7 +232,7 @@ def no_standby(cluster: Cluster) -> Results:
         if unseen:
             yield Unknown(None, f"the state of {component} on {listing(unseen)} is not known")
             continue
-        follows = [Cause(name) for name in ("api-single-instance", "etcd-no-quorum", "host-down")]
+        follows = [Cause(name) for name in ("api-single-instance", "etcd-no-quorum", "host-down", "api-not-ready")]
         follows += [
             cause for host, program in programs if host not in healthy for cause in causes.of_program(host, program)
         ]

@@ -6,7 +6,7 @@ import base64
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import requests
 import yaml
@@ -55,15 +55,23 @@ class Administrator:
         )
         self._ca.write_text(FIRST.read("/etc/kubernetes/pki/ca.crt"))
 
+    def get(
+        self, path: str = "/api/v1/namespaces/default", *, timeout: float | None, stream: bool = False
+    ) -> requests.Response:
+        """On a new connection, with no retry. The calling thread has to be on the lab's bridge."""
+        with requests.Session() as session:
+            session.trust_env = False
+            tls: dict[str, Any] = {"cert": str(self._identity), "verify": str(self._ca)}
+            reply = session.get(f"https://{ENDPOINT}{path}", timeout=timeout, stream=stream, **tls)
+            reply.raise_for_status()
+            return reply
+
     def is_served(self) -> bool:
         """Call it in a thread of its own, which it moves onto the lab's bridge."""
         network.enter()
-        url = f"https://{ENDPOINT}/api/v1/namespaces/default"
         try:
             for _ in range(_REQUESTS):
-                with requests.Session() as session:
-                    session.trust_env = False
-                    session.get(url, cert=str(self._identity), verify=str(self._ca), timeout=3).raise_for_status()
+                self.get(timeout=3)
         except requests.RequestException:
             return False
         return True

@@ -15,6 +15,8 @@ from lab.shell import run
 from lab.topology import INVENTORY
 
 PLAYBOOK = Path(sys.executable).parent / "ansible-playbook"
+#: Restarts and elections that earlier faults caused are not held against the cluster, unless asked for.
+_FORGIVING = {"quorate_thresholds": {"api_restarts": 1000, "etcd_leader_changes": 1000}}
 
 
 @dataclass
@@ -23,9 +25,16 @@ class Run:
     output: str
     report: dict[str, Any]
     snapshot: dict[str, Any]
+    remediation: dict[str, Any]
+    patch: str
 
     def findings(self, rule: str, host: str | None = None) -> list[dict[str, Any]]:
         return [f for f in self.report["findings"] if f["rule"] == rule and host in (None, f["host"])]
+
+    @property
+    def steps(self) -> list[tuple[str, str]]:
+        """Of a repair: each step's host, and what it changes."""
+        return [(step["host"], step["title"].partition(":")[0]) for step in self.remediation["steps"]]
 
     @property
     def causes(self) -> set[str]:
@@ -33,20 +42,36 @@ class Run:
         return {f["rule"] for f in self.report["findings"] if f["severity"] != "info" and not f["caused_by"]}
 
 
-def ansible(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
+def command(*arguments: str | Path) -> list[str | Path]:
     """With Ansible's defaults, whatever the caller's own settings are."""
     inherited = [word for name in os.environ if name.startswith("ANSIBLE_") for word in ("-u", name)]
-    return run("env", *inherited, PLAYBOOK, *arguments, check=False)
+    return ["env", *inherited, PLAYBOOK, *arguments]
+
+
+def ansible(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
+    return run(*command(*arguments), check=False, timeout=900)
 
 
 def play(playbook: str, *arguments: str | Path, **variables: Any) -> Run:
     with tempfile.TemporaryDirectory() as folder:
         done = ansible(playbook, *arguments, "-e", json.dumps({"quorate_report_dir": folder, **variables}))
-        written = {file.stem: json.loads(file.read_text()) for file in Path(folder).glob("*.json")}
-    return Run(done.returncode, done.stdout + done.stderr, written.get("report", {}), written.get("snapshot", {}))
+        at = Path(variables.get("quorate_report_dir", folder))
+        written = {file.name: file.read_text() for file in at.glob("*.*")}
+    report, snapshot, remediation = (
+        json.loads(written.get(f"{name}.json", "{}")) for name in ("report", "snapshot", "remediation")
+    )
+    return Run(
+        done.returncode, done.stdout + done.stderr, report, snapshot, remediation, written.get("fixes.patch", "")
+    )
 
 
 def audit(*arguments: str, **variables: Any) -> Run:
-    """Restarts and elections that earlier faults caused are not held against the cluster, unless asked for."""
-    forgiving = {"quorate_thresholds": {"api_restarts": 1000, "etcd_leader_changes": 1000}}
-    return play("quorate.k8s.audit", "-i", INVENTORY, *arguments, **forgiving | variables)
+    return play("quorate.k8s.audit", "-i", INVENTORY, *arguments, **_FORGIVING | variables)
+
+
+def remediate(*arguments: str, **variables: Any) -> Run:
+    return play("quorate.k8s.remediate", "-i", INVENTORY, *arguments, **_FORGIVING | variables)
+
+
+def rollback(*arguments: str, **variables: Any) -> Run:
+    return play("quorate.k8s.rollback", "-i", INVENTORY, *arguments, **_FORGIVING | variables)

@@ -59,7 +59,7 @@ def audit_against_ping(folder: Path) -> bool:
 def _judge(path: Path) -> tuple[float, float]:
     """Seconds and peak megabytes to read, judge and render a snapshot. Run it in a new process, with cold caches."""
     start = time.perf_counter()
-    report = _audit.evaluate(loading.load(path, datetime.now(timezone.utc)), Settings())
+    report = _audit.evaluate(loading.load(path, datetime.now(timezone.utc)).snapshot, Settings()).report
     json.dumps(report, indent=1)
     terminal.render(report, "")
     seconds = time.perf_counter() - start

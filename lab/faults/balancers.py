@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from lab.faults.journal import Journal, fault
-from lab.topology import ADDRESS, BALANCERS
+from lab.topology import ADDRESS, BALANCERS, SPARE
 
 HAPROXY = "/etc/haproxy/haproxy.cfg"
 NGINX = "/etc/nginx/stream.d/kubernetes.conf"
@@ -134,6 +134,30 @@ def nginx_short_timeout(journal: Journal) -> None:
     for host in BALANCERS:
         journal.edit(host, NGINX, ("proxy_timeout 1h", "proxy_timeout 3s"), *off)
     nginx(journal)
+
+
+@fault
+def untuned_haproxy(journal: Journal) -> None:
+    """HAProxy as tutorials have it: a TCP check, a 20 s idle timeout, a 5 s connect timeout and no retry."""
+    tuning = f"{_HTTP_CHECK}    option redispatch 1\n    retries 3\n    timeout check 2s\n"
+    servers = (f"{_TLS} inter 2s fall 2 rise 2 on-marked-down shutdown-sessions", " fall 3 rise 2")
+    _haproxy(journal, (tuning, ""), servers, (" 1h", " 20s"), ("connect 1s", "connect 5s"))
+
+
+@fault
+def untuned_nginx(journal: Journal) -> None:
+    """nginx takes HAProxy's place, with a 20 s idle timeout and its default connect timeout."""
+    for host in BALANCERS:
+        journal.edit(host, NGINX, ("proxy_timeout 1h", "proxy_timeout 20s"))
+        journal.edit(host, "/etc/nginx/nginx.conf", ("    proxy_connect_timeout 1s;\n", ""))
+    nginx(journal)
+
+
+@fault
+def stale_backend(journal: Journal) -> None:
+    """lb1 lists a machine that does not exist in place of cp3."""
+    old = (f"cp3 {ADDRESS['cp3']}", f"old {ADDRESS[SPARE]}")
+    journal.edit("lb1", HAPROXY, old, then="systemctl reload-or-restart haproxy")
 
 
 @fault

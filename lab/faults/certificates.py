@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import base64
+import re
 from datetime import datetime, timedelta, timezone
 
 from lab.faults.journal import PKI, Journal, fault
 from lab.machines import Machine
+from lab.topology import CONTROL_PLANE, WORKER
 
 #: The pairs that are a node's own, as opposed to the CAs that all share.
 NODE_PAIRS = ("apiserver", "etcd/server", "etcd/peer")
@@ -45,6 +48,42 @@ def expiring_certificates(journal: Journal, host: str = "cp3") -> None:
     """The kubelet client certificate has 20 days left, and the front-proxy client certificate 3."""
     _signed_again(journal, host, "apiserver-kubelet-client", "ca", _valid(-345, 20))
     _signed_again(journal, host, "front-proxy-client", "front-proxy-ca", _valid(-362, 3))
+
+
+@fault
+def everything_expired(journal: Journal) -> None:
+    """Every certificate but the CAs' expired yesterday, and the control plane has restarted since."""
+    journal.needs_reset()
+
+    def expired(text: str, ca: str) -> str:
+        signer = f"-CA {PKI}/{ca}.crt -CAkey {PKI}/{ca}.key"
+        return Machine("cp1").run(f"openssl x509 {signer} {_valid(-366, -1)}", stdin=text)
+
+    signers = dict.fromkeys(("apiserver", "apiserver-kubelet-client"), "ca") | {"front-proxy-client": "front-proxy-ca"}
+    signers |= dict.fromkeys(
+        ("apiserver-etcd-client", "etcd/server", "etcd/peer", "etcd/healthcheck-client"), "etcd/ca"
+    )
+    for machine in map(Machine, CONTROL_PLANE):
+        for name, ca in signers.items():
+            machine.write(f"{PKI}/{name}.crt", expired(machine.read(f"{PKI}/{name}.crt"), ca))
+        for path in machine.run("grep -l client-certificate-data /etc/kubernetes/*.conf").split():
+            old = re.findall(r"client-certificate-data: (\S+)", machine.read(path))[0]
+            new = base64.b64encode(expired(base64.b64decode(old).decode(), "ca").encode()).decode()
+            machine.write(path, machine.read(path).replace(old, new))
+    own = "/var/lib/kubelet/pki/kubelet-client-current.pem"
+    for machine in map(Machine, (*CONTROL_PLANE, WORKER)):
+        text = expired(machine.read(own), "ca") + machine.run(f"openssl pkey -in {own}")
+        machine.run(f"cat >{own}; pkill -9 'etcd|kube-[acs]' || true", stdin=text)
+
+
+@fault
+def external_ca(journal: Journal) -> None:
+    """Not a fault by itself: no host has a CA's key. cp1 keeps them under /root/ca, to stand in for the CA."""
+    Machine("cp1").run(f"rm -rf /root/ca; cp -a {PKI} /root/ca")
+    for host in CONTROL_PLANE:
+        for name in ("ca", "etcd/ca", "front-proxy-ca"):
+            journal.keep(host, f"{PKI}/{name}.key")
+            Machine(host).run(f"rm {PKI}/{name}.key")
 
 
 @fault

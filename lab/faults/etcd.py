@@ -69,6 +69,38 @@ def out_of_space(journal: Journal, host: str = "cp3") -> None:
     wait_until("the alarm is set", lambda: "NOSPACE" in Machine(host).attempt(f"set +e; {put}").stdout)
 
 
+def _churn(mebibytes: int) -> None:
+    """Write one key over and over, as far as the quota allows."""
+    FIRST.run(f"for i in $(seq {mebibytes}); do head -c 1000000 /dev/zero | {ETCDCTL} put /lab/filler || break; done")
+
+
+@fault
+def fragmented(journal: Journal) -> None:
+    """Most of each member's 30 MiB are free pages."""
+    journal.needs_reset()
+    _churn(30)
+    revision = re.findall(r'"revision":(\d+)', FIRST.run(f"{ETCDCTL} del /lab/filler -w json"))[0]
+    FIRST.run(f"{ETCDCTL} compact --physical {revision}; {ETCDCTL} put /lab/filler x")
+
+
+@fault
+def quota_filled(journal: Journal, host: str = "cp3") -> None:
+    """Old revisions fill a member's quota of 20 MB, which raises NOSPACE."""
+    journal.needs_reset()
+    journal.add_flags(host, "etcd", "--quota-backend-bytes=20000000")
+    wait_until("the member is back", lambda: Machine(host).succeeds(f"{ETCDCTL} endpoint health"))
+    _churn(22)
+    put = f"{ETCDCTL} put /lab/filler x; {ETCDCTL} alarm list"
+    wait_until("the alarm is set", lambda: "NOSPACE" in Machine(host).attempt(f"set +e; {put}").stdout)
+
+
+@fault
+def leftover_force_flag(journal: Journal, host: str = "cp3") -> None:
+    """A member runs under systemd, and is configured to force a new cluster at its next start."""
+    etcd_as_service(journal, host)
+    journal.edit(host, "/etc/etcd.env", ("ETCD_NAME=", "ETCD_FORCE_NEW_CLUSTER=true\nETCD_NAME="))
+
+
 @fault
 def diverged_member(journal: Journal, host: str = "cp3") -> None:
     """One value is altered in a running member's database file, behind raft's back."""

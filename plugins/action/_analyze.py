@@ -19,4 +19,5 @@ class ActionModule(ControllerAction):
         paths = args["source"] if isinstance(args["source"], list) else [args["source"]]
         if len(paths) != 1 or not paths[0]:
             raise QuorateError("quorate_from must name one snapshot, file, folder or archive: -e quorate_from=PATH")
-        return publish(loading.load(Path(str(paths[0])).expanduser(), now), settings, report_folder(args))
+        snapshot, sources = loading.load(Path(str(paths[0])).expanduser(), now)
+        return publish(snapshot, settings, report_folder(args), sources)

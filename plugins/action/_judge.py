@@ -18,7 +18,7 @@ from ..plugin_utils._spool import Spool
 class ActionModule(ControllerAction):
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         settings = Settings.parse(args)
-        snapshot = _snapshot.create(Spool(Path(args["spool"])).drain(), live=True, at=datetime.now(timezone.utc))
+        snapshot = _snapshot.create(Spool(Path(args["spool"])).read(), live=True, at=datetime.now(timezone.utc))
         if boolean(args["outside_view"]):
             from ..plugin_utils import _outside_view  # noqa: PLC0415 - requests is slow to import
 

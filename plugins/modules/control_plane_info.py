@@ -94,6 +94,10 @@ evidence:
     restarts:
       description: Restart counts of control-plane containers.
       type: dict
+    repairs:
+      description: The steps that repairs have taken on this host, each with its run and state.
+      type: list
+      elements: dict
     clock:
       description: The host's time when the probes started and ended.
       type: dict

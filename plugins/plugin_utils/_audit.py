@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _judging, _waivers
 from ._errors import QuorateError
@@ -23,7 +23,13 @@ SCHEMA = 1
 Report = dict[str, Any]
 
 
-def evaluate(snapshot: Snapshot, settings: Settings) -> Report:
+class Audit(NamedTuple):
+    cluster: Cluster
+    judgement: _judging.Judgement
+    report: Report
+
+
+def evaluate(snapshot: Snapshot, settings: Settings) -> Audit:
     try:
         cluster = building.build(snapshot, settings.thresholds)
     except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
@@ -37,7 +43,7 @@ def evaluate(snapshot: Snapshot, settings: Settings) -> Report:
     survivability = assessment.assess(cluster, judgement)
     counts = Counter(finding.severity for finding in judgement.findings if not finding.waived)
     incomplete = any(entry.incomplete for entry in judgement.not_checked)
-    return {
+    report = {
         "kind": KIND,
         "schema": SCHEMA,
         "verdict": "fail"
@@ -57,6 +63,7 @@ def evaluate(snapshot: Snapshot, settings: Settings) -> Report:
         "waivers": waivers,
         "inputs": snapshot.get("inputs", []),
     }
+    return Audit(cluster, judgement, report)
 
 
 def _require_control_plane(cluster: Cluster) -> None:

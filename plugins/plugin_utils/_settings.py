@@ -13,6 +13,7 @@ from ._thresholds import Thresholds
 from ._waivers import Waiver
 
 FAIL_ON = ("critical", "warning", "never")
+_TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,8 @@ class Settings:
     fail_on: str = "critical"
     thresholds: Thresholds = field(default_factory=Thresholds)
     waivers: tuple[Waiver, ...] = ()
+    #: What the user declares, for files that do not show it.
+    anonymous_auth: bool | None = None
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Settings:
@@ -32,6 +35,7 @@ class Settings:
             str(fail_on),
             Thresholds.parse(given.get("thresholds") or {}),
             tuple(_waiver(f"quorate_waivers[{index}]", entry) for index, entry in enumerate(waivers)),
+            switch("quorate_anonymous_auth", given.get("anonymous_auth")),
         )
 
 
@@ -49,6 +53,14 @@ def _waiver(where: str, entry: Any) -> Waiver:
         raise unknown_name(f"{where}.rule", entry["rule"], catalog.RULES)
     until = parse_time(f"{where}.until", entry["until"], end_of_day=True) if entry.get("until") else None
     return Waiver(str(entry["rule"]), str(entry["reason"]), str(entry["host"]) if entry.get("host") else None, until)
+
+
+def switch(name: str, value: Any) -> bool | None:
+    if value in ("", None):
+        return None
+    if str(value).lower() not in _TRUTH:
+        raise QuorateError(f"{name} must be true or false, and is {value!r}")
+    return _TRUTH[str(value).lower()]
 
 
 def parse_time(name: str, value: Any, *, end_of_day: bool = False) -> datetime:

@@ -33,13 +33,12 @@ class Spool:
     def put(self, host: str, evidence: dict[str, Any]) -> None:
         self._path(host).write_text(json.dumps(evidence))
 
-    def drain(self) -> dict[str, dict[str, Any]]:
+    def get(self, host: str) -> dict[str, Any]:
+        try:
+            return dict(json.loads(self._path(host).read_text()))
+        except (OSError, ValueError):
+            return {"error": "Ansible could not start the collection; its error is shown above"}
+
+    def read(self) -> dict[str, dict[str, Any]]:
         """Every expected host, whether or not anything came from it."""
-        found = {}
-        for host in json.loads((self.folder / "hosts").read_text()):
-            try:
-                found[host] = json.loads(self._path(host).read_text())
-            except (OSError, ValueError):
-                found[host] = {"error": "Ansible could not start the collection; its error is shown above"}
-            self._path(host).unlink(missing_ok=True)
-        return found
+        return {host: self.get(host) for host in json.loads((self.folder / "hosts").read_text())}

@@ -13,6 +13,7 @@ from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePublicKey
+from cryptography.hazmat.primitives.serialization import Encoding
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
 from ..module_utils._formats import addresses, pem
@@ -51,6 +52,10 @@ class Certificate:
     @property
     def names(self) -> tuple[str, ...]:
         return (*self.dns_names, *self.ip_addresses)
+
+    @property
+    def pem(self) -> str:
+        return self.raw.public_bytes(Encoding.PEM).decode()
 
     def covers(self, host: str) -> bool:
         """No fallback to the common name; an address needs an IP entry; a wildcard is one whole first label."""

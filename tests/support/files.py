@@ -34,7 +34,7 @@ def write(folder, contents):
 
 
 def analyze(source):
-    report = _audit.evaluate(loading.load(source, NOW), Settings())
+    report = _audit.evaluate(loading.load(source, NOW).snapshot, Settings()).report
     assert "crashed" not in str(report["not_checked"])
     return report
 

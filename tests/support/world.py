@@ -48,7 +48,7 @@ class World:
         self.now = _snapshot.collected_at(self.snapshot)
 
     def report(self, **settings):
-        return _audit.evaluate(json.loads(json.dumps(self.snapshot)), Settings.parse(settings))
+        return _audit.evaluate(json.loads(json.dumps(self.snapshot)), Settings.parse(settings)).report
 
     def set(self, hosts, *path_and_value):
         """Set a nested value in each host's evidence."""

@@ -8,20 +8,23 @@ from pathlib import Path
 import pytest
 import yaml
 
-from plugins.doc_fragments.probe import ModuleDocFragment
-
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "plugins/modules").glob("*.py")))
+@pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "plugins/modules").glob("[!_]*.py")))
 def test_a_modules_documentation_matches_its_arguments(name):
     module = importlib.import_module(f"plugins.modules.{name}")
-    documented = (
-        yaml.safe_load(ModuleDocFragment.DOCUMENTATION)["options"] | yaml.safe_load(module.DOCUMENTATION)["options"]
+    own = yaml.safe_load(module.DOCUMENTATION)
+    fragment = importlib.import_module(
+        own["extends_documentation_fragment"].replace("quorate.k8s", "plugins.doc_fragments")
     )
+    documented = yaml.safe_load(fragment.ModuleDocFragment.DOCUMENTATION)["options"] | own["options"]
 
     def essence(options):
-        return {name: [option.get(key) for key in ("type", "elements", "default")] for name, option in options.items()}
+        return {
+            name: [option.get(key) for key in ("type", "elements", "default", "required", "choices")]
+            for name, option in options.items()
+        }
 
     assert essence(documented) == essence(module.ARGUMENTS)
     assert f"quorate.k8s.{name}" in yaml.safe_load(module.EXAMPLES)[0]

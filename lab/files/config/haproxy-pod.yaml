@@ -12,7 +12,7 @@ spec:
     - name: haproxy
       image: $REGISTRY/pause:$PAUSE_TAG
       imagePullPolicy: Never
-      command: [/usr/sbin/haproxy, -db, -f, /config/haproxy.cfg]
+      command: [/usr/sbin/haproxy, -W, -db, -f, /config/haproxy.cfg]
       volumeMounts:
         - {name: usr, mountPath: /usr, readOnly: true}
         - {name: config, mountPath: /config, readOnly: true}

@@ -111,7 +111,7 @@ def _listener(front: Proxy | None, pool: Proxy, limit: Setting[int] | None) -> L
     if front:
         addresses = [statement.word(1) for statement in front.find("bind")]
         addresses += [word for word in front.heading.words[2:3] if ":" in word]  # `listen NAME ADDRESS`, before 1.6
-        listener.binds = [_target(address) for text in addresses for address in text.split(",")]
+        listener.binds = [target_of(address) for text in addresses for address in text.split(",")]
     listener.idle_timeout = _idle_timeout(front, pool)
     listener.connect_timeout = _timeout(pool, "connect")
     listener.retries_elsewhere = _redispatch(pool)
@@ -119,7 +119,7 @@ def _listener(front: Proxy | None, pool: Proxy, limit: Setting[int] | None) -> L
     listener.backends = [_backend(pool, server, listener) for server in servers if server.word(2)]
     listener.all_backends_known = not pool.find("server-template")
     commented = (re.match(r"\s*#+\s*server\s+\S+\s+(\S+)", comment) for comment in pool.comments)
-    listener.commented_out = [_target(match[1]) for match in commented if match]
+    listener.commented_out = [target_of(match[1]) for match in commented if match]
     listener.mode = _mode(front, pool, servers)
     balance, stick = pool.last("balance"), next(iter(pool.find("stick", "on") + pool.find("stick", "match")), None)
     sticky = balance if balance and balance.word(1) in _HASHED else stick
@@ -130,7 +130,7 @@ def _listener(front: Proxy | None, pool: Proxy, limit: Setting[int] | None) -> L
     return listener
 
 
-def _target(word: str) -> Target:
+def target_of(word: str) -> Target:
     """In HAProxy's addresses the last colon sets off the port, also for IPv6 without brackets."""
     address = re.sub(r"^(?:ipv[46]|tcp[46]?)@", "", word)
     host, colon, port = address.rpartition(":")
@@ -148,7 +148,7 @@ def _count(statement: Statement) -> Setting[int] | None:
 def _backend(pool: Proxy, server: Statement, listener: Listener) -> Backend:
     options = haproxy_checks.server_options(pool, server)
     address = server.word(2 if server.words[0] == "server" else 3)
-    target = _target(address)
+    target = target_of(address)
     if ":" not in address and listener.binds:  # without a port, a server gets the one that the client used
         target = target._replace(port=listener.binds[0].port)
     backend = Backend(server.word(1), target, server.file, server.line, backup="backup" in options)

@@ -84,7 +84,7 @@ def _listeners(context: Directive) -> Iterator[Listener]:
         scope = _Scope((server, context), bool(context.name) and _all_read(context) and _all_read(server))
         for proxy_pass in (directive for directive in walk([server]) if directive.name == "proxy_pass"):
             http = context.name == "http" or proxy_pass not in (server.children or [])
-            for destination, conditional in _destinations(context, "".join(proxy_pass.args)):
+            for destination, conditional in destinations(context, "".join(proxy_pass.args)):
                 name = re.sub(r"^\w+://|/.*", "", destination) if http else destination
                 listener = _pool(upstreams.get(name)) or _direct(proxy_pass, destination, scope)
                 listener.conditional = conditional
@@ -99,7 +99,7 @@ def _listeners(context: Directive) -> Iterator[Listener]:
         yield from filter(None, map(_pool, upstreams.values()))
 
 
-def _destinations(context: Directive, argument: str) -> list[tuple[str, bool]]:
+def destinations(context: Directive, argument: str) -> list[tuple[str, bool]]:
     for block in context.find("map"):
         if block.args[-1:] == [argument]:
             entries = [entry for entry in block.children or [] if entry.args]

@@ -3,25 +3,35 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator
 
 from .._formats import haproxy
 from .._formats.source import Setting
 from .haproxy_sections import Proxy, Statement
 from .model import STATUSES, Check
 
-_TYPES = [
+TYPES = [
     f"option {name}"
     for name in """httpchk ssl-hello-chk tcp-check external-check smtpchk ldap-check mysql-check pgsql-check
     redis-check spop-check""".split()
 ]
-_TAKES_VALUE = frozenset(
+TAKES_VALUE = frozenset(
     """addr agent-addr agent-inter agent-port agent-send alpn ca-file check-alpn check-proto check-sni ciphers
     ciphersuites cookie crl-file crt downinter error-limit fall fastinter id init-addr inter maxconn maxqueue minconn
-    observe on-error on-marked-down on-marked-up port proto redir resolve-prefer resolvers rise slowstart sni source
+    observe proxy-v2-options on-error on-marked-down on-marked-up port proto redir resolve-prefer resolvers
+    rise slowstart sni source
     ssl-max-ver ssl-min-ver tcp-ut track verify verifyhost weight""".split()
 )
 
 Options = dict[str, Setting[str]]
+
+
+def keywords(statement: Statement) -> Iterator[tuple[int, str]]:
+    """The options on a server's or a `default-server` line, with their positions."""
+    at = {"default-server": 1, "server": 3, "server-template": 4}[statement.words[0]]
+    while at < len(statement.words):
+        yield at, statement.words[at]
+        at += 1 + (statement.words[at] in TAKES_VALUE)
 
 
 def server_options(proxy: Proxy, server: Statement) -> Options:
@@ -30,13 +40,12 @@ def server_options(proxy: Proxy, server: Statement) -> Options:
     above = [s for s in statements[: statements.index(server)] if s.words[0] == "default-server"]
     options: Options = {}
     for statement in (*above, server):
-        words = iter(statement.words[{"default-server": 1, "server": 3, "server-template": 4}[statement.words[0]] :])
-        for word in words:
+        for at, word in keywords(statement):
             if word.startswith("no-send-proxy"):
                 options = {name: value for name, value in options.items() if not name.startswith("send-proxy")}
             options.pop({"enabled": "disabled"}.get(word, word.removeprefix("no-")), None)
             options.pop(f"no-{word}", None)
-            options[word] = statement.setting(next(words, "") if word in _TAKES_VALUE else "")
+            options[word] = statement.setting(statement.word(at + 1) if word in TAKES_VALUE else "")
     return options
 
 
@@ -45,7 +54,7 @@ def effective(proxy: Proxy, server: Statement, options: Options, port: int | Non
         return Check(server.setting("custom"))
     if "check" not in options:
         return Check(server.setting("none")) if proxy.complete or "no-check" in options else None
-    chosen = proxy.last(*_TYPES)
+    chosen = proxy.last(*TYPES)
     if not chosen and not proxy.complete:
         return None
     style = chosen.words[1] if chosen else "tcp-check"
@@ -64,6 +73,12 @@ def effective(proxy: Proxy, server: Statement, options: Options, port: int | Non
         kind = "ssl-hello" if style == "ssl-hello-chk" else "custom"
 
     check = Check((chosen or server).setting(kind), tls=tls, authenticated="crt" in options)
+    given = {name: setting.value for name, setting in options.items()}
+    check.certificate, check.server_name = (
+        given.get("crt"),
+        (connect and connect.after("sni")) or given.get("check-sni"),
+    )
+    check.authority = given.get("ca-file") if given.get("verify") != "none" else None
     check_port = (connect and connect.after("port")) or options.get("port", Setting("")).value
     check.port = int(check_port) if check_port.isdecimal() and int(check_port) != port else None
     _add_timing(check, options, complete=proxy.complete)
@@ -89,6 +104,11 @@ def _add_request(check: Check, option: Statement, rules: list[Statement]) -> Non
     if sends:
         method, path = sends[0].after("meth") or method, sends[0].after("uri") or path
     check.method, check.path = method.upper(), path
+    check.headers = dict(re.findall(r"\\r\\n([\w-]+): ?(.*?)(?=\\r|$)", " ".join(arguments[2:])))
+    for send in sends[:1]:
+        check.headers.update(
+            {send.word(at + 1): send.word(at + 2) for at, word in enumerate(send.words) if word == "hdr"}
+        )
     check.authenticated |= any("authorization" in " ".join(line.words).lower() for line in (option, *sends))
     expects = [rule for rule in rules if rule.word(1) == "expect"]
     check.accepts = [

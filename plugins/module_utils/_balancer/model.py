@@ -28,6 +28,11 @@ class Check:
     #: Which of STATUSES pass.
     accepts: list[int] = field(default_factory=list)
     authenticated: bool = False
+    #: The files of the client certificate, and of the CA if the server is verified.
+    certificate: str | None = None
+    authority: str | None = None
+    server_name: str | None = None
+    headers: dict[str, str] = field(default_factory=dict)
     #: Set when the check goes to another port than the traffic.
     port: int | None = None
     interval: Setting[float] | None = None

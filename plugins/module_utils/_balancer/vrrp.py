@@ -10,7 +10,7 @@ from .._formats.addresses import canonical
 from .._formats.blocks import Directive, walk
 from .._formats.source import Includes, Problem, Setting
 
-_DEFINITIONS = {
+DEFINITIONS = {
     "track_script": ("vrrp_script",),
     "track_process": ("vrrp_track_process",),
     "track_file": ("track_file", "vrrp_track_file"),
@@ -124,7 +124,7 @@ def _instance(block: Directive, root: Directive) -> Instance:
 
 def _trackers(block: Directive, root: Directive) -> list[Tracker]:
     def of(owner: Directive) -> list[Tracker]:
-        return [_tracker(section, entry, root) for section in _DEFINITIONS for entry in _entries(owner, section)]
+        return [_tracker(section, entry, root) for section in DEFINITIONS for entry in _entries(owner, section)]
 
     for group in root.find("vrrp_sync_group"):
         members = {entry.name for entry in _entries(group, "group")}
@@ -139,7 +139,7 @@ def _trackers(block: Directive, root: Directive) -> list[Tracker]:
 
 def _tracker(section: str, entry: Directive, root: Directive) -> Tracker:
     kind = section.removeprefix("track_")
-    blocks = [block for name in _DEFINITIONS[section] for block in root.find(name) if block.args == [entry.name]]
+    blocks = [block for name in DEFINITIONS[section] for block in root.find(name) if block.args == [entry.name]]
     definition = blocks[0] if blocks else None
     subject = definition.last(kind) if definition else None
     if "weight" in entry.args[:-1]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from itertools import zip_longest
 from typing import Any
 
 from . import encryption, kubeconfig, masking, pem, pod, yaml_reader
@@ -31,6 +32,12 @@ def describe(kind: str, cleaned: Cleaned, path: str, digest: Digest) -> Record:
     if cleaned.quirks:
         record["quirks"] = cleaned.quirks
     return record
+
+
+def altered_lines(original: str, recorded: str) -> list[int]:
+    """The numbers of the lines that masking or cleaning has changed. A patch cannot quote those."""
+    pairs = zip_longest(original.replace("\r\n", "\n").split("\n"), recorded.split("\n"), fillvalue="")
+    return [number for number, (real, shown) in enumerate(pairs, start=1) if real != shown]
 
 
 def retab(cleaned: Cleaned) -> None:

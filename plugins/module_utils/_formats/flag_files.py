@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections.abc import Iterator
 
 from .program import API_SERVER, ETCD, Program
@@ -40,6 +41,12 @@ KINDS: dict[str, dict[str, str]] = {
         "cluster-signing-key-file": "other",
     },
 }
+
+
+def key_beside(certificate: str) -> list[str]:
+    """Where kubeadm, and where cfssl, keep a certificate's key."""
+    stem = posixpath.splitext(certificate)[0]
+    return [f"{stem}.key", f"{stem}-key.pem"]
 
 
 def named_files(program: Program) -> Iterator[tuple[str, str, Setting[str]]]:

@@ -28,7 +28,8 @@ _NGINX_KEPT = frozenset(
     """access_log error_log events hash health_check http include ip_hash least_conn listen load_module location pid
     proxy_connect_timeout proxy_next_upstream proxy_next_upstream_timeout proxy_next_upstream_tries proxy_pass
     proxy_protocol proxy_read_timeout proxy_socket_keepalive proxy_ssl proxy_timeout random server server_name
-    ssl_preread stream upstream user worker_connections worker_processes worker_shutdown_timeout zone""".split()
+    ssl_preread stream upstream user worker_connections worker_processes worker_rlimit_nofile worker_shutdown_timeout
+    zone""".split()
 )
 _KEEPALIVED_COMMANDS = re.compile(r"script|notify\w*|\w+_script|misc_path|quorum_(?:up|down)")
 _HARMLESS_ARGUMENT = re.compile(
@@ -169,6 +170,12 @@ def yaml_text(text: str) -> str:
         pieces += [_YAML_COMMENT.sub(lambda match: mask_comments(match[0]), text[position:start]), raw]
         position = end
     return "".join(pieces)
+
+
+def kubeconfig_text(text: str) -> str:
+    """Only the servers, and the keys that give the file its shape."""
+    kept = re.compile(r"""[ -]*(?:[\w-]+:|"?server"?: *\S+|)\s*""")
+    return "\n".join(scrub(line) if kept.fullmatch(line) else MASK for line in text.split("\n"))
 
 
 def _secret_scalars(document: Node) -> list[Node]:

@@ -19,6 +19,10 @@ def is_pod(document: Node) -> bool:
     return document["kind"].text in ("Pod", "") and bool(containers(document))
 
 
+def is_shell(command: str) -> bool:
+    return posixpath.basename(command) in _SHELLS
+
+
 def containers(document: Node) -> list[Node]:
     return (document["spec"] or document)["containers"].elements
 
@@ -62,7 +66,7 @@ def read_program(document: Node, file: str) -> Program | None:
 def _command(container: Node) -> tuple[str | None, list[tuple[str, int | None]]]:
     """The component that the command line starts, if it shows, and the arguments that it gets."""
     words = [(word.text, word.line) for word in (*container["command"].elements, *container["args"].elements)]
-    if words and posixpath.basename(words[0][0]) in _SHELLS:
+    if words and is_shell(words[0][0]):
         script, line = words[-1]
         for statement in script.replace("\\\n", " ").splitlines():
             with suppress(ValueError):

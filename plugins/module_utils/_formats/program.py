@@ -79,6 +79,15 @@ class Program:
             if item.strip()
         ]
 
+    def spelled(self, name: str) -> list[str]:
+        return [flag.value for flag in self.flags.get(name, [])]
+
+    def differences(self, process: Program) -> list[str]:
+        """The flags that a process runs with other values of. What a variable or a mask stands for is not known."""
+        names = {**self.flags, **process.flags} if self.complete and process.complete else {}
+        changed = [name for name in names if self.spelled(name) != process.spelled(name)]
+        return [name for name in changed if not any(map(is_placeholder, self.spelled(name)))]
+
     def targets(self, name: str) -> list[Target]:
         return [parse_target(item.value) for item in self.values(name)]
 

@@ -36,6 +36,11 @@ def digester(key: bytes) -> Digest:
     return lambda secret: hmac.new(key, secret.encode("utf-8", "replace"), hashlib.sha256).hexdigest()[:16]
 
 
+def file_digest(digest: Digest, data: bytes) -> str:
+    """Tells whether a file has changed. A plain hash would let a password in it be guessed from the masked rest."""
+    return digest(hashlib.sha256(data).hexdigest())
+
+
 def is_secret_name(name: str) -> bool:
     return bool(_SECRET_NAME.search(name))
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import ssl
 import time
 from dataclasses import replace
 from itertools import chain
@@ -36,13 +35,9 @@ def probe(host: Host, kubeconfig: str | None, *, with_objects: bool = True) -> d
     stores = Task(lambda: _etcd_endpoints(host, program))
     first = _readyz(anonymous)
     found: dict[str, Any] = {"certificate": first.certificate, "anonymous_status": first.status}
-    identities = chain(
-        credentials.from_kubeconfigs([kubeconfig] if kubeconfig else ADMIN_KUBECONFIGS),
-        credentials.from_files([credentials.pair(program, "kubelet-client-certificate", "kubelet-client-key")]),
-    )
     client = anonymous
     if first.status:
-        client, found["version"] = _authenticate(anonymous, identities)
+        client, found["version"] = _authenticate(anonymous, program, kubeconfig)
     ready = _readyz(client) if first.status in (UNAUTHORIZED, FORBIDDEN) else first
     if ready.status == 404:
         ready = client.get("/healthz?verbose")
@@ -65,8 +60,22 @@ def _text(reply: wire.Reply) -> str:
     return reply.body[:65536].decode("utf-8", "replace")
 
 
-def _authenticate(anonymous: wire.Client, identities: chain[ssl.SSLContext]) -> tuple[wire.Client, str | None]:
+def connect(host: Host, program: Program, kubeconfig: str | None) -> wire.Client:
+    anonymous = wire.Client(local_target(program), host.session.timeout, wire.context())
+    return _authenticate(anonymous, program, kubeconfig)[0]
+
+
+def readiness(host: Host, program: Program, kubeconfig: str | None) -> wire.Reply:
+    reply = _readyz(wire.Client(local_target(program), host.session.timeout, wire.context()))
+    return _readyz(connect(host, program, kubeconfig)) if reply.status in (UNAUTHORIZED, FORBIDDEN) else reply
+
+
+def _authenticate(anonymous: wire.Client, program: Program, kubeconfig: str | None) -> tuple[wire.Client, str | None]:
     """The first client that the server accepts, and the server's version."""
+    identities = chain(
+        credentials.from_kubeconfigs([kubeconfig] if kubeconfig else ADMIN_KUBECONFIGS),
+        credentials.from_files([credentials.pair(program, "kubelet-client-certificate", "kubelet-client-key")]),
+    )
     for identity in chain(identities, [anonymous.tls]):
         client = wire.Client(anonymous.target, anonymous.timeout, identity)
         reply = client.get("/version")

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
+from .._changes import journal
 from . import apiserver, clients, discovery, etcd, proxies, restarts, system
 from .discovery import Host
 from .session import ProbeError, Session, Task
@@ -42,6 +43,7 @@ def collect(timeout: float, digest_key: str | None, kubeconfig: str | None, etcd
         "reached": ("*", as_client),
         "daemons": ("lb-*", lambda: probe_daemons(host, discovery.daemons(host))),
         "restarts": ("api-restarting", restarts.read),
+        "repairs": ("*", journal.summary),
     }
     tasks = {name: Task(call) for name, (_, call) in probes.items()}
     found = {name: session.result(task, probes[name][0], f"the {name} probe", grace=1) for name, task in tasks.items()}

@@ -58,9 +58,12 @@ def discover(session: Session, digest_key: bytes | None = None) -> Host:
 
 def read_named_files(host: Host) -> None:
     for program in (*host.configured.values(), *host.running.values()):
-        for _, kind, path in flag_files.named_files(program):
+        for flag, kind, path in flag_files.named_files(program):
             if on_host := program.host_path(path.value):
                 host.files.record(on_host, kind)
+                if flag.endswith(("ca-file", "cafile")):  # only whether the CA's key is here
+                    for key in flag_files.key_beside(on_host):
+                        host.files.exists(key, "other")
 
 
 def kubelet(host: Host) -> Program:

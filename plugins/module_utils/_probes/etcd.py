@@ -64,11 +64,11 @@ def probe(host: Host, hash_limit: int) -> dict[str, Any] | None:
     if member:
         data = member.file_of("data-dir")
         found["disk"] = system.disk(data) if data else None
-        found["peer_certificate"] = _peer_certificate(host, member)
+        found["peer_certificate"] = peer_certificate(host, member)
     return found
 
 
-def _peer_certificate(host: Host, member: Program) -> str | None:
+def peer_certificate(host: Host, member: Program) -> str | None:
     peers = [url for url in member.targets("listen-peer-urls") if url.scheme == "https"]
     client = next(credentials.from_files([credentials.pair(member, "peer-cert-file", "peer-key-file")]), None)
     if not peers or not client or ETCD not in host.running:
@@ -88,9 +88,7 @@ class Survey:
         own = _url(seeds[0]) if local else None
 
         def ask(url: str) -> dict[str, Any]:
-            return self._member(
-                parse_target(url), local if url == own else None, measure=url == own or self.measure_all
-            )
+            return self.member(parse_target(url), local if url == own else None, measure=url == own or self.measure_all)
 
         answers = self.session.each(map(_url, seeds), ask, "etcd-*")
         heard = {answer["status"]["id"] for answer in answers.values() if answer["status"]}
@@ -103,7 +101,7 @@ class Survey:
             found["hashes"] = self._hashes(answers, hash_limit)
         return found
 
-    def _connect(self, target: Target) -> tuple[wire.Client, wire.Reply, str]:
+    def connect(self, target: Target) -> tuple[wire.Client, wire.Reply, str]:
         """Find a certificate that the member accepts, and the gateway's prefix."""
         identities = [None] if target.scheme == "http" else self.identities or [wire.context()]
         for identity in identities:
@@ -116,8 +114,8 @@ class Survey:
                 break
         return client, reply, prefix
 
-    def _member(self, target: Target, local: Program | None, *, measure: bool) -> dict[str, Any]:
-        client, reply, prefix = self._connect(target)
+    def member(self, target: Target, local: Program | None, *, measure: bool) -> dict[str, Any]:
+        client, reply, prefix = self.connect(target)
         status = etcd_api.status(reply.json()) if reply.ok else None
         found: dict[str, Any] = {"status": status, "members": None, "certificate": reply.certificate}
         plain = (
@@ -145,7 +143,7 @@ class Survey:
         revision = min(status["revision"] for status in statuses.values())
 
         def ask(url: str) -> dict[str, Any] | None:
-            client, _, prefix = self._connect(parse_target(url))
+            client, _, prefix = self.connect(parse_target(url))
             for method in ("hashkv", "hash"):  # older gateways serve HashKV under the second name
                 patient = replace(client, timeout=2 * client.timeout)
                 answer = patient.post(f"{prefix}/maintenance/{method}", {"revision": str(revision)}).json()

@@ -9,7 +9,7 @@ import stat
 
 from .._formats import cleaning, evidence
 from .._formats.evidence import Record
-from .._formats.redaction import Digest
+from .._formats.redaction import Digest, file_digest
 from .._formats.source import FormatError
 from .session import Session
 
@@ -68,7 +68,11 @@ class LiveFiles:
         try:
             record: Record = {"kind": kind, "modified": round(os.stat(path).st_mtime, 3)}
             if kind != "other":
-                record.update(evidence.describe(kind, cleaning.clean(read_bytes(path)), path, self._digest))
+                data = read_bytes(path)
+                record["digest"] = file_digest(self._digest, data)
+                record.update(evidence.describe(kind, cleaning.clean(data), path, self._digest))
+                if "text" in record:
+                    record["altered"] = evidence.altered_lines(data.decode("utf-8", "replace"), record["text"])
         except (FileNotFoundError, NotADirectoryError):
             return {"kind": kind, "missing": True}
         except FormatError as error:

@@ -14,6 +14,8 @@ from .session import ProbeError, Session
 
 _TABLE = {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io"}
 _ZONES = ("topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone")
+#: Where each ConfigMap has its text.
+KEYS = {"kubeadm-config": "ClusterConfiguration", "kube-proxy": "kubeconfig.conf", "cluster-info": "kubeconfig"}
 _ROLES = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 
 
@@ -23,8 +25,8 @@ def read(session: Session, client: wire.Client) -> dict[str, Any]:
         "nodes": lambda: _nodes(client),
         "endpoints": lambda: _endpoints(session, client),
         "kubeadm-config": lambda: _kubeadm(client),
-        "kube-proxy": lambda: _server(client, "kube-system", "kube-proxy", "kubeconfig.conf"),
-        "cluster-info": lambda: _server(client, "kube-public", "cluster-info", "kubeconfig"),
+        "kube-proxy": lambda: _server(client, "kube-system", "kube-proxy"),
+        "cluster-info": lambda: _server(client, "kube-public", "cluster-info"),
     }
 
     def attempt(name: str) -> dict[str, Any]:
@@ -83,18 +85,18 @@ def _endpoints(session: Session, client: wire.Client) -> dict[str, Any]:
     return session.each(targets, ask, "api-stale-endpoints")
 
 
-def _config_map(client: wire.Client, namespace: str, name: str, key: str) -> str | None:
-    text: str | None = _get(client, f"/api/v1/namespaces/{namespace}/configmaps/{name}").get("data", {}).get(key)
+def _config_map(client: wire.Client, namespace: str, name: str) -> str | None:
+    text: str | None = _get(client, f"/api/v1/namespaces/{namespace}/configmaps/{name}").get("data", {}).get(KEYS[name])
     return text
 
 
 def _kubeadm(client: wire.Client) -> str | None:
-    text = _config_map(client, "kube-system", "kubeadm-config", "ClusterConfiguration")
+    text = _config_map(client, "kube-system", "kubeadm-config")
     return text and masking.yaml_text(text)
 
 
-def _server(client: wire.Client, namespace: str, name: str, key: str) -> dict[str, Any] | None:
-    text = _config_map(client, namespace, name, key)
+def _server(client: wire.Client, namespace: str, name: str) -> dict[str, Any] | None:
+    text = _config_map(client, namespace, name)
     if not text:
         return None
     described = kubeconfig.describe(yaml_reader.load(text), "")

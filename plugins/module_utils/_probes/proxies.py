@@ -19,7 +19,7 @@ from .discovery import Host
 from .files import BECOME, explain
 
 #: Only the system's own binaries are run, never what a process claims to be.
-_SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/nginx/sbin"
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/nginx/sbin"
 _STAT_COLUMNS = ("status", "check_status", "check_code", "scur", "slim")
 
 
@@ -57,7 +57,7 @@ def inspect(host: Host, daemon: dict[str, Any], config: Configuration) -> dict[s
 
 def _config_test(host: Host, daemon: dict[str, Any]) -> dict[str, Any]:
     component = daemon["component"]
-    binary = shutil.which(component, path=_SYSTEM_PATH)
+    binary = shutil.which(component, path=SYSTEM_PATH)
     if daemon["manifest"] or not binary or not daemon["files"]:
         return {"skipped": f"{component} is not installed on the host itself"}
     if os.geteuid() != 0:
@@ -66,15 +66,15 @@ def _config_test(host: Host, daemon: dict[str, Any]) -> dict[str, Any]:
     if component == "nginx" and not daemon["running"]:
         return {"skipped": "nginx is stopped, and its test would create its log and pid files"}
     if component == "nginx":
-        command = [binary, "-t", "-q", "-c", daemon["files"][0]]
+        words = [binary, "-t", "-q", "-c", daemon["files"][0]]
     else:
-        command = [binary, "-c", *(word for path in daemon["files"] for word in ("-f", path))]
+        words = [binary, "-c", *(word for path in daemon["files"] for word in ("-f", path))]
     try:
         done = subprocess.run(  # noqa: S603
-            command,
+            words,
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            env=_environment(daemon["pid"]),
+            env=environment(daemon["pid"]),
             cwd="/",
             timeout=2 * host.session.timeout,
             check=False,
@@ -85,10 +85,11 @@ def _config_test(host: Host, daemon: dict[str, Any]) -> dict[str, Any]:
         return {"skipped": reason}
     if done.returncode == 0:
         return {"ok": True}
-    return {"ok": False, **first_complaint(host, (done.stderr + done.stdout).decode("utf-8", "replace"))}
+    shown = "\n".join(record.get("text", "") for record in list(host.files.records.values()))
+    return {"ok": False, **first_complaint(shown, (done.stderr + done.stdout).decode("utf-8", "replace"))}
 
 
-def _environment(pid: int | None) -> dict[str, str]:
+def environment(pid: int | None) -> dict[str, str]:
     """The variables that the running daemon got, which its configuration may refer to."""
     try:
         with open(f"/proc/{pid}/environ", encoding="utf-8", errors="surrogateescape") as file:
@@ -97,17 +98,16 @@ def _environment(pid: int | None) -> dict[str, str]:
         pairs = []
     own = re.compile(r"LD_\w*|HAPROXY_\w*|NGINX|NOTIFY_SOCKET|LISTEN_\w*|PATH")
     return {
-        "PATH": _SYSTEM_PATH,
+        "PATH": SYSTEM_PATH,
         **{name: value for name, equals, value in pairs if name and equals and not own.fullmatch(name)},
     }
 
 
-def first_complaint(host: Host, output: str) -> dict[str, Any]:
-    """The daemon's first error. What it quotes is kept only if the masked configuration shows it too."""
+def first_complaint(shown: str, output: str) -> dict[str, Any]:
+    """The daemon's first error. What it quotes is kept only if `shown`, the masked configuration, has it too."""
     lines = output.strip().splitlines() or ["it gave no reason"]
     line = next((line for line in lines if re.search(r"\[(?:ALERT|emerg)\]", line)), lines[0])
     place = re.search(r"(?:\[| in )(/[^\s:\]]+):(\d+)", line)
-    shown = "\n".join(record.get("text", "") for record in list(host.files.records.values()))
     message = re.sub(r"^.*?\[(?:ALERT|emerg)\]\s*(?:[\d/]*\s*\(\d+\) :|\d+#\d+:)?\s*", "", line)
     message = re.sub(r"""(?<!\w)(['"])(.*?)\1(?!\w)""", lambda quote: quote[0] if quote[2] in shown else MASK, message)
     return {"message": scrub(message)[:300], "file": place and place[1], "line": place and int(place[2])}
@@ -119,9 +119,7 @@ def _runtime(host: Host, daemon: dict[str, Any], sockets: list[str]) -> dict[str
     failure = None
     for path in paths:
         try:
-            info, stat = (
-                _command(root + path, command, host.session.timeout) for command in ("show info", "show stat")
-            )
+            info, stat = (command(root + path, words, host.session.timeout) for words in ("show info", "show stat"))
         except OSError as error:
             failure = f"cannot use HAProxy's socket {path}: {explain(error)}"
             continue
@@ -141,9 +139,9 @@ def _runtime(host: Host, daemon: dict[str, Any], sockets: list[str]) -> dict[str
     return None
 
 
-def _command(path: str, command: str, timeout: float) -> str:
+def command(path: str, words: str, timeout: float) -> str:
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(timeout)
         connection.connect(path)
-        connection.sendall(f"{command}\n".encode())
+        connection.sendall(f"{words}\n".encode())
         return b"".join(iter(lambda: connection.recv(65536), b"")).decode("utf-8", "replace")

@@ -90,7 +90,10 @@ class Client:
         return self._exchange("GET", path, None, headers or {})
 
     def post(self, path: str, body: dict[str, Any]) -> Reply:
-        return self._exchange("POST", path, json.dumps(body), {"Content-Type": "application/json"})
+        return self.send("POST", path, body, {"Content-Type": "application/json"})
+
+    def send(self, method: str, path: str, body: dict[str, Any] | None, headers: dict[str, str]) -> Reply:
+        return self._exchange(method, path, None if body is None else json.dumps(body), headers)
 
     def handshake(self) -> Reply:
         return self._exchange("", "", None, {})

@@ -6,7 +6,7 @@ from typing import Any
 
 from .._balancer import daemons as loaders
 from .._balancer import vrrp
-from .._balancer.model import Backend, Listener
+from .._balancer.model import Backend, Check, Listener
 from .._probes import collect, discovery, proxies, system
 from .._probes.discovery import Host
 from .._probes.session import ProbeError
@@ -92,9 +92,17 @@ def _backend(backend: Backend, row: dict[str, str]) -> dict[str, Any]:
         "address": backend.target.host,
         "port": backend.target.port,
         "proxy_protocol": bool(backend.proxy_protocol),
-        "check": check and {**vars(check), "kind": setting(check.kind), "interval": setting(check.interval)},
+        "check": check and _check(check),
         "state": row.get("status"),
         "last_check": " ".join(filter(None, (row["check_status"].lstrip("* "), row["check_code"]))) if row else None,
+    }
+
+
+def _check(check: Check) -> dict[str, Any]:
+    plain = ("tls", "method", "path", "accepts", "authenticated", "port", "detection")
+    return {
+        **{name: getattr(check, name) for name in plain},
+        **{name: setting(getattr(check, name)) for name in ("kind", "interval")},
     }
 
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...module_utils._formats import cleaning
 from ...module_utils._formats.cleaning import Cleaned
@@ -38,15 +38,22 @@ class _File:
     snapshot: Snapshot | None = None
     link: str | None = None
     trouble: str | None = None
+    data: bytes = b""
 
 
-def load(source: Path, now: datetime) -> Snapshot:
+class Loaded(NamedTuple):
+    snapshot: Snapshot
+    #: For the patch alone. By host and path: each file's own name, and its content before it was masked.
+    sources: dict[tuple[str | None, str], tuple[str, bytes]]
+
+
+def load(source: Path, now: datetime) -> Loaded:
     examined = {entry.path: _examine(entry) for entry in sources.Reader(source).entries()}
     files = {path: examined[path] for path in sorted(examined)}
     homes = layout.place(files, source.resolve().name)
     _follow_links(files, homes)
     if not any(file.parts for file in files.values()):
-        return _only_snapshot(source, files)
+        return Loaded(_only_snapshot(source, files), {})
     hosts = _hosts(files, homes, source, digester(os.urandom(32)))
     loose = {path: record for host in hosts.values() if host.get("loose") for path, record in host["files"].items()}
     inputs = []
@@ -54,7 +61,8 @@ def load(source: Path, now: datetime) -> Snapshot:
         home = homes[path]
         records = hosts.get(home.host, {}).get("files", {}) if home.host else loose
         inputs.append(_input(path, home, file, records.get(home.path)))
-    return _snapshot.create(hosts, live=False, at=now, inputs=inputs)
+    given = {(homes[path].host, homes[path].path): (path, file.data) for path, file in files.items() if file.cleaned}
+    return Loaded(_snapshot.create(hosts, live=False, at=now, inputs=inputs), given)
 
 
 def _examine(entry: sources.Entry) -> _File:
@@ -76,7 +84,7 @@ def _examine(entry: sources.Entry) -> _File:
     except FormatError:
         return _File()
     parts = recognition.recognise_parts(cleaned)
-    return _File(cleaned if parts or len(entry.data) <= _INCLUDABLE_BYTES else None, parts)
+    return _File(cleaned, parts, data=entry.data) if parts or len(entry.data) <= _INCLUDABLE_BYTES else _File()
 
 
 def _follow_links(files: dict[str, _File], homes: dict[str, layout.Home]) -> None:

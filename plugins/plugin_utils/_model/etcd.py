@@ -14,6 +14,7 @@ from .hosts import Directory, Host, claim
 
 #: From files alone, this many members are taken to be the whole cluster. Fewer may be a part of one.
 PRESUMED_WHOLE = 3
+_DEFAULT_QUOTA = 2 * 2**30
 
 
 class View(NamedTuple):
@@ -60,6 +61,14 @@ class Member:
     @property
     def metrics(self) -> dict[str, Any]:
         return next((view.answer["metrics"] for view in self.views if view.answer.get("metrics")), {})
+
+    @property
+    def quota(self) -> float | None:
+        """What it reports, or else what it is configured with, where 0 means the default."""
+        program = self.host.in_force(ETCD) if self.host else None
+        given = (program.number("quota-backend-bytes", 0) or _DEFAULT_QUOTA) if program and program.complete else None
+        quota: float | None = self.metrics.get("quota") or self.status.get("quota") or given
+        return quota
 
     @property
     def healthy(self) -> bool | None:

@@ -22,11 +22,15 @@ def prepare(folder: Path) -> None:
 
 
 def write_json(path: Path, document: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps(document, indent=1) + "\n")
+
+
+def write_text(path: Path, text: str) -> None:
     """Readable by its owner alone, and either whole or not there."""
     try:
-        with tempfile.NamedTemporaryFile("w", dir=path.parent, prefix=f".{path.name}.", delete=False) as file:
+        with tempfile.NamedTemporaryFile("wb", dir=path.parent, prefix=f".{path.name}.", delete=False) as file:
             try:
-                file.write(json.dumps(document, indent=1) + "\n")
+                file.write(text.encode("utf-8", "replace"))
                 file.flush()
                 os.replace(file.name, path)
             except BaseException:

@@ -13,7 +13,7 @@ from .._words import count, listing
 
 WIDTH = 110
 _MOST = 12
-_ANSWERS = {True: "yes", False: "NO", None: "unknown"}
+ANSWERS = {True: "yes", False: "NO", None: "unknown"}
 
 Entry = dict[str, Any]
 
@@ -23,13 +23,13 @@ def printable(text: str) -> str:
     return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
 
 
-def render(report: Report, folder: str) -> str:
+def render(report: Report, folder: str, fixes: str = "") -> str:
     sections = [_verdict(report), _survivability(report), _findings(report), _not_checked(report), _notes(report)]
     blocks = ["\n".join(map(printable, section)) for section in sections]
-    return "\n\n".join([*filter(None, blocks), printable(f"Full report: {folder}/report.json")])
+    return "\n\n".join([*filter(None, [*blocks, fixes]), printable(f"Full report: {folder}/report.json")])
 
 
-def _wrapped(label: str, text: str) -> list[str]:
+def wrapped(label: str, text: str) -> list[str]:
     indent = " " * len(label)
     return textwrap.wrap(
         printable(text),
@@ -49,15 +49,15 @@ def _verdict(report: Report) -> Iterator[str]:
 def _survivability(report: Report) -> Iterator[str]:
     survival = report["survivability"]
     if not survival["hosts"]:
-        yield from _wrapped("Which machine can I lose? ", f"Not known. Missing: {listing(survival['missing'])}.")
+        yield from wrapped("Which machine can I lose? ", f"Not known. Missing: {listing(survival['missing'])}.")
         return
     rows: dict[tuple[str, str, tuple[str, ...]], list[str]] = defaultdict(list)
     for name, entry in survival["hosts"].items():
         risks = [f"risk: at a {risk['event']} of {risk['process']}, {risk['effect']}" for risk in entry["risks"]]
         roles = ", ".join(report["hosts"][name]["roles"]) or "-"
-        rows[roles, _ANSWERS[entry["survives"]], tuple(dict.fromkeys([*_reasons(entry), *risks]))].append(name)
+        rows[roles, ANSWERS[entry["survives"]], tuple(dict.fromkeys([*_reasons(entry), *risks]))].append(name)
     for zone, entry in survival["zones"].items():
-        rows["zone", _ANSWERS[entry["survives"]], tuple(_reasons(entry))].append(zone)
+        rows["zone", ANSWERS[entry["survives"]], tuple(_reasons(entry))].append(zone)
     table: list[tuple[str, str, str, tuple[str, ...]]] = [("Host", "Roles", "Can lose", ())]
     for (roles, answer, notes), names in rows.items():
         many = len(names) > _MOST // 2
@@ -69,11 +69,9 @@ def _survivability(report: Report) -> Iterator[str]:
     yield "Which machine can I lose?"
     for *cells, notes in table:
         lead = "  " + "  ".join(str(cell).ljust(width) for cell, width in zip(cells, widths)) + "  "
-        lines = [
-            line for index, note in enumerate(notes) for line in _wrapped(" " * len(lead) if index else lead, note)
-        ]
+        lines = [line for index, note in enumerate(notes) for line in wrapped(" " * len(lead) if index else lead, note)]
         yield from lines or [lead.rstrip()]
-    yield from _wrapped("  ", _tolerance(survival))
+    yield from wrapped("  ", _tolerance(survival))
 
 
 def _reasons(entry: Entry) -> list[str]:
@@ -125,18 +123,18 @@ def _findings(report: Report) -> Iterator[str]:
 def _finding(group: list[Entry], folded: list[Entry], *, repeat: bool) -> Iterator[str]:
     first = group[0]
     yield f"{'WAIVED' if first['waived'] else first['severity'].upper():<9}{first['rule']}  {_where(group)}".rstrip()
-    yield from _wrapped("    ", first["message"])
+    yield from wrapped("    ", first["message"])
     if first["waived"]:
-        yield from _wrapped("    waived:   ", first["waived"])
+        yield from wrapped("    waived:   ", first["waived"])
     elif first["severity"] != INFO and not repeat:
-        yield from _wrapped("    expected: ", f"{first['expected']}; found: {first['actual']}")
-        yield from _wrapped("    why:      ", first["why"])
-        yield from _wrapped("    remedy:   ", first["remedy"])
+        yield from wrapped("    expected: ", f"{first['expected']}; found: {first['actual']}")
+        yield from wrapped("    why:      ", first["why"])
+        yield from wrapped("    remedy:   ", first["remedy"])
     effects: dict[str, list[str]] = defaultdict(list)
     for finding in folded:
         effects[finding["rule"]] += [finding["host"]] if finding["host"] else []
     if effects:
-        yield from _wrapped(
+        yield from wrapped(
             "    leads to: ",
             "; ".join(f"{rule} on {listing(hosts, 3)}" if hosts else rule for rule, hosts in effects.items()),
         )
@@ -150,7 +148,7 @@ def _not_checked(report: Report) -> Iterator[str]:
     if gaps:
         yield "Not checked:"
     for reason, hosts in list(gaps.items())[:_MOST]:
-        yield from _wrapped("  - ", f"{listing(hosts, 4)}: {reason}" if hosts else reason)
+        yield from wrapped("  - ", f"{listing(hosts, 4)}: {reason}" if hosts else reason)
     if len(gaps) > _MOST:
         yield f"  … and {len(gaps) - _MOST} more"
     rest = {entry["rule"] for entry in report["not_checked"] if not entry["incomplete"]}
@@ -168,4 +166,4 @@ def _notes(report: Report) -> Iterator[str]:
                 else f"{subject} matches nothing."
             )
     if strangers := [entry["path"] for entry in report["inputs"] if entry["status"] == "unrecognised"]:
-        yield from _wrapped("Not recognised: ", listing(strangers))
+        yield from wrapped("Not recognised: ", listing(strangers))

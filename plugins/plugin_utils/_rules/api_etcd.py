@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from ...module_utils._formats.addresses import Target, identifies, is_ip, is_loopback, parse_target
@@ -50,7 +51,7 @@ def etcd_servers(cluster: Cluster) -> Results:
     """`--etcd-servers` repeats an endpoint, or omits a member while it does not use the host's own; or it names no
     live member (critical)."""
     for host, program in _sources(cluster):
-        items = program.values("etcd-servers")
+        items, fault = program.values("etcd-servers"), partial(Fault, host, about=program)
         if not items:
             yield Unknown(host, "the files do not show --etcd-servers")
             continue
@@ -65,22 +66,20 @@ def etcd_servers(cluster: Cluster) -> Results:
         )
         if absent and not any(_probe(host, item.value).get("status") for item in items):
             expected = listing(url for member in members if member for url in member.clients)
-            yield Fault(host, items[0], "etcd does not listen at --etcd-servers", expected, actual, CRITICAL)
+            yield fault(items[0], "etcd does not listen at --etcd-servers", expected, actual, CRITICAL)
         elif (not own or own not in members) and _none_lives(cluster, host, [item.value for item in items], members):
             follows = [Cause("etcd-member-unhealthy", member.host) for member in members if member]
             follows += [Cause("node-half-joined", host)] if host else []
             message = "--etcd-servers names no live etcd member"
-            yield Fault(host, items[0], message, listing(cluster.etcd.voters), actual, CRITICAL, follows=follows)
+            yield fault(items[0], message, listing(cluster.etcd.voters), actual, CRITICAL, follows=follows)
         elif repeated:
-            yield Fault(host, items[0], f"--etcd-servers repeats {listing(repeated)}", "each member once", actual)
+            yield fault(items[0], f"--etcd-servers repeats {listing(repeated)}", "each member once", actual)
         elif own and own in members:
             continue
         elif not cluster.etcd.size_known or not all(members):
             yield Unknown(host, "its endpoints cannot all be matched with etcd's members")
         elif omitted := [member for member in cluster.etcd.voters if member not in members]:
-            yield Fault(
-                host, items[0], f"--etcd-servers omits {listing(omitted)}", listing(cluster.etcd.voters), actual
-            )
+            yield fault(items[0], f"--etcd-servers omits {listing(omitted)}", listing(cluster.etcd.voters), actual)
 
 
 def _none_lives(cluster: Cluster, host: Host | None, urls: list[str], members: list[Member | None]) -> bool:
@@ -128,7 +127,9 @@ def etcd_protocol(cluster: Cluster) -> Results:
     """An etcd endpoint has the wrong scheme for its port, or is a peer port; or the storage backend is etcd2."""
     for host, program in _sources(cluster):
         if program.value("storage-backend") == "etcd2":
-            yield Fault(host, program.flag("storage-backend"), "the storage backend is etcd2", "etcd3", "etcd2")
+            yield Fault(
+                host, program.flag("storage-backend"), "the storage backend is etcd2", "etcd3", "etcd2", about=program
+            )
         wrong = []
         for item in program.values("etcd-servers"):
             target = parse_target(item.value, 2379)
@@ -141,4 +142,11 @@ def etcd_protocol(cluster: Cluster) -> Results:
         for item, problem, member in wrong[:1]:
             urls = [f"{url.scheme}://{url}" for url in member.clients] if member else []
             actual = listing(entry[0].value for entry in wrong)
-            yield Fault(host, item, f"{item.value} {problem}", listing(urls) if urls else "etcd's client URL", actual)
+            yield Fault(
+                host,
+                item,
+                f"{item.value} {problem}",
+                listing(urls) if urls else "etcd's client URL",
+                actual,
+                about=program,
+            )

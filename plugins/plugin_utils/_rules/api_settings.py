@@ -131,7 +131,7 @@ def no_shutdown_delay(cluster: Cluster) -> Results:
                 f"the API server waits {duration(delay)} at shutdown, and the load balancer needs {duration(detection)}"
             )
             place = program.flag("shutdown-delay-duration") or program
-            yield Fault(host, place, message, f"at least {duration(detection)}", duration(delay))
+            yield Fault(host, place, message, f"at least {duration(detection)}", duration(delay), about=program)
 
 
 def _go_duration(text: str) -> float:

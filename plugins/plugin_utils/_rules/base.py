@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from inspect import cleandoc
-from typing import NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from .._model.cluster import Cluster
 from .._model.hosts import Host
@@ -55,6 +55,8 @@ class Fault:
     #: In order of preference.
     follows: Sequence[Cause] = ()
     risk: Risk | None = None
+    #: The part of the model that is at fault, for the rule's automatic fix.
+    about: Any = None
 
 
 @dataclass

@@ -47,6 +47,7 @@ def san_missing(cluster: Cluster) -> Results:
                 listing(leaf.certificate.names, limit=12),
                 follows=[Cause("cert-copied", leaf.host, [leaf.place.file])],
                 risk=until_restart(leaf) if leaf.role is pki.ETCD_PEER else None,
+                about=leaf,
             )
 
 
@@ -74,4 +75,5 @@ def copied(cluster: Cluster) -> Results:
                 f"a certificate for {listing([leaf.host, *sorted(leaf.host.addresses)])}",
                 listing(leaf.certificate.names, limit=12),
                 risk=until_restart(leaf) if leaf.role is pki.ETCD_PEER else None,
+                about=leaf,
             )

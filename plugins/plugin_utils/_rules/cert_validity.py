@@ -74,7 +74,9 @@ def not_valid(cluster: Cluster) -> Results:
             remedy, follows = "Correct the host's clock. The certificate is fine.", [Cause("host-clock-skew", host)]
         risk = until_restart(leaf) if leaf else None
         expected = f"valid on {timestamp(cluster.now)}"
-        yield Fault(host, place, f"{name} {actual}", expected, actual, remedy=remedy, follows=follows, risk=risk)
+        yield Fault(
+            host, place, f"{name} {actual}", expected, actual, remedy=remedy, follows=follows, risk=risk, about=leaf
+        )
     for host, _, place in cluster.pki.damaged:
         remedy = "Put the certificate back from a backup, or issue it again."
         yield Fault(host, place, "the file holds no readable certificate", "a PEM certificate", "none", remedy=remedy)
@@ -112,6 +114,7 @@ def expiring(cluster: Cluster) -> Results:
             f"expires on {timestamp(certificate.not_after)}",
             CRITICAL if left < limits.cert_critical_days * 86400 else WARNING,
             remedy if leaf else _ROTATE_CA,
+            about=leaf,
         )
 
 
@@ -190,7 +193,15 @@ def not_reloaded(cluster: Cluster) -> Results:
             )
             message = f"{leaf.role.component or API_SERVER} serves another certificate than the one in this file"
             follows = [Cause("cert-key-mismatch", leaf.host, [leaf.place.file])]
-            yield Fault(leaf.host, leaf.place, message, expected, actual, follows=follows)
+            yield Fault(
+                leaf.host,
+                leaf.place,
+                message,
+                expected,
+                actual,
+                follows=follows,
+                about=(leaf.host, leaf.role.component),
+            )
     for component in ELECTED:
         for host, program in cluster.programs(component):
             path, started = program.file_of("kubeconfig"), host.started(component)
@@ -198,4 +209,11 @@ def not_reloaded(cluster: Cluster) -> Results:
             if started and modified and modified > started + _SLACK_SECONDS:
                 changed, since = (timestamp(datetime.fromtimestamp(at, timezone.utc)) for at in (modified, started))
                 message = f"{component} has been running since before its kubeconfig changed"
-                yield Fault(host, Setting("", path), message, f"started after {changed}", f"started on {since}")
+                yield Fault(
+                    host,
+                    Setting("", path),
+                    message,
+                    f"started after {changed}",
+                    f"started on {since}",
+                    about=(host, component),
+                )

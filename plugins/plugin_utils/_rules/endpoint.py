@@ -77,7 +77,9 @@ def pinned(cluster: Cluster) -> Results:
             expected = listing(cluster.endpoints, conjunction="or") if cluster.endpoints else _SHARED
             follows = [Cause("endpoint-not-shared"), Cause("api-single-instance")]
             message = f"{client.label} names {api.host} instead of a shared endpoint"
-            yield Fault(client.host, client.server, message, expected, client.server.value, follows=follows)
+            yield Fault(
+                client.host, client.server, message, expected, client.server.value, follows=follows, about=client
+            )
     unlisted = [node["name"] for node in cluster.nodes or [] if not cluster.directory.find(node["name"])]
     if unlisted:
         yield Unknown(None, f"nodes that are not in the inventory: {listing(unlisted)}")

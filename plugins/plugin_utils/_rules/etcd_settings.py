@@ -79,7 +79,7 @@ def force_new_cluster(cluster: Cluster) -> Results:
         if program.enabled("force-new-cluster"):
             risk = Risk(ETCD, "restart", "it drops every other member and goes on alone")
             place, message = program.flag("force-new-cluster"), "etcd is configured with --force-new-cluster"
-            yield Fault(host, place, message, "not set", "set", risk=risk)
+            yield Fault(host, place, message, "not set", "set", risk=risk, about=program)
 
 
 @rule(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from ...module_utils._formats.program import ETCD
 from ...module_utils._probes.metrics import quantile
 from .._findings import CRITICAL, WARNING
 from .._model.cluster import Cluster
@@ -13,7 +12,6 @@ from .._words import duration, listing, size
 from . import needs
 from .base import Cause, Fault, Results, Unknown, dissenters, rule
 
-_DEFAULT_QUOTA = 2 * 2**30
 #: With fewer samples, the 99th percentile is simply the slowest one.
 _FEWEST_FSYNCS = 100
 
@@ -71,15 +69,7 @@ def alarm(cluster: Cluster) -> Results:
     for name, members in raised.items():
         first = members[0]
         message = f"etcd's {name} alarm is set, for {listing(members)}"
-        yield Fault(first.host, first.place or first.program, message, "no alarm", name)
-
-
-def _quota(member: Member) -> float | None:
-    """What it reports, or else what it is configured with. 0 means the default."""
-    program = member.host.in_force(ETCD) if member.host else None
-    configured = (program.number("quota-backend-bytes", 0) or _DEFAULT_QUOTA) if program and program.complete else None
-    quota: float | None = member.metrics.get("quota") or member.status.get("quota") or configured
-    return quota
+        yield Fault(first.host, first.place or first.program, message, "no alarm", name, about=first)
 
 
 @rule(
@@ -96,7 +86,7 @@ def near_quota(cluster: Cluster) -> Results:
     """The database is over `etcd_quota_warning_percent`, or `etcd_quota_critical_percent`, of its real quota."""
     limits = cluster.limits
     for member in (member for member in cluster.etcd.members if member.status):
-        quota, used = _quota(member), member.status["db_size"]
+        quota, used = member.quota, member.status["db_size"]
         if not quota:
             yield Unknown(member.host, f"the quota of member {member.name} is not known")
         elif quota > 0 and used * 100 > quota * limits.etcd_quota_warning_percent:
@@ -133,7 +123,12 @@ def fragmented(cluster: Cluster) -> Results:
             message = f"only {used / total:.0%} of the database of {member.name} is in use"
             expected = f"at least {limits.etcd_in_use_percent:g}%"
             yield Fault(
-                member.host, member.program or member.place, message, expected, f"{size(used)} of {size(total)}"
+                member.host,
+                member.program or member.place,
+                message,
+                expected,
+                f"{size(used)} of {size(total)}",
+                about=member,
             )
 
 

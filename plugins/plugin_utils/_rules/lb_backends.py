@@ -52,7 +52,13 @@ def single_backend(cluster: Cluster) -> Results:
         place = next(iter(balancer.listener.active), balancer.place)
         actual = count(len(backends), "backend")
         yield Fault(
-            balancer.host, place, message, "every control-plane host", actual, follows=[Cause("api-single-instance")]
+            balancer.host,
+            place,
+            message,
+            "every control-plane host",
+            actual,
+            follows=[Cause("api-single-instance")],
+            about=balancer,
         )
 
 
@@ -91,6 +97,7 @@ def backend_missing(cluster: Cluster) -> Results:
             listing(host.name or listing(sorted(host.addresses)) for host in cluster.apiservers),
             listing(backend.name for backend in balancer.listener.active if not balancer.withdrawn(backend)),
             follows=[Cause("lb-single-backend", balancer.host)],
+            about=balancer,
         )
 
 
@@ -126,7 +133,14 @@ def backend_stale(cluster: Cluster) -> Results:
                 continue
             if proof := _proof_of_stale(cluster, balancer, backend, machine):
                 message = f"server {backend.name} of {balancer} is no API server: {proof}"
-                yield Fault(balancer.host, backend, message, "only control-plane hosts", str(backend.target))
+                yield Fault(
+                    balancer.host,
+                    backend,
+                    message,
+                    "only control-plane hosts",
+                    str(backend.target),
+                    about=(balancer, backend),
+                )
             else:
                 yield Unknown(balancer.host, f"nothing shows whether {backend.target} is a control-plane host")
 
@@ -193,6 +207,7 @@ def peers_differ(cluster: Cluster) -> Results:
                     listing(sorted(pools[balancer])),
                     follows=[Cause(f"lb-{name}", balancer.host) for name in ("single-backend", "backend-missing")]
                     + [Cause("lb-backend-stale", host) for host in (balancer.host, peers[0].host)],
+                    about=[balancer, *peers],
                 )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from ...module_utils._balancer.model import Backend, Check
 from .._findings import CRITICAL, INFO, WARNING
@@ -25,7 +26,8 @@ def _judge(
     for balancer in cluster.balancers:
         matches = [(b, b.check) for b in balancer.listener.active if b.check and wanted(b, b.check)]
         if matches:
-            yield fault(balancer, matches[0][1], listing(backend.name for backend, _ in matches))
+            found = fault(balancer, matches[0][1], listing(backend.name for backend, _ in matches))
+            yield replace(found, about=balancer)
         elif not balancer.listener.active or not all(backend.check for backend in balancer.listener.active):
             yield Unknown(balancer.host, f"the files do not show the health check of {balancer}")
 
@@ -173,6 +175,7 @@ def rejected(cluster: Cluster) -> Results:
                 message,
                 "a status that it accepts",
                 f"{status} for {check.method} {check.path}",
+                about=balancer,
             )
 
 

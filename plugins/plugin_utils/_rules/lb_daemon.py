@@ -157,10 +157,15 @@ def maxconn(cluster: Cluster) -> Results:
             name, used, limit = full[0]
             message = f"{name} uses {used} of its {limit} connections"
             yield Fault(
-                balancer.host, capacity or balancer.place, message, f"at most {share:g}%", f"{used / limit:.0%}"
+                balancer.host,
+                capacity or balancer.place,
+                message,
+                f"at most {share:g}%",
+                f"{used / limit:.0%}",
+                about=balancer,
             )
         elif capacity and capacity.value < needed and not balancer.local:
             message = f"{balancer} allows {count(capacity.value, 'connection')} for {count(nodes, 'node')}"
-            yield Fault(balancer.host, capacity, message, f"at least {needed}", str(capacity.value))
+            yield Fault(balancer.host, capacity, message, f"at least {needed}", str(capacity.value), about=balancer)
         elif not usage:
             yield Unknown(balancer.host, "connections in use are known only from HAProxy's runtime socket")

@@ -49,7 +49,9 @@ def proxy_protocol(cluster: Cluster) -> Results:
     for balancer in cluster.balancers:
         if sent := [backend for backend in balancer.listener.active if backend.proxy_protocol]:
             message = f"{balancer} sends a PROXY header to {listing(backend.name for backend in sent)}"
-            yield Fault(balancer.host, sent[0].proxy_protocol, message, "no PROXY header", "a PROXY header")
+            yield Fault(
+                balancer.host, sent[0].proxy_protocol, message, "no PROXY header", "a PROXY header", about=balancer
+            )
 
 
 @rule(
@@ -79,6 +81,7 @@ def idle_timeout(cluster: Cluster) -> Results:
                 f"at least {duration(limits.lb_idle_warning_seconds)}",
                 duration(timeout.value),
                 CRITICAL if timeout.value <= limits.lb_idle_critical_seconds else WARNING,
+                about=balancer,
             )
 
 
@@ -106,7 +109,7 @@ def no_retry(cluster: Cluster) -> Results:
             actual = listing(text for _, _, text in faults)
             place = next((Setting("", file, line) for file, line, _ in faults if line), balancer.place)
             expected = f"a retry on another server within {duration(limit)}"
-            yield Fault(balancer.host, place, f"in {balancer}, {actual}", expected, actual)
+            yield Fault(balancer.host, place, f"in {balancer}, {actual}", expected, actual, about=balancer)
         elif not retries or not connect:
             yield Unknown(balancer.host, f"the files do not show how {balancer} retries")
 
@@ -130,7 +133,9 @@ def dead_sessions(cluster: Cluster) -> Results:
         if False in closes:
             actual = f"open for the idle timeout ({duration(idle.value)})" if idle else "open for the idle timeout"
             message = f"{balancer} leaves connections to a dead server open"
-            yield Fault(balancer.host, balancer.place, message, "closed when the server is found dead", actual)
+            yield Fault(
+                balancer.host, balancer.place, message, "closed when the server is found dead", actual, about=balancer
+            )
         elif closes != {True}:
             yield Unknown(balancer.host, f"the files do not show whether {balancer} closes them")
 

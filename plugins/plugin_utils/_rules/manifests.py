@@ -6,7 +6,6 @@ import posixpath
 from collections import defaultdict
 
 from ...module_utils._formats import records
-from ...module_utils._formats.addresses import is_placeholder
 from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, ETCD, Program
 from ...module_utils._formats.source import Setting
 from .._findings import CRITICAL, WARNING
@@ -94,25 +93,17 @@ def shadowed(cluster: Cluster) -> Results:
             for path in (path for path in paths if path != main):
                 names = [posixpath.basename(name) for name in (path, main)]
                 message = f"{names[0]} defines the pod {pod}, as {names[1]} does"
-                yield Fault(host, Setting("", path), message, "one file for each pod", listing(names))
-
-
-def _values(program: Program, name: str) -> list[str]:
-    return [flag.value for flag in program.flags.get(name, [])]
+                yield Fault(
+                    host, Setting("", path), message, "one file for each pod", listing(names), about=(host, path)
+                )
 
 
 def _against_process(host: Host, program: Program) -> Results:
     process = host.running.get(program.component)
-    if not process or not (program.complete and process.complete):
-        return
-    changed = [name for name in {**program.flags, **process.flags} if _values(program, name) != _values(process, name)]
-    # What a variable or a masked secret stands for is not known here.
-    changed = [name for name in changed if not any(map(is_placeholder, _values(program, name)))]
-    if changed:
+    if process and (changed := program.differences(process)):
         expected, actual = (
             listing(
-                f"--{name}={','.join(_values(side, name))}" if name in side.flags else f"no --{name}"
-                for name in changed
+                f"--{name}={','.join(side.spelled(name))}" if name in side.flags else f"no --{name}" for name in changed
             )
             for side in (program, process)
         )

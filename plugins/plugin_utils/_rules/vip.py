@@ -177,6 +177,7 @@ def no_check(cluster: Cluster) -> Results:
             f"a check of {subject}",
             f"tracked: {tracked}",
             risk=_stranded(vip, programs),
+            about=carrier,
         )
 
 
@@ -201,7 +202,9 @@ def cannot_move(cluster: Cluster) -> Results:
             message = f"{vip} stays on {carrier.host.name or 'this host'} when its check fails: {obstacle}"
             weight = watchers[0].weight
             actual = f"weight {weight.value if weight else '?'} at priority {carrier.priority}"
-            yield Fault(carrier.host, weight, message, "a peer takes over", actual, risk=_stranded(vip, programs))
+            yield Fault(
+                carrier.host, weight, message, "a peer takes over", actual, risk=_stranded(vip, programs), about=carrier
+            )
 
 
 @rule(

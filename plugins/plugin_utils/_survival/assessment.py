@@ -71,6 +71,14 @@ class Simulation:
         result = every(outcomes)
         return result if result.ok is False else every([result, anywhere])
 
+    def spares(self, host: Host) -> Outcome:
+        """Whether nobody is the worse for the loss of a host. What is broken or unknown already stays so."""
+        lost = frozenset([host])
+        pairs = [(self._world(frozenset())[0].servers.quorum, self._world(lost)[0].servers.quorum)]
+        others = (index for index, group in enumerate(self.groups) if not group.hosts <= lost)
+        pairs += [(self._fares(frozenset(), index), self._fares(lost, index)) for index in others]
+        return every(after for before, after in pairs if before.ok not in (False, after.ok))
+
     def tolerance(self) -> tuple[int | None, list[list[str]], list[str]]:
         """How many arbitrary hosts can go, the smallest sets that are too much, and what is missing to tell."""
         for size in range(len(self.infrastructure) + 1):

@@ -5,3 +5,4 @@ quorate_report_dir: quorate-report
 quorate_fail_on: critical
 quorate_waivers: []
 quorate_thresholds: {}
+quorate_anonymous_auth: ""

@@ -7,5 +7,6 @@
     fail_on: "{{ quorate_fail_on }}"
     thresholds: "{{ quorate_thresholds }}"
     waivers: "{{ quorate_waivers }}"
+    anonymous_auth: "{{ quorate_anonymous_auth }}"
   run_once: true
   register: quorate_result

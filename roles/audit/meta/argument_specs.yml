@@ -25,7 +25,7 @@ argument_specs:
       quorate_report_dir:
         type: path
         default: quorate-report
-        description: Where C(snapshot.json) and C(report.json) go. A relative path starts at the caller's working directory.
+        description: Where the results go. A relative path starts at the caller's working directory.
       quorate_fail_on:
         type: str
         default: critical
@@ -40,3 +40,8 @@ argument_specs:
         type: dict
         default: {}
         description: Limits to change, by name. The rule reference lists them.
+      quorate_anonymous_auth:
+        type: raw
+        default: ""
+        description: Whether the API servers allow anonymous requests, where the evidence does not show it.
+          Only then does C(fixes.patch) switch a health check to C(/readyz).

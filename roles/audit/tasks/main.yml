@@ -7,6 +7,7 @@
     fail_on: "{{ quorate_fail_on }}"
     thresholds: "{{ quorate_thresholds }}"
     waivers: "{{ quorate_waivers }}"
+    anonymous_auth: "{{ quorate_anonymous_auth }}"
   run_once: true
   register: _quorate_run
 
@@ -34,5 +35,6 @@
     fail_on: "{{ quorate_fail_on }}"
     thresholds: "{{ quorate_thresholds }}"
     waivers: "{{ quorate_waivers }}"
+    anonymous_auth: "{{ quorate_anonymous_auth }}"
   run_once: true
   register: quorate_result

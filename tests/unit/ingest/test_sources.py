@@ -136,7 +136,8 @@ def test_todays_report_has_every_released_field():
 def test_a_snapshot_of_files_gives_the_same_report(tmp_path):
     folder = write(tmp_path / "in", bundle(World().haproxy("1h", "3s")))
     write(
-        tmp_path / "out", {"snapshot.json": json.dumps(loading.load(folder, NOW), sort_keys=True), "report.json": "{}"}
+        tmp_path / "out",
+        {"snapshot.json": json.dumps(loading.load(folder, NOW).snapshot, sort_keys=True), "report.json": "{}"},
     )
     assert analyze(tmp_path / "out") == analyze(folder)
 

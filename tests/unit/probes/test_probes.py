@@ -9,7 +9,6 @@ import pytest
 from plugins.module_utils._formats.addresses import Target
 from plugins.module_utils._formats.redaction import digester
 from plugins.module_utils._probes import files, metrics, processes, proxies, restarts, wire
-from plugins.module_utils._probes.discovery import Host
 from plugins.module_utils._probes.session import Session, Task
 from tests.support import pki
 from tests.support.files import write
@@ -101,11 +100,8 @@ def test_only_the_hosts_own_daemons_count(tmp_path):
 
 
 def test_a_daemons_complaint_quotes_no_secret():
-    session = Session(1)
-    host = Host(session, files.LiveFiles(session, digester(b"")), [])
-    host.files.records["/h.cfg"] = {"text": "stats auth REDACTED"}
     output = "[NOTICE] (7) : version\n[ALERT]    (7) : config : parsing [/h.cfg:9] : 'stats' doesn't take 'hunter2'.\n"
-    assert proxies.first_complaint(host, output) == {
+    assert proxies.first_complaint("stats auth REDACTED", output) == {
         "message": "config : parsing [/h.cfg:9] : 'stats' doesn't take REDACTED.",
         "file": "/h.cfg",
         "line": 9,

@@ -1,0 +1,82 @@
+"""Steady load through the endpoint, to count what an event costs its clients."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+
+import requests
+
+from lab import network
+from lab.clients import Administrator
+
+PER_SECOND = 20
+TIMEOUT = 4
+
+
+@dataclass
+class Tally:
+    #: When each request began, and what went wrong with it.
+    requests: list[tuple[float, str | None]] = field(default_factory=list)
+
+    @property
+    def failures(self) -> list[str]:
+        return [error for _, error in self.requests if error]
+
+    def since(self, moment: float) -> Tally:
+        return Tally([request for request in self.requests if request[0] >= moment])
+
+    def __str__(self) -> str:
+        return f"{len(self.failures)} of {len(self.requests)}"
+
+
+@contextmanager
+def flowing() -> Iterator[Tally]:
+    """Reads from etcd, each on a new TLS connection, with no retry. The tally is whole once the block has ended."""
+    client, tally, stop = Administrator(), Tally(), threading.Event()
+
+    def request() -> None:
+        began, error = time.monotonic(), None
+        try:
+            client.get(timeout=TIMEOUT)
+        except requests.RequestException as failure:
+            error = f"{time.strftime('%T')} {failure}"
+        late = time.monotonic() - began > TIMEOUT  # the library's limit is for each read
+        tally.requests.append((began, error or ("too late" if late else None)))
+
+    def pace() -> None:
+        with ThreadPoolExecutor(2 * PER_SECOND * TIMEOUT, initializer=network.enter) as pool:
+            due = time.monotonic()
+            while not stop.wait(max(due - time.monotonic(), 0)):
+                pool.submit(request)
+                due += 1 / PER_SECOND
+
+    thread = threading.Thread(target=pace)
+    thread.start()
+    try:
+        yield tally
+    finally:
+        stop.set()
+        thread.join()
+
+
+class Watch:
+    """A watch through the endpoint on which nothing happens, unless it is of `leases`."""
+
+    def __init__(self, resource: str = "podtemplates") -> None:
+        self.closed_at: float | None = None
+        group = "apis/coordination.k8s.io" if resource == "leases" else "api"
+        with ThreadPoolExecutor(1, initializer=network.enter) as pool:
+            path = f"/{group}/v1/{resource}?watch=1"
+            reply = pool.submit(Administrator().get, path, timeout=None, stream=True).result(TIMEOUT)
+        threading.Thread(target=self._follow, args=[reply], daemon=True).start()
+
+    def _follow(self, reply: requests.Response) -> None:
+        with suppress(requests.RequestException):
+            for _ in reply.iter_content(None):
+                pass
+        self.closed_at = time.monotonic()

@@ -1,0 +1,59 @@
+"""Private: begins the next stage of a repair, or ends the run."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ..plugin_utils._ansible.controller_action import ControllerAction, record
+from ..plugin_utils._errors import QuorateError
+from ..plugin_utils._repair import outcome
+from ..plugin_utils._repair.conductor import Conductor
+from ..plugin_utils._repair.state import Run, Visit
+from ..plugin_utils._reports import files, repair, terminal
+from ..plugin_utils._settings import Settings
+from ..plugin_utils._spool import Spool
+
+
+def _label(run: Run, visit: Visit) -> str:
+    """Nothing from a host, since it becomes a variable."""
+    subject = f" {run.steps[visit.step - 1].host}" if visit.step and visit.do.endswith("drain") else ""
+    return (f"step {visit.step}: " if visit.step else "") + visit.do + subject
+
+
+class ActionModule(ControllerAction):
+    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        conductor = Conductor(Spool(Path(args["spool"])))
+        run, folder = conductor.run, conductor.spool.folder
+        if args["stage"] == "end":
+            return _end(conductor)
+        conductor.begin(args["stage"])
+        run.save(folder)
+        if args["stage"] == "change" and (run.steps or not run.failure):
+            plan = outcome.describe(run, None)
+            (folder / "plan").write_text(json.dumps(plan))
+            Display().display(f"\n{repair.plan(plan, with_diffs=run.given['diff'])}\n")
+        visits = [{"host": v.host, "index": index, "label": _label(run, v)} for index, v in enumerate(run.visits)]
+        would_change = args["stage"] == "change" and run.given["check"] and bool(run.steps) and not run.failure
+        return {"visits": visits, "touched": run.touched, "changed": would_change}
+
+
+def _end(conductor: Conductor) -> dict[str, Any]:
+    run, folder, plan = conductor.run, conductor.report_folder, conductor.spool.folder / "plan"
+    report = None
+    try:
+        report = record(conductor.snapshot(), Settings.parse(run.given), folder)[0]
+    except QuorateError as error:
+        run.failure = run.failure or str(error)
+    described = outcome.describe(run, report)
+    files.write_json(folder / "remediation.json", described)
+    printed = json.loads(plan.read_text()) if plan.exists() else None
+    Display().display(f"\n{repair.outcome(described, str(folder), printed)}\n")
+    result = {"run": run.id, "record": str(folder / "remediation.json")}
+    if report:
+        result.update(verdict=report["verdict"], counts=report["counts"], report=str(folder / "report.json"))
+    failure = described["failure"]
+    return {**result, "failed": True, "msg": terminal.printable(failure)} if failure else result

@@ -1,0 +1,46 @@
+"""Private: makes one call of a repair on one host. A failure is kept for the end, so that cleaning up goes on."""
+
+from __future__ import annotations
+
+import json
+import time
+from pathlib import Path
+from typing import Any
+
+from ansible.utils.display import Display
+
+from ..module_utils._probes.session import DEADLINE_FACTOR
+from ..plugin_utils._ansible.reach import HostAction
+from ..plugin_utils._repair.state import Json
+from ..plugin_utils._repair.visiting import Visitor
+from ..plugin_utils._reports import terminal
+from ..plugin_utils._spool import Spool
+
+#: The calls that may wait for a component to come back, and once more after putting it back.
+_PATIENT = ("apply", "settle", "look")
+_OTHER_SECONDS = 120
+
+
+class ActionModule(HostAction):
+    def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
+        super().run(tmp, task_vars)
+        visitor = Visitor(Spool(Path(self._task.args["spool"])))
+        run = visitor.run
+        visit, failure = run.visits[int(self._task.args["index"])], run.failure
+        call = visitor.call(visit)
+        changed = bool(call and visitor.answered(visit, self._ask(call, visitor.spool, task_vars or {})))
+        run.save(visitor.spool.folder)
+        if run.failure != failure:
+            Display().display(f"Stopping: {terminal.printable(run.failure)}", color="red")
+        return {"changed": changed} if call else {"changed": False, "skipped": True}
+
+    def _ask(self, call: Json, spool: Spool, task_vars: dict[str, Any]) -> Json:
+        context, started = call["context"], time.time()
+        seconds = context["timeout"] * DEADLINE_FACTOR
+        if call["operation"] not in ("lock", "unlock", "read"):
+            seconds += _OTHER_SECONDS + 3 * context["patience"] * (call["operation"] in _PATIENT)
+        options = {"call": json.dumps(call), "digest_key": spool.digest_key}
+        result = self.reach("_repair", options, task_vars, "answer", seconds)
+        if "error" in result:
+            return {"refused": result["error"], "lost": True}
+        return {**json.loads(result["answer"]), "call": {"started": started, "finished": time.time()}}

@@ -1,0 +1,88 @@
+"""Taking an API server out of rotation for the length of a step. The journal remembers it, should the run die."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from .._edits.draft import RefusedError
+from . import journal, transaction
+from .base import Context, require, wait_until
+from .journal import Entry
+from .proxy import Proxy
+from .runtime import Runtime
+
+_SECONDS = 15
+
+
+def drain(context: Context, entry: Entry, servers: list[dict[str, str]]) -> None:
+    """Through HAProxy's socket where that is allowed, or else in the file, with a reload."""
+    proxy = Proxy(context, entry.subject, [])
+    runtime = proxy.runtime()
+    rows, withdrawn = runtime.servers(), runtime.withdrawn()
+    names = [f"{server['pool']}/{server['name']}" for server in servers]
+    if rows:
+        for pool in {server["pool"] for server in servers}:
+            require(partial(_lacks_others, runtime, pool, names), _SECONDS)
+        entry.baseline = {"drained": [name for name in names if name not in withdrawn]}
+        entry.save(journal.DONE)
+        if all(runtime.set_state(name, "drain") for name in entry.baseline["drained"]):
+            return
+        entry.discard()
+    proxy.wishes = [
+        {
+            "name": server["pool"],
+            "servers": [{"name": server["name"], "address": server["address"], "state": "disabled"}],
+        }
+        for server in servers
+    ]
+    transaction.commit(proxy, entry, transaction.prepare(proxy, {}, str, final=True))
+
+
+def _lacks_others(runtime: Runtime, pool: str, names: list[str]) -> str | None:
+    rows = runtime.servers()
+    others = [row["status"] for name, row in rows.items() if name.startswith(f"{pool}/") and name not in names]
+    return None if any(status in ("UP", "no check") for status in others) else f"no other server of {pool} is up"
+
+
+def restore(context: Context) -> list[dict[str, Any]]:
+    """Put back whatever any run has drained here."""
+    restored = []
+    for entry in reversed([entry for entry in journal.entries() if entry.step.get("temporary")]):
+        proxy = Proxy(context, entry.subject, [])
+        if entry.files:
+            _restore_file(proxy, entry)
+        else:
+            _restore_state(proxy, entry.baseline["drained"])
+        entry.discard()
+        restored.append(entry.step)
+    return restored
+
+
+def _restore_file(proxy: Proxy, entry: Entry) -> None:
+    before, after = entry.contents("before"), entry.contents("after")
+    now = {path: proxy.read(path) for path in before}
+    if now not in (before, after):
+        entry.discard()
+        raise RefusedError(f"{', '.join(before)} was edited while a server was disabled in it. Enable that by hand")
+    if now == after and entry.state == journal.DONE:
+        proxy.configuration()
+        proxy.daemon.require_reloadable(list(proxy.seen))
+    entry.save(journal.UNDOING)
+    for path, text in before.items():
+        proxy.write(path, text, None)
+    proxy.activate({**entry.baseline, "passing": []})
+
+
+def _restore_state(proxy: Proxy, names: list[str]) -> None:
+    runtime = proxy.runtime()
+    for name in names:
+        if name in runtime.servers() and not runtime.set_state(name, "ready") and name in runtime.withdrawn():
+            raise RefusedError(f"HAProxy's socket does not put {name} back into rotation")
+
+    def down() -> str | None:
+        rows = runtime.servers()
+        return next((name for name in names if rows.get(name, {}).get("status", "UP") not in ("UP", "no check")), None)
+
+    if name := wait_until(down, _SECONDS) or "":
+        proxy.context.notes.append(f"{name} is back in rotation, and does not pass its check yet")

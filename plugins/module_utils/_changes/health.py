@@ -1,0 +1,46 @@
+"""Whether this host's components work, at this moment."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._formats.program import API_SERVER, ELECTED, ETCD
+from .._probes import apiserver, credentials, etcd, wire
+from .._probes.discovery import Host
+from .base import Context
+
+
+def survey(host: Host) -> etcd.Survey:
+    return etcd.Survey(host.session, list(credentials.from_files(etcd.certificate_pairs(host))), measure_all=False)
+
+
+def member(host: Host) -> dict[str, Any]:
+    program = host.program(ETCD)
+    return survey(host).member(etcd.own_endpoint(program), program, measure=False) if program else {}
+
+
+def trouble(context: Context, host: Host, component: str) -> str | None:
+    """None if it is healthy. Of a program without a health check, that only says that it runs."""
+    program = host.running.get(component)
+    if not host.processes_of(component):
+        return f"{component} is not running"
+    if component == ETCD:
+        answer = member(host)
+        return None if answer.get("healthy") else f"etcd is not healthy: {answer.get('detail')}"
+    if program and component == API_SERVER:
+        reply = apiserver.readiness(host, program, context.kubeconfig)
+    elif program and component in ELECTED:
+        target = apiserver.local_target(program, ELECTED[component])
+        reply = wire.Client(target, context.timeout, wire.context()).get("/healthz")
+    else:
+        return None
+    return None if reply.ok else f"{component} is not ready: {reply.explain()}"
+
+
+def healthy(context: Context, host: Host, components: list[str]) -> list[str]:
+    return [component for component in dict.fromkeys(components) if not trouble(context, host, component)]
+
+
+def first_trouble(context: Context, components: list[str]) -> str | None:
+    host = context.visit()
+    return next(filter(None, (trouble(context, host, component) for component in components)), None)

@@ -1,0 +1,98 @@
+"""The lock that keeps two runs apart. It is a file on each host, so it needs neither the API nor etcd."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+from .._edits.draft import RefusedError
+from . import storage
+
+#: A reboot empties it, and restarts the clock that leases are measured by.
+FOLDER = "/run/quorate"
+SECONDS = 30
+
+
+def _open(name: str) -> IO[str]:
+    return open(os.path.join(storage.private_folder(FOLDER), name), "a", encoding="ascii")
+
+
+def _read() -> dict[str, Any]:
+    return dict(json.loads(storage.read(f"{FOLDER}/lease") or "{}"))
+
+
+def _write(run: str, calls: int) -> None:
+    storage.write(f"{FOLDER}/lease", json.dumps({"run": run, "calls": calls, "expires": time.monotonic() + SECONDS}))
+
+
+@contextmanager
+def _alone() -> Iterator[None]:
+    with _open("turn") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def _is_working() -> bool:
+    """A step outlives its controller: it finishes, or puts the host back."""
+    with _open("working") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+def _describe(lease: dict[str, Any]) -> dict[str, Any]:
+    """`calls` rises only while the holder's controller lives."""
+    if not lease:
+        return {}
+    return {
+        "run": lease["run"],
+        "calls": lease["calls"],
+        "lapsed": lease["expires"] < time.monotonic() and not _is_working(),
+    }
+
+
+def look() -> dict[str, Any]:
+    with _alone():
+        return _describe(_read())
+
+
+def take(run: str, dead: list[str]) -> dict[str, Any]:
+    """Returns the holder that is in the way, if any. A lapsed lease may belong to a run that is busy on another host,
+    so only those of runs that are known to be dead are taken over."""
+    with _alone():
+        holder = _describe(_read())
+        if holder and holder["run"] != run and not (holder["run"] in dead and holder["lapsed"]):
+            return holder
+        _write(run, 0)
+    return {}
+
+
+def release(run: str) -> None:
+    with _alone():
+        if _read().get("run") == run:
+            storage.write(f"{FOLDER}/lease", None)
+
+
+@contextmanager
+def held(run: str) -> Iterator[None]:
+    """Work under the lease, and renew it."""
+    with _open("working") as working:
+        with _alone():
+            lease = _read()
+            if lease.get("run") != run:
+                raise RefusedError("this run no longer holds the lock: the host has rebooted, or another run took over")
+            fcntl.flock(working, fcntl.LOCK_SH)
+            _write(run, lease["calls"] + 1)
+        try:
+            yield
+        finally:
+            with _alone():
+                if (lease := _read()).get("run") == run:
+                    _write(run, lease["calls"])

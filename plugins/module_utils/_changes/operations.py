@@ -1,0 +1,137 @@
+"""What the controller can ask of a host during a repair."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
+from .._edits.draft import RefusedError
+from .._formats.redaction import digester, file_digest
+from .._probes.collect import collect
+from .._probes.files import explain
+from .._probes.session import ProbeError
+from . import drains, issuing, journal, lease, storage, transaction
+from .base import Change, Context, wait_until
+from .certificates import Certificates
+from .clients import Kubeconfig
+from .component import Component
+from .etcd_care import Care
+from .journal import Contents, Entry
+from .proxy import Proxy
+from .stored import Published, Stored
+from .vrrp import Vrrp
+
+Json = dict[str, Any]
+
+_KINDS: dict[str, type[Change]] = {
+    "haproxy": Proxy,
+    "nginx": Proxy,
+    "keepalived": Vrrp,
+    "certificates": Certificates,
+    "component": Component,
+    "kubeconfig": Kubeconfig,
+    "published-kubeconfig": Published,
+    "kubeadm": Stored,
+    "etcd": Care,
+}
+
+
+def perform(call: Json, digest_key: str) -> Json:
+    """Returns the operation's answer, or `refused` with the reason."""
+    signal.signal(signal.SIGHUP, lambda *_: None)  # a step is finished even if the connection is lost
+    visit, operation = _Visit(call, digest_key), call["operation"]
+    unguarded = operation in ("lock", "look", "unlock") or not call["locked"]
+    try:
+        with nullcontext() if unguarded else lease.held(call["run"]):
+            method: Callable[..., Json] = getattr(visit, operation)
+            answer = method(**call["arguments"])
+    except (RefusedError, ProbeError) as error:
+        answer = {"refused": str(error)}
+    except OSError as error:
+        answer = {"refused": f"{error.filename or operation}: {explain(error)}"}
+    return {**answer, "notes": visit.context.notes}
+
+
+class _Visit:
+    def __init__(self, call: Json, digest_key: str) -> None:
+        self.context, self._run = Context(**call["context"]), call["run"]
+        self._key, self._digest = digest_key, digester(digest_key.encode())
+
+    def lock(self, dead: list[str]) -> Json:
+        return {"holder": lease.take(self._run, dead)}
+
+    def look(self, outwait: Json | None) -> Json:
+        """`outwait` is a holder as it was seen. This waits until that has lapsed, or has shown that it lives."""
+        if outwait:
+            wait_until(
+                lambda: "held" if lease.look() == {**outwait, "lapsed": False} else None,
+                3 * self.context.patience + lease.SECONDS,
+            )
+        return {"holder": lease.look()}
+
+    def read(self) -> Json:
+        return {"evidence": collect(self.context.timeout, self._key, self.context.kubeconfig, 0)}
+
+    def unlock(self) -> Json:
+        lease.release(self._run)
+        return {}
+
+    def settle(self) -> Json:
+        """Finish what a dead run left. Its drained backends are put back apart, once every host has settled."""
+        done = []
+        for entry in journal.entries():
+            if entry.state in (journal.APPLYING, journal.UNDOING) and not entry.step.get("temporary"):
+                outcome = transaction.finish(_KINDS[entry.subject["kind"]](self.context, entry.subject, []), entry)
+                done.append(f'"{entry.step["title"]}" of run {entry.run} was {outcome}')
+        return {"settled": done}
+
+    def drain(self, name: str, title: str, proxies: list[Json]) -> Json:
+        for index, proxy in enumerate(proxies):
+            entry = Entry(self._run, f"{name}-{index}", {"title": title, "temporary": True}, proxy["subject"])
+            drains.drain(self.context, entry, proxy["servers"])
+        return {}
+
+    def undrain(self) -> Json:
+        return {"settled": [f'"{step["title"]}" was undone' for step in drains.restore(self.context)]}
+
+    def request(self, requests: list[Json]) -> Json:
+        return {"requests": [issuing.signing_request(request) for request in requests]}
+
+    def sign(self, requests: list[Json]) -> Json:
+        return {"certificates": [issuing.sign(request) for request in requests]}
+
+    def _prepare(self, step: Json, digests: dict[str, str], *, final: bool) -> tuple[Change, Entry, Contents]:
+        change = _KINDS[step["subject"]["kind"]](self.context, step["subject"], step["wishes"])
+        if not step["undoes"]:
+            entry = Entry(self._run, step["name"], step["summary"], step["subject"])
+            return change, entry, transaction.prepare(change, digests, self._digest, final=final)
+        run, name = step["undoes"]
+        done = [entry for entry in journal.entries() if entry.run == run and entry.state == journal.DONE]
+        for entry in (entry for entry in done if entry.name == name):
+            later = [other for other in done if other.name > name]
+            return change, entry, transaction.prepare_undoing(change, entry, final=final, later=later)
+        raise RefusedError(f"the backup of step {name} of run {run} is no longer on this host")
+
+    def rehearse(self, steps: list[Json], digests: dict[str, str]) -> Json:
+        outcomes = []
+        for step in steps:
+            self.context.notes = []
+            try:
+                change, _, after = self._prepare(step, digests, final=False)
+                outcomes.append({"diff": transaction.diff(change, after), "notes": self.context.notes})
+            except RefusedError as error:
+                outcomes.append({"refused": str(error)})
+        self.context.notes = []
+        return {"outcomes": outcomes}
+
+    def apply(self, step: Json, digests: dict[str, str]) -> Json:
+        change, entry, after = self._prepare(step, digests, final=True)
+        diff = transaction.diff(change, after)
+        (transaction.undo if step["undoes"] else transaction.commit)(change, entry, after)
+        for wish in step["wishes"]:
+            if wish.get("signed"):
+                issuing.forget_key(wish)
+        written = {path: text and file_digest(self._digest, storage.encode(text)) for path, text in after.items()}
+        return {"diff": diff, "digests": written}

@@ -1,0 +1,40 @@
+"""From a planned wish to its editor. The plan, the patch and the hosts all go through here."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._formats.source import Setting
+from . import flags, haproxy, keepalived, kubeadm, kubeconfig, nginx
+from .draft import Draft
+from .pools import Pool
+
+#: What is changed: its `kind`, and what it takes to find it again. It is stored in the journal.
+Subject = dict[str, Any]
+Wish = dict[str, Any]
+
+
+def apply(draft: Draft, subject: Subject, wish: Wish, *, has_keepalive_timers: bool = False) -> None:
+    kind, paths = subject["kind"], subject.get("files", [])
+    if kind == "haproxy":
+        haproxy.edit(draft, paths, Pool.of(wish), has_keepalive_timers=has_keepalive_timers)
+    elif kind == "nginx":
+        nginx.edit(draft, paths[0], Pool.of(wish))
+    elif kind == "keepalived":
+        keepalived.edit(draft, paths[0], keepalived.Instance(**wish))
+    elif kind == "kubeadm":
+        kubeadm.edit(draft, paths[0], kubeadm.Configuration(**wish))
+    elif kind in ("kubeconfig", "published-kubeconfig"):
+        draft[paths[0]] = kubeconfig.with_server(draft[paths[0]], paths[0], wish["server"])
+    elif "flag" in wish:
+        _set_flag(draft, subject["component"], wish)
+
+
+def _set_flag(draft: Draft, component: str, wish: Wish) -> None:
+    name, value, place = wish["flag"], wish["value"], Setting(wish["now"] or "", wish["file"], wish["line"])
+    if wish["in_list"]:
+        flags.edit_manifest(draft, wish["file"], {name: value})
+    elif wish["now"] is None:
+        flags.add_to_unit(draft, name, value, component, place)
+    else:
+        flags.edit_in_place(draft, name, value, place)

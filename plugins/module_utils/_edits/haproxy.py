@@ -1,0 +1,142 @@
+"""Bringing one HAProxy backend to what is wished. `defaults` and other services' sections are never touched."""
+
+from __future__ import annotations
+
+from .._balancer import from_haproxy, haproxy_checks
+from .._balancer.haproxy_sections import Statement
+from .._balancer.model import Listener
+from .._formats import haproxy
+from . import haproxy_check
+from .draft import Draft, RefusedError, time, word
+from .haproxy_section import Section
+from .pools import Pool, Server, shared_limit
+
+#: What a new server does not take over from the line that it is modelled on.
+_PERSONAL = ("addr", "backup", "cookie", "disabled", "id", "track", "verifyhost")
+#: A dead peer is given up after 19 silent seconds, or after 20 without an acknowledgement.
+_KEEPALIVE = {"srvtcpka-idle": "10s", "srvtcpka-intvl": "3s", "srvtcpka-cnt": "3"}
+
+
+def edit(draft: Draft, paths: list[str], wish: Pool, *, has_keepalive_timers: bool) -> None:
+    """`has_keepalive_timers`: whether the daemon knows `srvtcpka-idle`, as it does from 2.3."""
+    section = Section(draft, paths, ("backend", "listen"), wish.name)
+    for server in sorted(wish.servers, key=lambda server: server.state == "absent"):
+        _set_server(section, server)
+    if wish.check_path is not None:
+        haproxy_check.switch(section, wish)
+    haproxy_check.set_pace(section, wish)
+    if wish.idle_timeout is not None and _idle_timeouts(draft, paths, wish.name) != {wish.idle_timeout}:
+        section.set("timeout tunnel", time(wish.idle_timeout))
+    _set_timeout(section, wish.connect_timeout, "timeout connect", "contimeout")
+    _set_timeout(section, wish.check_timeout, "timeout check")
+    if wish.retry_elsewhere:
+        _redispatch(section)
+    if wish.proxy_protocol is False:
+        _drop_proxy_protocol(section)
+    if wish.close_dead_sessions:
+        backends = [backend for listener in _listeners(draft, paths, wish.name) for backend in listener.active]
+        if not backends or not all(backend.closes_sessions for backend in backends):
+            _close_dead_sessions(section, by_keepalive=has_keepalive_timers)
+    if wish.min_connections:
+        _raise_limits(draft, paths, section, wish.min_connections)
+
+
+def _listeners(draft: Draft, paths: list[str], pool: str) -> list[Listener]:
+    config = from_haproxy.load({path: draft[path] for path in paths}, whole=False)
+    return [listener for listener in config.listeners if listener.pool == pool]
+
+
+def _idle_timeouts(draft: Draft, paths: list[str], pool: str) -> set[float | None]:
+    timeouts = [listener.idle_timeout for listener in _listeners(draft, paths, pool)]
+    return {timeout.value if timeout else None for timeout in timeouts}
+
+
+def _set_timeout(section: Section, seconds: float | None, keyword: str, *older: str) -> None:
+    current = section.proxy.last(keyword, *older)
+    if seconds is not None and not (current and haproxy.seconds(current.words[-1]) == seconds):
+        section.set(keyword, time(seconds), *older)
+
+
+def _redispatch(section: Section) -> None:
+    """On every retry. Without the number, only the last retry goes to another server."""
+    option, retries = section.proxy.last("option redispatch", "no option redispatch"), section.proxy.last("retries")
+    if not option or option.words != ["option", "redispatch", "1"]:
+        section.set("option redispatch", "1", "no option redispatch", "redispatch")
+    if retries and retries.word(1) in ("0", "1", "2"):
+        section.set("retries", "3")
+
+
+def _drop_proxy_protocol(section: Section) -> None:
+    def is_header(keyword: str) -> bool:
+        return keyword.startswith(("send-proxy", "check-send-proxy", "proxy-v2-options"))
+
+    for line in reversed(section.own("server", "server-template", "default-server")):
+        section.drop_options(line, is_header)
+    for inherited in sorted({name for server in section.servers for name in section.options(server)}):
+        if inherited.startswith("send-proxy"):
+            section.set_option(f"no-{inherited}")
+
+
+def _close_dead_sessions(section: Section, *, by_keepalive: bool) -> None:
+    """Keep-alives tell a dead host from one that is only unready. `shutdown-sessions` also cuts the requests that a
+    stopping API server would still have answered, so it is the second choice."""
+    if not by_keepalive:
+        section.set_option("on-marked-down", "shutdown-sessions")
+        return
+    section.set("option srvtcpka", "", "no option srvtcpka")
+    for keyword, value in _KEEPALIVE.items():
+        section.set(keyword, value)
+    section.set_option("tcp-ut", "20s")
+
+
+def _set_server(section: Section, wish: Server) -> None:
+    def matching() -> list[Statement]:
+        if wish.name:
+            return [line for line in section.own("server") if line.word(1) == wish.name]
+        return [line for line in section.own("server") if from_haproxy.target_of(line.word(2)) == wish.target]
+
+    if wish.state == "absent":
+        section.remove(matching)
+        return
+    if not matching():
+        _add_server(section, wish)
+    if wish.address and from_haproxy.target_of(matching()[0].word(2)) != wish.target:
+        section.splice(matching()[0], 2, 3, [str(wish.target)])
+    if wish.state == "present":
+        section.drop_options(matching()[0], lambda keyword: keyword == "disabled")
+    elif "disabled" not in section.options(line := matching()[0]):
+        section.splice(line, len(line.words), len(line.words), ["disabled"])
+
+
+def _add_server(section: Section, wish: Server) -> None:
+    """Below the last server, and like the last one that gets traffic."""
+    servers = section.own("server")
+    usual = [line for line in servers if "disabled" not in section.options(line)] or servers
+    name, options = word(wish.name or wish.target.host, "a server's name"), []
+    for model in usual[-1:]:
+        tokens = section.line(model).tokens
+        for at, keyword in haproxy_checks.keywords(model):
+            if keyword not in _PERSONAL and model.words[at : at + 2] != ["weight", "0"]:
+                options += tokens[at : at + 1 + (keyword in haproxy_checks.TAKES_VALUE)]
+    text = f"server {name} {wish.target}" + "".join(token.render() for token in options)
+    section.insert(text, (servers or section.proxy.own or [section.proxy.heading])[-1])
+
+
+def _raise_limits(draft: Draft, paths: list[str], section: Section, least: int) -> None:
+    def too_low(value: str) -> bool:
+        return value.isdecimal() and 0 < int(value) < least
+
+    if any(too_low(section.options(server).get("maxconn", "")) for server in section.servers):
+        section.set_option("maxconn", str(least))
+    for listener in _listeners(draft, paths, section.proxy.name):
+        front = Section(draft, paths, ("frontend", "listen"), listener.name) if listener.binds else None
+        if front and (limit := front.proxy.last("maxconn")) and too_low(limit.word(1)):
+            front.set("maxconn", str(least))
+    limits = [line for other in section.all if other.kind == "global" for line in other.find("maxconn")]
+    if limits and too_low(limits[-1].word(1)):
+        if any(other.find("server") and other.name != section.proxy.name for other in section.all):
+            raise shared_limit("the global maxconn", least)
+        whole = Section(draft, paths, ("global",), "")
+        if not whole.own("maxconn"):
+            raise RefusedError("the configuration has several global sections")
+        whole.set("maxconn", str(least))

@@ -1,0 +1,108 @@
+"""Making a backend's health check an HTTPS GET, in syntax that HAProxy 1.8 to 3.x all accept."""
+
+from __future__ import annotations
+
+from .._balancer import haproxy_checks
+from .._balancer.from_haproxy import target_of
+from .._balancer.haproxy_sections import Statement
+from .._balancer.model import Check
+from .._formats import haproxy
+from .draft import RefusedError, time, word
+from .haproxy_section import Section
+from .pools import Pool
+
+_OTHER_TYPES = [name for name in haproxy_checks.TYPES if name != "option httpchk"]
+
+
+def _checks(section: Section) -> list[Check]:
+    found = (
+        haproxy_checks.effective(
+            section.proxy,
+            server,
+            haproxy_checks.server_options(section.proxy, server),
+            target_of(server.word(2 if server.words[0] == "server" else 3)).port,
+        )
+        for server in section.servers
+    )
+    return [check for check in found if check]
+
+
+def switch(section: Section, wish: Pool) -> None:
+    path = word(wish.check_path, "the check's path")
+    if not path.startswith("/"):
+        raise RefusedError(f"the check's path must start with a slash, and is {path}")
+    _set_request(section, path)
+    _set_transport(section, wish)
+    _set_verdict(section, accept_unauthorized=wish.check_accepts_unauthorized)
+    if any((check.kind.value, check.method, check.path) != ("https", "GET", path) for check in _checks(section)):
+        raise RefusedError(f"the check of backend {wish.name} is scripted in a way that cannot be rewritten safely")
+
+
+def _set_request(section: Section, path: str) -> None:
+    if not section.own("option httpchk") and (others := section.own(*_OTHER_TYPES)):
+        section.splice(others[-1], 1, len(others[-1].words), ["httpchk", "GET", path])
+    section.remove(lambda: section.own(*_OTHER_TYPES, "tcp-check"))
+    asked = {(check.kind.value[:4], check.method, check.path) for check in _checks(section)}
+    sends = section.own("http-check send")
+    if asked == {("http", "GET", path)}:
+        return
+    if len(sends) > 1:
+        raise RefusedError(f"the check of backend {section.proxy.name} sends several requests")
+    for keyword, value in (("uri", path), ("meth", "GET")) if sends else ():
+        words = (send := section.own("http-check send")[0]).words
+        at = words.index(keyword) if keyword in words else 2
+        section.splice(send, at, at + 2 * (keyword in words), [keyword, value])
+    options = section.own("option httpchk")
+    if not options:
+        section.insert(f"option httpchk GET {path}")
+    elif not sends or options[-1].word(2):
+        section.splice(options[-1], 2, 4, ["GET", path])
+    if not section.own("http-check") and section.proxy.rules("http-check"):
+        _expect(section, "status 200")  # a rule of its own keeps those of the defaults out
+
+
+def _set_transport(section: Section, wish: Pool) -> None:
+    if any(check.port for check in _checks(section)):
+        for line in reversed(section.own("server", "default-server")):
+            section.drop_options(line, lambda keyword: keyword == "port")
+    section.set_option("check")
+    for connect in section.own("http-check connect"):
+        if not {"ssl", "default"} & set(connect.words):
+            section.splice(connect, 2, 2, ["ssl"])
+    if not all(check.tls for check in _checks(section)):
+        section.set_option("check-ssl")
+        if not any({"verify", "ca-file"} & section.options(server).keys() for server in section.servers):
+            section.set_option("verify", "none")
+    if wish.check_certificate:
+        section.set_option("crt", word(wish.check_certificate, "the path of the check's certificate"))
+
+
+def _set_verdict(section: Section, *, accept_unauthorized: bool) -> None:
+    wanted = [200, 401] if accept_unauthorized else [200]
+    if any(check.accepts != wanted for check in _checks(section)):
+        _expect(section, "rstatus ^(200|401)$" if accept_unauthorized else "status 200")
+
+
+def _expect(section: Section, test: str) -> None:
+    section.remove(lambda: section.own("http-check expect")[:-1])
+    if section.own("http-check expect"):
+        section.set("http-check expect", test)
+    else:
+        before: list[Statement] = section.own("option httpchk", "http-check")
+        section.insert(f"http-check expect {test}", before[-1] if before else None)
+
+
+def set_pace(section: Section, wish: Pool) -> None:
+    def differs(name: str, seconds: float, default: str) -> bool:
+        return any(haproxy.seconds(section.options(server).get(name, default)) != seconds for server in section.servers)
+
+    if wish.check_interval is not None and differs("inter", wish.check_interval, "2s"):
+        section.set_option("inter", time(wish.check_interval))
+    fast = [haproxy.seconds(section.options(server).get("fastinter", "0")) or 0 for server in section.servers]
+    if wish.check_interval is not None and max(fast, default=0) > wish.check_interval:
+        section.set_option("fastinter", time(wish.check_interval))
+    if wish.check_fall is not None:
+        if wish.check_fall < 1:
+            raise RefusedError("the number of failed checks must be 1 or more")
+        if any(section.options(server).get("fall", "3") != str(wish.check_fall) for server in section.servers):
+            section.set_option("fall", str(wish.check_fall))

@@ -1,0 +1,91 @@
+"""Making kubeadm's ClusterConfiguration, v1beta1 to v1beta4, say what was done on the hosts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from .._formats.yaml_reader import Node
+from . import yaml_text
+from .draft import Draft, RefusedError
+from .flags import Flags
+
+_SECTIONS = {"kube-apiserver": ["apiServer"], "etcd": ["etcd", "local"]}
+
+
+@dataclass
+class Configuration:
+    #: By component.
+    flags: dict[str, Flags] = field(default_factory=dict)
+    #: For the API server's certificate.
+    names: list[str] = field(default_factory=list)
+    #: Replaces the endpoints where they are spelled out. kubeadm's own choice for stacked etcd is right.
+    etcd_servers: list[str] = field(default_factory=list)
+
+
+def edit(draft: Draft, path: str, wish: Configuration) -> None:
+    editor = _Editor(draft, path)
+    for component, flags in wish.flags.items():
+        for name, value in flags.items():
+            editor.set_argument(_SECTIONS[component], name, value)
+    for name in wish.names:
+        editor.add_item(["apiServer", "certSANs"], name)
+    if wish.etcd_servers and editor.argument(["apiServer"], "etcd-servers"):
+        editor.set_argument(["apiServer"], "etcd-servers", ",".join(wish.etcd_servers))
+    if wish.etcd_servers and editor.at(["etcd", "external"]):
+        editor.set_items(["etcd", "external", "endpoints"], wish.etcd_servers)
+
+
+class _Editor:
+    def __init__(self, draft: Draft, path: str) -> None:
+        self._draft, self._path = draft, path
+
+    @property
+    def text(self) -> str:
+        return self._draft[self._path]
+
+    @text.setter
+    def text(self, text: str) -> None:
+        self._draft[self._path] = text
+
+    def at(self, keys: list[str]) -> Node:
+        found = [
+            one for one in yaml_text.documents(self.text, self._path) if one["kind"].text == "ClusterConfiguration"
+        ]
+        if not found:
+            raise RefusedError(f"{self._path} holds no ClusterConfiguration")
+        node = found[0]
+        for key in keys:
+            node = node[key]
+        return node
+
+    def argument(self, section: list[str], name: str) -> Node:
+        """extraArgs is a mapping up to v1beta3, and a list of names and values from v1beta4."""
+        arguments = self.at([*section, "extraArgs"])
+        return next((item for item in reversed(arguments.elements) if item["name"].text == name), arguments[name])
+
+    def set_argument(self, section: list[str], name: str, value: str | None) -> None:
+        present = self.argument(section, name)
+        if value is None:
+            self.text = yaml_text.remove_lines(self.text, present) if present else self.text
+        elif present:
+            self.text = yaml_text.replace(self.text, present["value"] if present.entries else present, value)
+        else:
+            mapping = self.at(["apiVersion"]).text.endswith(("v1beta1", "v1beta2", "v1beta3"))
+            text = yaml_text.scalar(value)
+            new = [f"{name}: {text}"] if mapping else [f"- name: {name}", f"  value: {text}"]
+            self.text = yaml_text.append(self.text, self.at([]), [*section, "extraArgs"], new)
+
+    def add_item(self, keys: list[str], value: str) -> None:
+        items = self.at(keys).elements
+        if not items:
+            self.text = yaml_text.append(self.text, self.at([]), keys, [f"- {yaml_text.scalar(value)}"])
+        elif value not in [item.text for item in items]:
+            self.text = yaml_text.add_after(self.text, items[-1], value)
+
+    def set_items(self, keys: list[str], values: list[str]) -> None:
+        for value in values:
+            self.add_item(keys, value)
+        items = self.at(keys).elements
+        for index, item in reversed(list(enumerate(items))):
+            if item.text not in values or item.text in [other.text for other in items[:index]]:
+                self.text = yaml_text.remove_item(self.text, item)

@@ -1,0 +1,130 @@
+"""Bringing one nginx upstream, and the stream servers that lead to it, to what is wished."""
+
+from __future__ import annotations
+
+from .._balancer.from_nginx import destinations
+from .._formats import nginx
+from .._formats.addresses import parse_target
+from .._formats.blocks import Directive, walk
+from .braces import Tree
+from .draft import Draft, RefusedError, time
+from .pools import Pool, Server, shared_limit
+
+_NEW_UPSTREAM = "kube_apiservers"
+
+
+def edit(draft: Draft, path: str, wish: Pool) -> None:
+    pool = _Pool(Tree(draft, path, "nginx"), wish.name)
+    if not pool.fronts() and not pool.upstream():
+        raise RefusedError(f"there is no stream upstream {wish.name} in {path} or in what it includes")
+    for index in range(len(pool.fronts())):
+        pool.tune(index, wish)
+    if wish.min_connections:
+        pool.raise_limit(wish.min_connections)
+    for server in sorted(wish.servers, key=lambda server: server.state == "absent"):
+        pool.set_server(server)
+
+
+class _Pool:
+    def __init__(self, tree: Tree, name: str) -> None:
+        self._tree, self._name = tree, name
+
+    def _contexts(self) -> list[Directive]:
+        root = self._tree.root
+        return [*root.find("stream"), root]  # a file that is included into `stream` has its blocks at the top
+
+    def upstream(self) -> Directive | None:
+        found = (block for context in self._contexts() for block in context.find("upstream"))
+        return next((block for block in found if block.args == [self._name]), None)
+
+    def fronts(self) -> list[tuple[Directive, Directive]]:
+        """Each server that leads to the pool, with the block that it inherits from."""
+        return [
+            (server, context)
+            for context in self._contexts()
+            for server in context.find("server")
+            if self._name in self._leads_to(server, context)
+        ]
+
+    def _leads_to(self, server: Directive, context: Directive) -> set[str]:
+        passes = ("".join(directive.args) for directive in server.find("proxy_pass"))
+        return {name for argument in passes for name, _ in destinations(context, argument)}
+
+    def _value(self, index: int, name: str, default: str) -> str:
+        server, context = self.fronts()[index]
+        directive = server.last(name) or context.last(name)
+        return "".join(directive.args) if directive else default
+
+    def _set(self, index: int, name: str, value: str) -> None:
+        server, context = self.fronts()[index]
+        if len(self._leads_to(server, context)) > 1:
+            place = f"{server.file}:{server.line}"
+            raise RefusedError(f"the server at {place} carries other services too; set `{name} {value}` by hand")
+        self._tree.set(server, name, value)
+
+    def tune(self, index: int, wish: Pool) -> None:
+        times = {"proxy_timeout": (wish.idle_timeout, "10m"), "proxy_connect_timeout": (wish.connect_timeout, "60s")}
+        for name, (seconds, default) in times.items():
+            if seconds is not None and nginx.seconds(self._value(index, name, default)) != seconds:
+                self._set(index, name, time(seconds))
+        switches = (
+            (wish.retry_elsewhere, "proxy_next_upstream", "on", "off", "on"),
+            (wish.retry_elsewhere, "proxy_next_upstream_tries", "0", "1", "0"),
+            (wish.close_dead_sessions, "proxy_socket_keepalive", "off", "off", "on"),
+            (wish.proxy_protocol is False, "proxy_protocol", "off", "on", "off"),
+        )
+        for wanted, name, default, wrong, right in switches:
+            if wanted and self._value(index, name, default) == wrong:
+                self._set(index, name, right)
+        if wish.retry_elsewhere:  # a deadline that the first connect uses up leaves no time for a second
+            deadline = nginx.seconds(self._value(index, "proxy_next_upstream_timeout", "0")) or 0
+            if 0 < deadline <= (nginx.seconds(self._value(index, "proxy_connect_timeout", "60s")) or 0):
+                self._set(index, "proxy_next_upstream_timeout", "0")
+
+    def raise_limit(self, least: int) -> None:
+        """Each proxied connection takes two of a worker's, and as many file descriptors."""
+        tree, slots = self._tree, 2 * least
+        events = tree.root.last("events")
+        limit = events.last("worker_connections") if events else None
+        current = "".join(limit.args) if limit else "512"
+        if not events or not current.isdecimal() or int(current) >= slots:
+            return
+        servers = [block for block in walk([tree.root]) if block.name == "server" and block.children is not None]
+        if sum(any(line.name == "proxy_pass" for line in walk([server])) for server in servers) > len(self.fronts()):
+            raise shared_limit("worker_connections", slots)
+        tree.set(events, "worker_connections", str(slots))
+        files = tree.root.last("worker_rlimit_nofile")
+        if not files:
+            tree.precede(tree.root.find("events")[-1], [f"worker_rlimit_nofile {2 * slots};"])
+        elif "".join(files.args).isdecimal() and int(files.args[0]) < slots:
+            tree.set_arguments(files, [str(2 * slots)])
+
+    def set_server(self, wish: Server) -> None:
+        upstream = self.upstream() or self._make_upstream()
+        servers = [server for server in upstream.find("server") if server.args]
+        found = next((server for server in servers if parse_target(server.args[0]) == wish.target), None)
+        down = ["down"] * (wish.state == "disabled")
+        if wish.state == "absent":
+            if found:
+                self._tree.remove(found)
+        elif found and ("down" in found.args) != bool(down):
+            self._tree.set_arguments(found, [word for word in found.args if word != "down"] + down)
+        elif not found:
+            usual = [word for server in servers[-1:] for word in server.args[1:] if word not in ("down", "backup")]
+            line = " ".join(["server", str(wish.target), *usual, *down]) + ";"
+            self._tree.append(upstream, [line], servers[-1] if servers else None)
+
+    def _make_upstream(self) -> Directive:
+        """`proxy_pass` names one address. A list needs an upstream."""
+        if parse_target(self._name).port is None:
+            raise RefusedError(f"upstream {self._name} is defined in a file that is not at hand")
+        if any(block.name == "upstream" and block.args == [_NEW_UPSTREAM] for block in walk([self._tree.root])):
+            raise RefusedError(f"an upstream is needed for {self._name}, and the name {_NEW_UPSTREAM} is taken")
+        server = self.fronts()[0][0]
+        self._tree.precede(
+            server, [f"upstream {_NEW_UPSTREAM} {{", f"{self._tree.step(server)}server {self._name};", "}"]
+        )
+        while self.fronts():
+            self._set(0, "proxy_pass", _NEW_UPSTREAM)
+        self._name = _NEW_UPSTREAM
+        return self.upstream() or self._make_upstream()

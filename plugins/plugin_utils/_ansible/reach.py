@@ -1,0 +1,68 @@
+"""Running a module on a host that may never answer."""
+
+from __future__ import annotations
+
+import signal
+import subprocess
+from collections.abc import Iterator
+from contextlib import contextmanager
+from types import FrameType
+from typing import Any
+
+from ansible.errors import AnsibleConnectionFailure, AnsibleError
+from ansible.plugins.action import ActionBase
+
+from ...module_utils._formats.redaction import scrub
+
+#: For logging in and starting Python, on top of the module's own deadline.
+_CONNECT_SECONDS = 20
+
+
+class _Overdue(BaseException):
+    """Not an Exception, so that no connection plugin takes it for a reason to retry."""
+
+
+@contextmanager
+def _deadline(seconds: float) -> Iterator[None]:
+    """A multiplexed SSH connection to a host that has lost power waits for many minutes."""
+
+    def expire(_signal: int, frame: FrameType | None) -> None:
+        while frame:  # end the client that the connection plugin is waiting for
+            for value in list(frame.f_locals.values()):
+                if isinstance(value, subprocess.Popen):
+                    value.kill()
+            frame = frame.f_back
+        raise _Overdue
+
+    previous = signal.signal(signal.SIGALRM, expire)
+    signal.setitimer(signal.ITIMER_REAL, seconds)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+def _brief(text: object) -> str:
+    return scrub(" ".join(str(text).split()))[:300]
+
+
+class HostAction(ActionBase):
+    def reach(self, module: str, options: dict[str, Any], task_vars: dict[str, Any], key: str, seconds: float) -> Any:
+        """The module's result, if it has the key. Or else `error`, and `unreachable` if that is why."""
+        seconds += _CONNECT_SECONDS
+        try:
+            with _deadline(seconds):
+                result = self._execute_module(f"quorate.k8s.{module}", options, task_vars=task_vars)
+        except (_Overdue, AnsibleConnectionFailure) as error:
+            self._connection._shell.tmpdir = None
+            return {"error": f"unreachable: {_brief(error) or f'no answer within {seconds:g} s'}", "unreachable": True}
+        except AnsibleError as error:
+            return {"error": f"cannot run on it: {_brief(error)}"}
+        if key in result:
+            return {key: result[key]}
+        said = _brief(result.get("module_stderr") or result.get("module_stdout") or "")[-200:]
+        reason = " ".join(filter(None, [_brief(result.get("msg")), said]))
+        return {
+            "error": f"the module failed: {reason}" + (" (it needs Python 3.9)" if "subscriptable" in reason else "")
+        }

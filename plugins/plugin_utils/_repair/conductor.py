@@ -1,0 +1,146 @@
+"""The stages of a run. Each looks at what is known by then, and returns the visits to make next."""
+
+from __future__ import annotations
+
+from datetime import datetime, timezone
+from pathlib import Path
+
+from ...module_utils._probes.files import BECOME
+from .. import _audit, _snapshot
+from .._errors import QuorateError
+from .._model.cluster import Cluster
+from .._settings import Settings
+from .._spool import Spool
+from .._words import listing
+from . import catalog, locking, plans, safety, signing
+from .base import Situation
+from .options import Options
+from .state import Json, Run, Visit
+from .steps import Step
+
+
+def options_of(given: Json) -> Options:
+    return Options.parse(given, catalog.FIXES, catalog.rules_of(given["role"]))
+
+
+class Conductor:
+    def __init__(self, spool: Spool) -> None:
+        self.spool, self.run = spool, Run.load(spool.folder)
+
+    @property
+    def report_folder(self) -> Path:
+        return Path(self.run.given["report_dir"])
+
+    def snapshot(self) -> _snapshot.Snapshot:
+        return _snapshot.create(self.spool.read(), live=True, at=datetime.now(timezone.utc))
+
+    def situation(self, snapshot: _snapshot.Snapshot) -> Situation:
+        cluster, judgement, self._report = _audit.evaluate(snapshot, Settings.parse(self.run.given))
+        return Situation(cluster, judgement, options_of(self.run.given))
+
+    def begin(self, stage: str) -> None:
+        stages = {"lock": self._lock, "settle": self._settle, "rehearse": self._rehearse, "change": self._change}
+        try:
+            self.run.visits = [] if self.run.failure else stages[stage]()
+        except QuorateError as error:
+            self.run.visits = []
+            self.run.fail(f"{str(error).rstrip('.')}. Nothing was changed")
+        if stage == "change":
+            self.run.visits += locking.release(self.run)
+
+    def _plan(self) -> Cluster:
+        run, snapshot = self.run, self.snapshot()
+        situation = self.situation(snapshot)
+        cluster = situation.cluster
+        run.before = {name: self._report[name] for name in ("findings", "survivability")}
+        _require_access(situation)
+        if reason := safety.mixed(cluster):
+            raise QuorateError(reason)
+        plan = plans.rollback(situation, run.given["run"]) if run.is_rollback else plans.repair(situation, snapshot)
+        run.steps, run.held = plan.steps, plan.held
+        for number, step in enumerate(run.steps, start=1):
+            step.number = number
+            records = snapshot["hosts"][step.host].get("files", {})
+            run.digests[step.host] = {path: record["digest"] for path, record in records.items() if "digest" in record}
+        return cluster
+
+    def _lock(self) -> list[Visit]:
+        run, cluster = self.run, self._plan()
+        unfinished = plans.unfinished(cluster)
+        if cluster.unread:
+            run.notes.append(f"{listing(cluster.unread)} could not be reached, and nothing is changed there.")
+        if unfinished and run.given["check"]:
+            run.notes.append(
+                f"Run {unfinished[0][1]['run']} is under way, or was cut off. A real run finishes it first."
+            )
+        if run.given["check"] or not (run.steps or unfinished):
+            return []
+        involved = {step.host for step in run.steps} | {host for host, _ in unfinished} | set(_carrying(cluster))
+        hosts = sorted(
+            (host for host in cluster.hosts if host.key in involved), key=lambda host: sorted(host.addresses)
+        )
+        run.wanted = [host.key for host in hosts]
+        return [Visit("lock", host) for host in run.wanted]
+
+    def _settle(self) -> list[Visit]:
+        """A dead run's step may have gone on while this one waited, so everything is read again."""
+        run, waiting = self.run, locking.contend(self.run)
+        if not run.wanted or not (waiting or plans.unfinished(self.situation(self.snapshot()).cluster)):
+            return []
+        run.touched = True
+        return [*waiting, *(Visit(do, host) for do in ("settle", "undrain", "read") for host in run.wanted)]
+
+    def _rehearse(self) -> list[Visit]:
+        if self.run.touched:
+            self._plan()
+        hosts = [step.host for step in self.run.steps]
+        strangers = [] if self.run.given["check"] else [host for host in hosts if host not in self.run.locked]
+        if strangers:
+            raise QuorateError(f"{listing(strangers)} changed while this run waited; run it again")
+        return [Visit("rehearse", host) for host in dict.fromkeys(hosts)]
+
+    def _change(self) -> list[Visit]:
+        run = self.run
+        # A ConfigMap that is right already needs no step.
+        run.steps = [s for s in run.steps if s.diff or s.subject["kind"] != "kubeadm" or s.subject.get("late")]
+        for number, step in enumerate(run.steps, start=1):
+            step.number = number
+        if run.given["check"] or not run.steps:
+            return []
+        run.touched = True
+        carrying = [host for host in _carrying(self.situation(self.snapshot()).cluster) if host in run.locked]
+        visits: list[Visit] = []
+        stale = list(carrying)
+        for step in run.steps:
+            if safety.is_guarded(step):
+                visits += [Visit("read", host, step.number) for host in dict.fromkeys(stale)]
+                stale = list(carrying)
+            visits += _visits(step)
+            stale.append(step.host)
+        return visits
+
+
+def _carrying(cluster: Cluster) -> list[str]:
+    return [host.key for host in cluster.hosts if host.read and set(cluster.roles(host)) - {"worker"}]
+
+
+def _visits(step: Step) -> list[Visit]:
+    pairs = [("request", step.host)] * bool(signing.requests(step))
+    pairs += [("sign", host) for host in signing.signers(step)]
+    pairs += [("drain", host) for host in step.drains]
+    pairs += [("apply", step.host), *(("undrain", host) for host in step.drains)]
+    return [Visit(do, host, step.number) for do, host in pairs]
+
+
+def _require_access(situation: Situation) -> None:
+    """A host that is out of reach is what a degraded cluster has. One that answers and cannot be read is a mistake."""
+    for host in (host for host in situation.cluster.hosts if host.listed):
+        reasons = [gap["reason"] for gap in host.evidence.get("gaps", []) if BECOME in gap["reason"]]
+        if not host.read and not host.evidence.get("unreachable"):
+            reasons.append(host.evidence["error"])
+        if reasons:
+            raise QuorateError(f"{host} could not be read: {reasons[0]}")
+    if not any(
+        host.live for host in (*situation.cluster.apiservers, *(m.host for m in situation.cluster.etcd.members)) if host
+    ):
+        raise QuorateError("no control-plane host could be reached")

@@ -1,0 +1,67 @@
+"""Installers that write the control plane's files themselves. An edit on the host would not outlast their next run."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ...module_utils._formats.program import API_SERVER
+from .._model.cluster import Cluster
+from .base import HoldError
+
+
+class Installer(NamedTuple):
+    name: str
+    #: Where its API servers have their client CA.
+    folder: str
+    #: By topic, where to make the change. `{flag}` and `{camel}` are a flag's name, `{value}` what it is to be.
+    settings: dict[str, str]
+
+
+def _rancher(name: str) -> Installer:
+    config = f"in /etc/rancher/{name.lower()}/config.yaml"
+    settings = {
+        API_SERVER: f"set `kube-apiserver-arg: [{{flag}}={{value}}]` {config}",
+        "etcd": f"set `etcd-arg: [{{flag}}={{value}}]` {config}",
+        "names": f"add {{value}} to `tls-san` {config}",
+        "certificates": f"run `{name.lower()} certificate rotate`",
+        "clients": f"set `server: {{value}}` {config}",
+    }
+    return Installer(name, f"/var/lib/rancher/{name.lower()}/", settings)
+
+
+_INSTALLERS = (
+    Installer(
+        "kubespray",
+        "/etc/kubernetes/ssl/",
+        {
+            API_SERVER: "set `{flag}: {value}` under `kube_kubeadm_apiserver_extra_args`",
+            "etcd": "set {flag} to {value} under `etcd_extra_vars`",
+            "names": "add {value} to `supplementary_addresses_in_ssl_keys`",
+            "certificates": "set `auto_renew_certificates: true`, or run `kubeadm certs renew all`",
+            "clients": "set `loadbalancer_apiserver`, or `loadbalancer_apiserver_localhost: true`",
+            "proxy": "change its template for `loadbalancer_apiserver_type`",
+        },
+    ),
+    Installer(
+        "kops",
+        "/srv/kubernetes/",
+        {
+            API_SERVER: "set `spec.kubeAPIServer.{camel}: {value}` with `kops edit cluster`",
+            "names": "add {value} to `spec.additionalSans` with `kops edit cluster`",
+            "certificates": "replace the node with `kops rolling-update cluster --force`",
+        },
+    ),
+    Installer("OpenShift", "/etc/kubernetes/static-pod-", {}),
+    _rancher("k3s"),
+    _rancher("RKE2"),
+)
+
+
+def require_unowned(cluster: Cluster, topic: str, flag: str = "", value: str = "") -> None:
+    authorities = [program.value("client-ca-file") for _, program in cluster.programs(API_SERVER)]
+    for installer in _INSTALLERS:
+        if any(path.startswith(installer.folder) for path in authorities):
+            first, *rest = flag.split("-")
+            setting = installer.settings.get(topic, "make the change through it")
+            how = setting.format(flag=flag, camel=first + "".join(map(str.capitalize, rest)), value=value)
+            raise HoldError(f"{installer.name} writes this and would undo an edit: {how}")

@@ -1,0 +1,45 @@
+"""What is known of the files as they really are. A snapshot holds them masked and cleaned."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+
+from ...module_utils._edits.draft import lines_of
+from ...module_utils._formats.redaction import scrub
+from .._model.hosts import Host
+from .hunks import Original
+
+#: By host, or None for a loose file, and by path: the name that the file was given under, and its content.
+Sources = Mapping[tuple[str | None, str], tuple[str, bytes]]
+
+_SUSPECT = re.compile(r"pass|pwd|secret|token|cred|auth|key|login|\S{24}|(?=\S*[a-z])(?=\S*\d)\w{8}", re.IGNORECASE)
+
+
+def of(host: Host, path: str, sources: Sources) -> Original:
+    record = host.files.records[path]
+    shown = lines_of(record["text"])
+    if source := sources.get((host.name, path.partition("#")[0])):
+        return _from_source(source[0], lines_of(source[1].decode("utf-8", "replace")), shown)
+    quirks, hidden = record.get("quirks", {}), set(record.get("altered", range(1, len(shown) + 1)))
+    real = [line.replace("\n", "\r\n") if "crlf" in quirks else line for line in shown]
+    real[-1] = real[-1].rstrip("\r\n") if "no-final-newline" in quirks else real[-1]
+    lines = [None if number in hidden else line for number, line in enumerate(real, start=1)]
+    return Original(f"{host.key}/{path.lstrip('/')}", record["text"], lines)
+
+
+def _from_source(name: str, real: list[str], shown: list[str]) -> Original:
+    original = Original(name, "", [])
+    for index, masked in enumerate(shown):
+        line = real[index] if index < len(real) else "\0"
+        plain = line.rstrip("\r\n") + "\n"
+        code, marker, comment = plain.partition("#")
+        harmless = (
+            marker and masked.startswith(code + marker) and scrub(plain) == plain and not _SUSPECT.search(comment)
+        )
+        if harmless and plain != masked and "\ufffd" not in plain:
+            original.commented.add(index)
+        known = plain == masked or index in original.commented
+        original.text += plain if known else masked
+        original.lines.append(line if known and "\ufffd" not in line else None)
+    return original

@@ -1,0 +1,50 @@
+"""remediation.json: what a run planned and did, and the audit before and after. docs/formats.md describes it."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+
+from .._audit import Report
+from .._words import count
+from .state import Json, Run
+
+KIND = "quorate.k8s/remediation"
+SCHEMA = 1
+_STEP = ("number", "host", "title", "findings", "stops", "drains", "diff", "notes", "state")
+
+
+def _identity(finding: Json) -> tuple[object, ...]:
+    """An edit above it changes a finding's line, and so its id."""
+    return finding["rule"], finding["host"], finding["file"]
+
+
+def describe(run: Run, after: Report | None) -> Json:
+    """Before the run has ended, or where it could read no cluster, there is no `after`."""
+    still = {_identity(finding) for finding in after["findings"]} if after else None
+    return {
+        "kind": KIND,
+        "schema": SCHEMA,
+        "run": run.id,
+        "playbook": "rollback" if run.is_rollback else "remediate",
+        "check_mode": run.given["check"],
+        "failure": failure(run),
+        "steps": [
+            {
+                **{name: getattr(step, name) for name in _STEP},
+                "reloads": step.reloads,
+                "undoes": step.undoes and step.undoes[0],
+            }
+            for step in run.steps
+        ],
+        "held": [asdict(held) for held in run.held],
+        "notes": run.notes,
+        "fixed": [f for f in run.before.get("findings", []) if still is not None and _identity(f) not in still],
+        "open": after["findings"] if after else [],
+        "survivability": {"before": run.before.get("survivability"), "after": after and after["survivability"]},
+    }
+
+
+def failure(run: Run) -> str | None:
+    """Why the work that was asked for is not done."""
+    unsafe = [held for held in run.held if held.unsafe and not run.given["check"]]
+    return run.failure or (f"{count(len(unsafe), 'step')} had to be held back: {unsafe[0].reason}" if unsafe else None)

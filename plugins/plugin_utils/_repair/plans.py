@@ -1,0 +1,93 @@
+"""The plan of a repair, and that of a rollback."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._changes import journal
+from .._errors import QuorateError, unknown_name
+from .._findings import CRITICAL
+from .._model.cluster import Cluster
+from .._snapshot import Snapshot
+from .._words import listing
+from . import planning, safety, steps
+from .base import Held, Phase, Situation
+from .steps import Step
+
+
+@dataclass
+class Plan:
+    steps: list[Step] = field(default_factory=list)
+    held: list[Held] = field(default_factory=list)
+
+
+def repair(situation: Situation, snapshot: Snapshot) -> Plan:
+    for finding in situation.judgement.findings:
+        asked = any(rule.startswith("lb-") for rule in situation.options.rules) and not finding.waived
+        if asked and finding.rule == "lb-config-invalid" and situation.options.may_change(finding.host or ""):
+            place = ":".join(str(part) for part in (finding.file, finding.line) if part)
+            raise QuorateError(f"on {finding.host}, {finding.message} ({place})")
+    return _vetted(situation, *steps.gather(situation, planning.propose(situation, snapshot)))
+
+
+def _vetted(situation: Situation, candidates: list[Step], held: list[Held]) -> Plan:
+    """A step that is not safe now stays only if an earlier one may make it so. It is checked again at its turn."""
+    cluster, plan = situation.cluster, Plan(held=held)
+    grave = {finding.id for finding in situation.judgement.findings if finding.severity == CRITICAL}
+    for step in candidates:
+        answered = {finding["id"] for earlier in plan.steps for finding in earlier.findings}
+        found = safety.obstacle(situation, step, working=steps.is_working(cluster, step), answered=answered)
+        helpers = [e for e in plan.steps if e.admits or not grave.isdisjoint(f["id"] for f in e.findings)]
+        if found and not any(Phase[earlier.phase] in found.yields_to for earlier in helpers):
+            plan.held.append(Held(step.findings, f"it is not safe now: {found.reason}", unsafe=True))
+            continue
+        if found:
+            step.notes.append(f"only if the earlier steps have ended this: {found.reason}")
+        step.drains = sorted(safety.drains(cluster, step))
+        plan.steps.append(step)
+    return plan
+
+
+def recorded(cluster: Cluster) -> list[tuple[str, dict[str, Any]]]:
+    """Each host's record of the steps that earlier runs took."""
+    found = [(host.key, entry) for host in cluster.hosts for entry in host.evidence.get("repairs", [])]
+    for host, entry in found:
+        if "error" in entry:
+            raise QuorateError(f"on {host}, {entry['error']}")
+    return found
+
+
+def unfinished(cluster: Cluster) -> list[tuple[str, dict[str, Any]]]:
+    return [
+        (host, entry)
+        for host, entry in recorded(cluster)
+        if entry["step"].get("temporary") or entry["state"] in (journal.APPLYING, journal.UNDOING)
+    ]
+
+
+def rollback(situation: Situation, run: str) -> Plan:
+    """Of the named run, or else of the last one that changed a file."""
+    cluster, options = situation.cluster, situation.options
+    entries = [(host, entry) for host, entry in recorded(cluster) if not entry["step"].get("temporary")]
+    runs = sorted({entry["run"] for _, entry in entries})
+    if not runs:
+        raise QuorateError("no host has a backup of any run")
+    if run and run not in runs:
+        raise unknown_name("quorate_run", run, runs)
+    candidates, held = [], []
+    for host, entry in sorted(entries, key=lambda pair: pair[1]["name"], reverse=True):
+        if entry["run"] != (run or runs[-1]) or entry["state"] == journal.UNDONE:
+            continue
+        step = Step(host, subject=entry["subject"], undoes=[entry["run"], entry["name"]], **entry["step"])
+        step.title = f"undo {step.title}"
+        if step.irreversible:
+            held.append(Held(step.findings, f"it is not put back, because {step.irreversible}"))
+        elif not options.may_change(host):
+            held.append(Held(step.findings, f"{host} is not among the hosts that this run may change"))
+        else:
+            candidates.append(step)
+    if (stopped := [step.stops for step in candidates if step.stops]) and not options.allow_restarts:
+        raise QuorateError(f"putting it back restarts {listing(stopped)}, which needs quorate_allow_restarts")
+    candidates.sort(key=lambda step: (-Phase[step.phase].value, steps.rank(cluster, step)))
+    return _vetted(situation, candidates, held)

@@ -1,0 +1,73 @@
+"""A run, as it is kept between Ansible's tasks. Each task runs in a process of its own."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .base import Held
+from .steps import Step
+
+Json = dict[str, Any]
+
+
+class Visit(NamedTuple):
+    """One call on one host."""
+
+    do: str
+    host: str
+    #: The number of the step that it belongs to.
+    step: int = 0
+
+
+@dataclass
+class Run:
+    id: str
+    #: The user's variables, without `quorate_`, with `role`, `changeable`, `check` and `diff`.
+    given: Json
+    visits: list[Visit] = field(default_factory=list)
+    steps: list[Step] = field(default_factory=list)
+    held: list[Held] = field(default_factory=list)
+    #: Once there is one, only what cleans up is still done.
+    failure: str = ""
+    notes: list[str] = field(default_factory=list)
+    #: The findings and the survivability that the plan was made from.
+    before: Json = field(default_factory=dict)
+    #: By host and path, what each file has to be when a step reads it.
+    digests: dict[str, dict[str, str]] = field(default_factory=dict)
+    #: The hosts to lock, those that are, and the other runs' leases that were found on them.
+    wanted: list[str] = field(default_factory=list)
+    locked: list[str] = field(default_factory=list)
+    holders: dict[str, Json] = field(default_factory=dict)
+    #: The last step that was found safe, the servers to drain for it, and the hosts on which they are.
+    cleared: int = 0
+    draining: dict[str, list[Json]] = field(default_factory=dict)
+    drained: list[str] = field(default_factory=list)
+    #: Whether any host may differ from the first audit.
+    touched: bool = False
+
+    @property
+    def is_rollback(self) -> bool:
+        return bool(self.given["role"] == "rollback")
+
+    def fail(self, reason: str) -> None:
+        if self.failure:
+            self.notes.append(reason)
+        self.failure = self.failure or reason
+
+    def save(self, folder: Path) -> None:
+        (folder / "run").write_text(json.dumps(asdict(self)))
+
+    @classmethod
+    def load(cls, folder: Path) -> Run:
+        stored = json.loads((folder / "run").read_text())
+        return cls(
+            **{
+                **stored,
+                "visits": [Visit(*visit) for visit in stored["visits"]],
+                "steps": [Step(**step) for step in stored["steps"]],
+                "held": [Held(**held) for held in stored["held"]],
+            }
+        )

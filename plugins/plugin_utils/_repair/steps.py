@@ -1,0 +1,119 @@
+"""The plan: fixes gathered into one step for each thing on each host, in a safe order."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._edits.applying import Subject, Wish
+from ...module_utils._formats.program import API_SERVER, DAEMONS, ETCD
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from . import drafting
+from .base import Fix, Held, Phase, Situation, mention
+from .planning import Proposal
+
+PLANNED, DONE, FAILED, WAITING = "planned", "done", "failed", "waiting"
+_LABELS = {"kubeadm": "kubeadm's configuration", "published-kubeconfig": "stored kubeconfig"}
+
+
+@dataclass
+class Step:
+    host: str
+    phase: str
+    subject: Subject
+    title: str = ""
+    wishes: list[Wish] = field(default_factory=list)
+    findings: list[dict[str, Any]] = field(default_factory=list)
+    #: The program that stops for a while.
+    stops: str = ""
+    #: API servers that get new clients by it.
+    admits: list[str] = field(default_factory=list)
+    irreversible: str = ""
+    #: The run and the name of the step that it takes back.
+    undoes: list[str] | None = None
+    #: The load balancers on which its host is drained meanwhile.
+    drains: list[str] = field(default_factory=list)
+    number: int = 0
+    diff: str = ""
+    notes: list[str] = field(default_factory=list)
+    state: str = PLANNED
+
+    @property
+    def reloads(self) -> str:
+        return self.subject["kind"] if self.subject["kind"] in DAEMONS else ""
+
+    def order(self) -> dict[str, Any]:
+        """What its host is sent. The `summary` goes into the backup."""
+        summary = {name: getattr(self, name) for name in ("title", "phase", "stops", "irreversible", "findings")}
+        shared = {name: getattr(self, name) for name in ("subject", "wishes", "undoes")}
+        return {"name": f"{self.number:04}", "summary": summary, **shared}
+
+
+def host_named(cluster: Cluster, key: str) -> Host:
+    return next(host for host in cluster.hosts if host.key == key)
+
+
+def gather(situation: Situation, proposal: Proposal) -> tuple[list[Step], list[Held]]:
+    steps: dict[tuple[str, Phase, str], tuple[Step, list[Fix]]] = {}
+    writer, held = _writer(situation), list(proposal.held)
+    for finding, fixes in proposal.fixes:
+        if not writer and not all(fix.host for fix in fixes):
+            held.append(Held([mention(finding)], "it changes a ConfigMap, and this run may use no API server's host"))
+            continue
+        for fix in fixes:
+            host = str(fix.host or writer)
+            step, own = steps.setdefault(
+                (host, fix.phase, repr(fix.subject)), (Step(host, fix.phase.name, fix.subject), [])
+            )
+            own.append(fix)
+            step.findings += [mention(finding)] * (mention(finding) not in step.findings)
+    for step, fixes in steps.values():
+        _fill(step, fixes)
+    ordered = sorted(steps.values(), key=lambda pair: (Phase[pair[0].phase].value, rank(situation.cluster, pair[0])))
+    return [step for step, _ in ordered], held
+
+
+def _writer(situation: Situation) -> Host | None:
+    """The host through whose API server ConfigMaps are written."""
+    apis = situation.cluster.apiservers
+    usable = [host for host in apis if host.live and situation.options.may_change(host.key)]
+    return min(usable, key=lambda host: not apis[host].ready, default=None)
+
+
+def _fill(step: Step, fixes: list[Fix]) -> None:
+    kind = step.subject["kind"]
+    step.wishes = drafting.combined(kind, (fix.wish for fix in fixes))
+    label = step.subject.get("component", _LABELS.get(kind, kind)) or "manifests"
+    step.title = f"{label}: {', '.join(dict.fromkeys(fix.what for fix in fixes))}"
+    step.stops = next(filter(None, (fix.stops for fix in fixes)), "")
+    step.irreversible = next(filter(None, (fix.irreversible for fix in fixes)), "")
+    step.admits = list(dict.fromkeys(host.key for fix in fixes for host in fix.admits))
+    step.notes = list(dict.fromkeys(filter(None, (fix.note for fix in fixes))))
+    if kind == "certificates":  # a rollback has the subject, and not the wishes
+        served = [port for wish in step.wishes for port in wish["served"]]
+        step.subject = {"kind": kind, "served": served, "kubelet": any(wish["kubelet"] for wish in step.wishes)}
+
+
+def is_working(cluster: Cluster, step: Step) -> bool:
+    """Whether the program that the step stops is of any use now. In doubt it is."""
+    host = host_named(cluster, step.host)
+    member, api = cluster.etcd.member_on(host), cluster.apiservers.get(host)
+    if step.stops == ETCD:
+        return bool(member and member.healthy is not False)
+    return not (step.stops == API_SERVER and api and api.ready is False)
+
+
+def rank(cluster: Cluster, step: Step) -> tuple[object, ...]:
+    """Within a phase: what is broken first, etcd before its clients, and the VIP's holder and etcd's leader last."""
+    host = host_named(cluster, step.host)
+    member = cluster.etcd.member_on(host)
+    leads = bool(member and member.id and member.status.get("leader") == member.id)
+    holds = any(
+        carrier.host is host and carrier.holds(address)
+        for vip in cluster.vips
+        for carrier in vip.carriers
+        for address in carrier.addresses
+    )
+    is_last = holds if step.reloads else leads
+    return is_working(cluster, step), step.stops != ETCD, step.stops != API_SERVER, is_last, holds, step.host

@@ -1,0 +1,102 @@
+"""A repair in the terminal: the plan before it, and the outcome after it."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from .._words import count, listing
+from .terminal import ANSWERS, printable, wrapped
+
+Json = dict[str, Any]
+
+
+def _text(sections: Iterable[Iterable[str]]) -> str:
+    return "\n\n".join(filter(None, ("\n".join(map(printable, section)) for section in sections)))
+
+
+def _named(findings: list[Json]) -> str:
+    hosts: dict[str, list[str]] = defaultdict(list)
+    for finding in findings:
+        hosts[finding["rule"]] += [finding["host"]] if finding["host"] else []
+    return "; ".join(f"{rule} on {listing(names, 4)}" if names else rule for rule, names in hosts.items())
+
+
+def plan(run: Json, *, with_diffs: bool) -> str:
+    heading = f"Plan: {count(len(run['steps']), 'step')}" if run["steps"] else "Plan: nothing to change"
+    return _text([[heading], *(_step(step, with_diff=with_diffs) for step in run["steps"]), _held(run)])
+
+
+def _step(step: Json, *, with_diff: bool) -> Iterator[str]:
+    yield from wrapped(f"{step['number']:>2}. ", f"{step['host']}  {step['title']}")
+    yield from wrapped("    answers:  ", listing((finding["rule"] for finding in step["findings"]), 20))
+    drained = f", with {step['host']} drained on {listing(step['drains'])}" if step["drains"] else ""
+    reloaded = f"; {step['reloads']} is reloaded" if step["reloads"] else ""
+    paused = "nothing; etcd pauses" if step["stops"] and step["title"].endswith(": defragment") else step["stops"]
+    yield from wrapped("    restarts: ", f"{paused or 'nothing'}{drained}{reloaded}")
+    for note in step["notes"]:
+        yield from wrapped("    note:     ", note)
+    yield from (f"    {line.expandtabs()}" for line in step["diff"].split("\n")[:-1] if with_diff)
+
+
+def _held(run: Json) -> Iterator[str]:
+    by_reason: dict[str, list[Json]] = defaultdict(list)
+    for held in run["held"]:
+        by_reason[held["reason"]] += held["findings"]
+    if by_reason:
+        yield "Held back:"
+    for reason, findings in by_reason.items():
+        yield from wrapped("  - ", f"{_named(findings)}: {reason}")
+
+
+def outcome(run: Json, folder: str, printed: Json | None) -> str:
+    """`printed` is the plan, whose notes are not repeated."""
+    told = {step["number"]: step["notes"] for step in (printed or {}).get("steps", [])}
+    notes = [
+        f"Step {step['number']} on {step['host']}: {note}."
+        for step in run["steps"]
+        for note in step["notes"]
+        if note not in told.get(step["number"], [])
+    ]
+    lines = [line for note in (*notes, *run["notes"]) for line in wrapped("", note)]
+    return _text(
+        [_progress(run), lines, _findings(run), _survivability(run), [f"Full record: {folder}/remediation.json"]]
+    )
+
+
+def _progress(run: Json) -> Iterator[str]:
+    done = sum(step["state"] == "done" for step in run["steps"])
+    if run["check_mode"]:
+        yield "Check mode: nothing was changed."
+    elif run["steps"]:
+        yield f"Run {run['run']}: {done} of {count(len(run['steps']), 'step')} done."
+    if done and run["playbook"] == "remediate":
+        yield f"To put it back: quorate.k8s.rollback -e quorate_run={run['run']}"
+
+
+def _findings(run: Json) -> Iterator[str]:
+    if run["survivability"]["after"] and not run["check_mode"]:
+        yield from wrapped("Fixed:      ", _named(run["fixed"]) or "nothing")
+        yield from wrapped("Still open: ", _named([f for f in run["open"] if not f["waived"]]) or "nothing")
+
+
+def _survivability(run: Json) -> Iterator[str]:
+    before, after = run["survivability"]["before"], run["survivability"]["after"]
+    if not before or not after or run["check_mode"]:
+        return
+
+    def answer(side: Json, host: str) -> str:
+        entry = side["hosts"].get(host, {"survives": None, "risks": []})
+        return ANSWERS[entry["survives"]] + (f", with {count(len(entry['risks']), 'risk')}" if entry["risks"] else "")
+
+    def tolerance(side: Json) -> str:
+        return "unknown" if side["tolerates"] is None else count(side["tolerates"], "host")
+
+    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for host in after["hosts"]:
+        groups[answer(before, host), answer(after, host)].append(host)
+    rows = [("Can lose", "Before", "After"), *((listing(hosts), *pair) for pair, hosts in groups.items())]
+    rows.append(("together", tolerance(before), tolerance(after)))
+    widths = [max(len(row[column]) for row in rows) for column in range(3)]
+    yield from ("  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows)

@@ -1,0 +1,3 @@
+---
+quorate_fix: []
+quorate_allow_restarts: false

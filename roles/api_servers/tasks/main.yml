@@ -1,0 +1,7 @@
+---
+- name: Repair the API servers' flags and manifests, and pinned clients
+  ansible.builtin.import_role:
+    name: quorate.k8s.remediate
+    tasks_from: run
+  vars:
+    _quorate_role: api_servers

@@ -1,0 +1,15 @@
+---
+argument_specs:
+  main:
+    short_description: Defragment etcd, clear NOSPACE and drop --force-new-cluster
+    description:
+      - Works as the role C(quorate.k8s.remediate) does, and takes its other variables too.
+    options:
+      quorate_fix:
+        type: raw
+        default: []
+        description: The ids of the rules to repair, as a list or with commas. By default, all that the role has a fix for.
+      quorate_allow_restarts:
+        type: bool
+        default: false
+        description: Allow fixes that restart or pause etcd, a control-plane component, a kubelet or kube-proxy.

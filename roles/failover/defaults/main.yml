@@ -1,0 +1,2 @@
+---
+quorate_fix: []

@@ -1,0 +1,3 @@
+---
+quorate_fix: []
+quorate_check_certificate: false

@@ -1,0 +1,5 @@
+---
+- name: Repair whatever has an automatic fix
+  ansible.builtin.import_tasks: run.yml
+  vars:
+    _quorate_role: ""

@@ -1,0 +1,14 @@
+---
+- name: Collect the evidence
+  quorate.k8s._collect:
+    spool: "{{ _quorate_run.spool }}"
+    address: "{{ hostvars[_quorate_host].ansible_host | default(_quorate_host) }}"
+    zone: "{{ hostvars[_quorate_host].quorate_zone | default('') }}"
+    timeout: "{{ quorate_timeout }}"
+    kubeconfig: "{{ quorate_kubeconfig }}"
+    etcd_hash_max_mib: "{{ _quorate_run.etcd_hash_max_mib }}"
+  delegate_to: "{{ _quorate_host }}"
+  loop: "{{ _quorate_run.visits.get(inventory_hostname, [inventory_hostname]) }}"
+  loop_control:
+    loop_var: _quorate_host
+  ignore_unreachable: true

@@ -1,0 +1,3 @@
+---
+quorate_run: ""
+quorate_allow_restarts: false

@@ -1,0 +1,7 @@
+---
+- name: Have keepalived give up the VIP when the proxy dies
+  ansible.builtin.import_role:
+    name: quorate.k8s.remediate
+    tasks_from: run
+  vars:
+    _quorate_role: vip

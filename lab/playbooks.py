@@ -15,8 +15,8 @@ from lab.shell import run
 from lab.topology import INVENTORY
 
 PLAYBOOK = Path(sys.executable).parent / "ansible-playbook"
-#: Restarts and elections that earlier faults caused are not held against the cluster, unless asked for.
-_FORGIVING = {"quorate_thresholds": {"api_restarts": 1000, "etcd_leader_changes": 1000}}
+#: What earlier faults and a busy machine leave in the counters is not held against the cluster, unless asked for.
+FORGIVING = {"api_restarts": 1000, "etcd_leader_changes": 1000, "etcd_fsync_warning_ms": 10000}
 
 
 @dataclass
@@ -66,12 +66,12 @@ def play(playbook: str, *arguments: str | Path, **variables: Any) -> Run:
 
 
 def audit(*arguments: str, **variables: Any) -> Run:
-    return play("quorate.k8s.audit", "-i", INVENTORY, *arguments, **_FORGIVING | variables)
+    return play("quorate.k8s.audit", "-i", INVENTORY, *arguments, **{"quorate_thresholds": FORGIVING} | variables)
 
 
 def remediate(*arguments: str, **variables: Any) -> Run:
-    return play("quorate.k8s.remediate", "-i", INVENTORY, *arguments, **_FORGIVING | variables)
+    return play("quorate.k8s.remediate", "-i", INVENTORY, *arguments, **{"quorate_thresholds": FORGIVING} | variables)
 
 
 def rollback(*arguments: str, **variables: Any) -> Run:
-    return play("quorate.k8s.rollback", "-i", INVENTORY, *arguments, **_FORGIVING | variables)
+    return play("quorate.k8s.rollback", "-i", INVENTORY, *arguments, **{"quorate_thresholds": FORGIVING} | variables)

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import multiprocessing
+import os
 import time
 from pathlib import Path
 from typing import Any
@@ -21,9 +23,17 @@ _PATIENT = ("apply", "settle", "look")
 _OTHER_SECONDS = 120
 
 
+def _end_with_the_controller() -> None:
+    """Ansible's workers outlive an ansible-playbook that is killed, and this one would go on to the last step."""
+    parent = multiprocessing.parent_process()
+    if parent and parent.pid != os.getppid():
+        os._exit(1)
+
+
 class ActionModule(HostAction):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
+        _end_with_the_controller()
         visitor = Visitor(Spool(Path(self._task.args["spool"])))
         run = visitor.run
         visit, failure = run.visits[int(self._task.args["index"])], run.failure

@@ -41,7 +41,7 @@ def _is_working() -> bool:
     """A step outlives its controller: it finishes, or puts the host back."""
     with _open("working") as file:
         try:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return True
     return False

@@ -82,7 +82,7 @@ def _issuing(situation: Situation, leaf: Leaf, irreversible: str = "") -> Fix:
     roles = [other.role for other in situation.cluster.pki.on(leaf.host) if other.place.file == path]
     served = [{"by": _PORTS[role], "path": path} for role in roles if role in _PORTS]
     wish = {**_request(situation, leaf), "served": served, "kubelet": kubelet}
-    what = f"issue {path.partition('/pki/')[2] or posixpath.basename(path)}"
+    what = f"new {path.partition('/pki/')[2] or posixpath.basename(path)}"
     subject = {"kind": "certificates"}
     return Fix(leaf.host, Phase.CERTIFICATES, subject, wish, what, "kubelet" * kubelet, irreversible=irreversible)
 

@@ -33,6 +33,7 @@ def combined(kind: str, wishes: Iterable[Wish]) -> list[Wish]:
 def edited(host: Host, fixes: list[Fix], texts: Mapping[str, str] | None = None) -> dict[str, str]:
     """The files that the fixes change on one host, or RefusedError. `texts` replace the recorded ones."""
     changed: dict[str, str] = {}
+    fixes = [fix for fix in fixes if fix.host is host]
     for subject in {repr(fix.subject): fix.subject for fix in fixes if fix.subject["kind"] in RECORDED}.values():
         newer = {path: {"text": text} for path, text in {**(texts or {}), **changed}.items()}
         files = RecordedFiles({**host.files.records, **newer}, host.files.live)

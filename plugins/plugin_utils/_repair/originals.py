@@ -13,7 +13,8 @@ from .hunks import Original
 #: By host, or None for a loose file, and by path: the name that the file was given under, and its content.
 Sources = Mapping[tuple[str | None, str], tuple[str, bytes]]
 
-_SUSPECT = re.compile(r"pass|pwd|secret|token|cred|auth|key|login|\S{24}|(?=\S*[a-z])(?=\S*\d)\w{8}", re.IGNORECASE)
+#: In a comment: a word that announces a secret, a long run of letters, or a word of letters and digits.
+_SUSPECT = re.compile(r"pass|pwd|secret|token|cred|auth|key|login|\w{20}|(?=\w*[a-z])(?=\w*\d)\w{6}", re.I | re.ASCII)
 
 
 def of(host: Host, path: str, sources: Sources) -> Original:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import fields
 
+from .._repair.catalog import FIXES
 from .._rules import catalog
 from .._rules.base import Rule
 from .._thresholds import Thresholds
@@ -44,4 +45,7 @@ def _entry(rule: Rule) -> Iterator[str]:
     yield f"**{' or '.join(rule.severities).capitalize()}.** {rule.description}\n"
     yield f"**The outage:** {rule.why}\n"
     yield f"**Remedy:** {rule.remedy}\n"
+    if fix := FIXES.get(rule.id):
+        restarts = ", with `quorate_allow_restarts`" if fix.needs_restarts else ""
+        yield f"**Repaired** by the role [`{fix.role}`](repair.md){restarts}.\n"
     yield f"Fails:\n\n```text\n{rule.fails}\n```\n\nPasses:\n\n```text\n{rule.passes}\n```"

@@ -8,7 +8,7 @@
     kubeconfig: "{{ quorate_kubeconfig }}"
     etcd_hash_max_mib: "{{ _quorate_run.etcd_hash_max_mib }}"
   delegate_to: "{{ _quorate_host }}"
-  loop: "{{ _quorate_run.visits.get(inventory_hostname, [inventory_hostname]) }}"
+  loop: "{{ _quorate_run.visits.get(inventory_hostname, [inventory_hostname]) if _quorate_reads else [] }}"
   loop_control:
     loop_var: _quorate_host
   ignore_unreachable: true

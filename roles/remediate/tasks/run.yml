@@ -21,6 +21,8 @@
 
 - name: Audit
   ansible.builtin.import_tasks: read.yml
+  vars:
+    _quorate_reads: true
 
 - name: Lock the hosts, if there is anything to do
   ansible.builtin.import_tasks: stage.yml
@@ -44,7 +46,8 @@
 
 - name: Audit again
   ansible.builtin.import_tasks: read.yml
-  when: _quorate_next.touched | default(false)
+  vars:
+    _quorate_reads: "{{ _quorate_next.touched | default(false) }}"
 
 - name: Report
   quorate.k8s._conduct:

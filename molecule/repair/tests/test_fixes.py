@@ -1,0 +1,150 @@
+"""Each kind of fix, against the real program."""
+
+import json
+
+import pytest
+
+from lab import clients, cluster, playbooks, symptoms, traffic
+from lab.faults.journal import PKI
+from lab.machines import Machine
+from lab.shell import wait_until
+from lab.topology import INVENTORY
+
+pytestmark = pytest.mark.soak
+
+
+def repaired(*arguments, left=(), **variables):
+    run = playbooks.remediate(*arguments, **variables)
+    assert (run.code, run.causes) == (0, set(left)), run.output
+    assert run.steps
+    return run
+
+
+@pytest.mark.parametrize(
+    "broken",
+    [
+        "ssl-hello-check",
+        "plaintext-check",
+        "healthz-check",
+        "options-check",
+        "no-check",
+        "proxy-protocol",
+        "stale-backend",
+        "one-backend",
+        "nginx-short-timeout",
+    ],
+)
+def test_a_load_balancer(inject, broken):
+    inject(broken)
+    repaired()
+    assert clients.settle(clients.everyone()) == set()
+
+
+@pytest.mark.parametrize("broken", ["vip-untracked", "vip-weak-weight"])
+def test_the_vip_moves_afterwards(inject, broken):
+    inject(broken)
+    wait_until("lb1 holds the VIP", lambda: cluster.vip_holders() == ["lb1"])
+    with traffic.flowing() as tally:
+        repaired()
+    assert tally.failures == []
+    inject("proxy-stopped:lb1")
+    assert clients.settle(clients.everyone(), patience=12) == set()
+
+
+def test_anonymous_access_off(inject, on):
+    inject("tcp-check", "anonymous-off:cp2")
+    symptoms.wait_for_api("cp2", ready=True)
+    blind = repaired(left=["lb-check-not-readyz", "manifest-drift"])
+    assert "cannot see readiness" in " ".join(blind.output.split())
+    symptoms.wait_for_backends(cp1="UP", cp2="UP", cp3="UP")
+    assert playbooks.remediate().steps == []
+
+    repaired(left=["manifest-drift"], quorate_check_certificate=True)
+    symptoms.wait_for_backends(cp1="UP", cp2="UP", cp3="UP")
+    identity = "/etc/haproxy/quorate-check.pem"
+    assert on("lb1").file(identity).mode == 0o600
+    ends = "openssl x509 -noout -enddate -in "
+    assert on("lb1").check_output(ends + identity) == on("cp1").check_output(f"{ends}{PKI}/ca.crt")
+    ask = f"curl -sk -o /dev/null -w '%{{http_code}}' --cert {identity} https://192.0.2.12:6443"
+    assert [on("lb1").check_output(ask + path) for path in ("/readyz", "/api/v1/secrets")] == ["200", "403"]
+    assert "--anonymous-auth=false" in on("cp2").file("/etc/kubernetes/manifests/kube-apiserver.yaml").content_string
+
+
+def test_a_proxy_in_a_static_pod_is_reloaded_and_not_restarted(inject):
+    inject("local-proxy")
+    node, master = Machine("cp3"), "pgrep -o -x haproxy"
+    node.run(f"sed -i '/redispatch/d' /etc/local-proxy/haproxy.cfg; sleep 1; kill -USR2 $({master}); sleep 1")
+    before = node.run(master)
+    assert repaired().steps == [("cp3", "haproxy")]
+    assert node.run(master) == before
+
+
+def test_a_broken_member_is_restored_on_a_degraded_cluster(inject):
+    inject("copied-pki:cp2")
+    symptoms.restart("cp2", "etcd")
+    symptoms.wait_for_api("cp2", ready=False)
+    run = playbooks.remediate()
+    assert (run.code, run.steps) == (0, [("cp2", "certificates")]), run.output
+    cluster.wait_healthy()
+
+
+def test_every_leaf_certificate_has_expired(inject):
+    inject("everything-expired")
+    run = playbooks.remediate(quorate_allow_restarts=True, quorate_fix=["cert-not-valid"])
+    assert (run.code, run.findings("cert-not-valid")) == (0, []), run.output
+    assert clients.settle(clients.everyone(), patience=60) == set()
+    assert playbooks.audit().causes == set()
+
+
+def test_an_external_ca(inject, disks, tmp_path):
+    inject("external-ca", "copied-pki")
+    before = disks("/etc")
+    first = playbooks.remediate(quorate_report_dir=str(tmp_path))
+    assert (first.code, [step["state"] for step in first.remediation["steps"]]) == (0, ["waiting"]), first.output
+    assert disks("/etc") == before
+    requests = sorted((tmp_path / "signing").glob("*.csr"))
+    assert len(requests) == 3
+    for request in requests:
+        ca = "/root/ca/etcd/ca" if "etcd" in request.name else "/root/ca/ca"
+        sign = f"openssl x509 -req -CA {ca}.crt -CAkey {ca}.key -days 300 -copy_extensions copy"
+        request.with_suffix(".crt").write_text(Machine("cp1").run(sign, stdin=request.read_text()))
+    repaired(quorate_report_dir=str(tmp_path))
+
+
+def test_an_api_server_that_cannot_reach_etcd(inject):
+    inject("etcd-over-http:cp2")
+    symptoms.wait_for_log("cp2", "kube-apiserver", "error reading server preface")
+    run = playbooks.remediate(quorate_allow_restarts=True, quorate_fix=["api-etcd-protocol"])
+    assert (run.code, run.steps) == (0, [("cp2", "kube-apiserver")]), run.output
+    symptoms.wait_for_api("cp2", ready=True)
+
+
+def test_nospace(inject):
+    inject("quota-filled")
+    repaired(quorate_allow_restarts=True, quorate_fix=["etcd-alarm"], left=["manifest-drift"])
+    assert "created" in cluster.FIRST.run("kubectl create configmap writable")
+
+
+def test_a_leftover_force_new_cluster(inject):
+    inject("leftover-force-flag")
+    cluster.wait_healthy()
+    repaired(quorate_allow_restarts=True, quorate_fix=["etcd-force-new-cluster"])
+    Machine("cp3").run("systemctl restart etcd")
+    cluster.wait_healthy()
+    assert Machine("cp3").run(f"{cluster.ETCDCTL} member list").count("\n") == 3
+
+
+def test_kube_proxy_and_cluster_info_are_unpinned(inject):
+    for place in ("-n kube-system get cm kube-proxy", "-n kube-public get cm cluster-info"):
+        cluster.FIRST.run(f"kubectl {place} -o yaml | sed s/192.0.2.10:/192.0.2.11:/ | kubectl replace -f -")
+    assert len(repaired(quorate_allow_restarts=True, quorate_fix=["endpoint-pinned"]).steps) == 2
+
+
+@pytest.mark.parametrize("how", [{"strategy": "free"}, {"serial": 1}], ids=str)
+def test_a_role_alone_in_a_users_play(inject, tmp_path, how):
+    inject("tcp-check", "no-retry")
+    play = {"hosts": "balancers", "gather_facts": False, "roles": ["quorate.k8s.health_check"], **how}
+    (tmp_path / "play.yml").write_text(json.dumps([play]))
+    run = playbooks.play(str(tmp_path / "play.yml"), "-i", INVENTORY, quorate_thresholds=playbooks.FORGIVING)
+    assert (run.code, run.causes, run.output.count("Plan:")) == (0, {"lb-no-retry"}, 1), run.output
+    assert run.steps == [("lb2", "haproxy"), ("lb1", "haproxy")]

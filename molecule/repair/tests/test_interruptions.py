@@ -1,0 +1,63 @@
+"""Runs that are killed, runs that meet, and runs that are taken back."""
+
+import json
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from lab import clients, cluster, playbooks
+from lab.faults.balancers import HAPROXY
+from lab.machines import Machine
+from lab.topology import INVENTORY
+
+#: One step of each kind: the standby, the VIP's holder, kubeadm's configuration, certificates, and a drained restart.
+LIMIT = ("--limit", "lb1,lb2,cp2")
+STEPS = {1: "lb2", 2: "lb1", 3: "cp2", 4: "cp2", 5: "cp2"}
+
+
+@pytest.mark.parametrize("step", [pytest.param(step, marks=[pytest.mark.soak] * (step != 5)) for step in STEPS])
+def test_the_controller_and_the_step_are_killed(inject, tmp_path, step):
+    inject("tcp-check", "copied-pki")
+    variables = {"quorate_allow_restarts": True, "quorate_report_dir": str(tmp_path)}
+    command = playbooks.command("-i", INVENTORY, "quorate.k8s.remediate", *LIMIT, "-e", json.dumps(variables))
+    with (tmp_path / "output").open("w") as output:
+        first = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+    host = Machine(STEPS[step])
+    try:
+        begun = f"until ls /var/lib/quorate/runs/*/{step:04}/entry.json 2>/dev/null; do sleep 0.01; done; sleep 0.02"
+        worker = "find /proc/[0-9]*/fd -lname /run/quorate/working 2>/dev/null | cut -d/ -f3"
+        host.run(f"{begun}; kill -STOP $({worker}) || true")
+    finally:
+        first.kill()
+        first.wait()
+    host.run(f"kill -KILL $({worker}) || true")
+    assert clients.unserved([clients.Administrator()]) == set()
+
+    second = playbooks.remediate(*LIMIT, quorate_allow_restarts=True)
+    assert (second.code, second.causes) == (0, set()), second.output
+    assert [finding["host"] for finding in second.findings("api-no-shutdown-delay")] == ["cp1", "cp3"]
+    states = {entry["state"] for found in second.snapshot["hosts"].values() for entry in found.get("repairs", [])}
+    assert states == {"done"}
+    assert set(cluster.backends(Machine("lb1")).values()) == {"UP"}
+
+
+def test_of_two_runs_one_is_refused_and_the_other_can_be_taken_back(inject, disks):
+    inject("tcp-check", "copied-pki")
+    before = disks("/etc")
+    with ThreadPoolExecutor() as pool:
+        done, refused = sorted(pool.map(lambda _: playbooks.remediate(), range(2)), key=lambda run: run.code)
+    assert (done.code, done.causes, refused.code) == (0, set(), 2), done.output + refused.output
+    assert f"another run, {done.remediation['run']}, holds the lock" in refused.remediation["failure"]
+
+    holder, repaired = Machine("lb1"), disks("/etc")
+    holder.run(f"cp -a {HAPROXY} /root/kept; echo '# mine' >> {HAPROXY}")
+    edited = playbooks.rollback()
+    assert (edited.code, f"{HAPROXY} has been edited since" in edited.remediation["failure"]) == (2, True)
+    holder.run(f"mv /root/kept {HAPROXY}")
+    assert disks("/etc") == repaired
+
+    back = playbooks.rollback(quorate_run=done.remediation["run"])
+    assert (back.code, back.causes) == (0, {"lb-check-tcp", "cert-copied"}), back.output
+    assert [host for host, _ in back.steps] == ["cp2", "lb2", "lb1"]
+    assert disks("/etc") == before

@@ -1,0 +1,119 @@
+"""From a cluster as tutorials leave it to one that loses no request."""
+
+import time
+
+import pytest
+
+from lab import cluster, disruptions, playbooks, traffic
+from lab.machines import Machine
+from lab.shell import wait_until
+from lab.topology import ADDRESS
+
+CERTIFICATES = ("copied-pki", "uncertified-name")
+
+
+def repair(proxy):
+    busy = traffic.Watch("leases")
+    with traffic.flowing() as tally:
+        run = playbooks.remediate()
+    print(f"{proxy}: the repair failed {tally}")
+    assert run.code == 0, run.output
+    assert tally.failures == []
+    assert busy.closed_at is None
+    assert run.steps[:2] == [("lb2", proxy), ("lb1", proxy)]
+    assert run.causes == set(), run.output
+    fixed = {finding["rule"] for finding in run.remediation["fixed"]}
+    assert fixed >= {"lb-idle-timeout", "lb-no-retry", "cert-copied", "cert-san-missing"}
+    before, after = (run.remediation["survivability"][side]["hosts"]["cp2"] for side in ("before", "after"))
+    assert (len(before["risks"]), after["risks"], after["survives"]) == (1, [], True)
+    assert "PRIVATE KEY" not in run.output + str(run.remediation)
+    again = playbooks.remediate()
+    assert (again.code, again.steps, "changed=1" in again.output) == (0, [], False), again.output
+    return run
+
+
+def lose_nothing(proxy):
+    restart = disruptions.restart_api_server("cp2")
+    time.sleep(10 * (proxy == "nginx"))  # it shuns a server that has failed for that long
+    watches = [traffic.Watch() for _ in range(6)]
+    cut, power = time.monotonic(), disruptions.cut_power("cp2")
+    print(f"{proxy}: a restart failed {restart}, and a power cut {power}")
+    assert (restart.failures, power.failures) == ([], [])
+    return cut, watches
+
+
+def test_haproxy(inject, disks, on):
+    inject("untuned-haproxy", *CERTIFICATES)
+    untouched = disks()
+    plan = playbooks.remediate("--check", "--diff")
+    assert disks() == untouched
+    assert "+    option httpchk GET /readyz" in plan.output
+    assert "api-no-shutdown-delay on cp1, cp2 and cp3: it needs quorate_allow_restarts" in plan.output
+
+    assert repair("haproxy").steps == plan.steps
+    assert "k8s.lab.test" in on("cp1").check_output("kubectl -n kube-system get cm kubeadm-config -o yaml")
+    cut, watches = lose_nothing("haproxy")
+    to_dead = f"ss -Htn state established dst {ADDRESS['cp2']}:6443"
+    wait_until("no connection to the dead host is left", lambda: not Machine("lb1").run(to_dead), timeout=30)
+    closed = [watch.closed_at - cut for watch in watches if watch.closed_at]
+    print(f"watches on the dead host were closed after {closed} s")
+    assert 0 < len(closed) < len(watches)
+    assert max(closed) < 30
+
+
+def test_nginx(inject):
+    inject("untuned-nginx", *CERTIFICATES)
+    repair("nginx")
+    lose_nothing("nginx")
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("proxy", ["haproxy", "nginx"])
+def test_without_the_repair_a_power_cut_costs_requests(inject, proxy):
+    inject(f"untuned-{proxy}")
+    power = disruptions.cut_power("cp2")
+    print(f"{proxy}, not repaired: a power cut failed {power}")
+    assert power.failures
+
+
+@pytest.mark.soak
+def test_api_servers_restart_one_at_a_time_and_come_back_again(inject, disks, on):
+    inject("etcd-servers-repeated:cp2", "shadowed-manifest", "pinned-worker")
+    cluster.wait_healthy()
+    before = disks("/etc")
+    with traffic.flowing() as tally:
+        run = playbooks.remediate(quorate_allow_restarts=True)
+        assert (run.code, run.report["findings"]) == (0, []), run.output
+        assert "shutdown-delay-duration" in on("cp1").check_output(
+            "kubectl -n kube-system get cm kubeadm-config -o yaml"
+        )
+        refused = playbooks.rollback()
+        assert (refused.code, "needs quorate_allow_restarts" in refused.output) == (2, True), refused.output
+    print(f"restarting every API server failed {tally}")
+    assert tally.failures == []
+    assert [host for host, what in run.steps if what == "kube-apiserver"] in [
+        ["cp2", "cp3", "cp1"], ["cp1", "cp3", "cp2"], ["cp1", "cp2", "cp3"]
+    ]  # fmt: skip
+    # With the worker pinned again only at the end, no restart costs it the API.
+    back = playbooks.rollback(quorate_allow_restarts=True)
+    assert back.code == 0, back.output
+    assert disks("/etc") == before
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("proxy", ["haproxy", "nginx"])
+def test_defragmenting(inject, proxy):
+    inject("fragmented", *["nginx"] * (proxy == "nginx"))
+    limits = playbooks.FORGIVING | {"etcd_fragmented_mib": 10}
+    statuses = [
+        next(iter(host["etcd"]["endpoints"].values()))["status"]
+        for host in playbooks.audit().snapshot["hosts"].values()
+        if "etcd" in host
+    ]
+    with traffic.flowing() as tally:
+        run = playbooks.remediate(quorate_allow_restarts=True, quorate_fix="etcd-fragmented", quorate_thresholds=limits)
+    print(f"{proxy}: defragmenting failed {tally}")
+    assert (run.code, len(run.steps), run.causes) == (0, 3, set()), run.output
+    assert tally.failures == []
+    leader = Machine(run.steps[-1][0]).run(f"{cluster.ETCDCTL} endpoint status").split(", ")[1]
+    assert leader == statuses[0]["leader"]

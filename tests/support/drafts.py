@@ -1,0 +1,29 @@
+"""Editing texts in memory."""
+
+import difflib
+
+from plugins.module_utils._edits import applying
+from plugins.module_utils._edits.draft import Draft
+from plugins.module_utils._formats.records import View
+from plugins.plugin_utils._model.hosts import RecordedFiles
+
+
+def draft(texts):
+    return Draft(View(RecordedFiles({path: {"text": text} for path, text in texts.items()}, live=True), ""))
+
+
+def edit(kind, text, wish, **options):
+    """The edited text. Editing that once more must change nothing."""
+
+    def once(text):
+        files = draft({"/file": text})
+        applying.apply(files, {"kind": kind, "files": ["/file"]}, wish, **options)
+        return files["/file"]
+
+    edited = once(text)
+    assert once(edited) == edited
+    return edited
+
+
+def changes(before, after):
+    return [line for line in difflib.ndiff(before.splitlines(), after.splitlines()) if line[0] in "+-"]

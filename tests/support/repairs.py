@@ -1,0 +1,35 @@
+"""Planning against a world."""
+
+import json
+
+from plugins.plugin_utils import _audit
+from plugins.plugin_utils._repair import catalog, plans
+from plugins.plugin_utils._repair.base import Situation
+from plugins.plugin_utils._repair.options import Options
+from plugins.plugin_utils._settings import Settings
+from tests.support.world import CP, PKI
+
+
+def with_ca_keys(world, hosts=CP):
+    for host in hosts:
+        for name in ("ca", "etcd/ca", "front-proxy-ca"):
+            world.hosts[host]["files"][f"{PKI}/{name}.key"] = {"kind": "other", "modified": 0}
+    return world
+
+
+def situation(world, *rules, settings=None, **options):
+    snapshot = json.loads(json.dumps(world.snapshot))
+    cluster, judgement, _ = _audit.evaluate(snapshot, Settings.parse(settings or {}))
+    return Situation(cluster, judgement, Options(frozenset(rules or catalog.FIXES), **options)), snapshot
+
+
+def plan(world, *rules, **options):
+    return plans.repair(*situation(world, *rules, **options))
+
+
+def steps(found):
+    return [f"{step.host} {step.title.partition(':')[0]}" for step in found.steps]
+
+
+def reasons(found, rule):
+    return " ".join(held.reason for held in found.held if rule in [finding["rule"] for finding in held.findings])

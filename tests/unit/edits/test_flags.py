@@ -1,0 +1,88 @@
+import json
+
+import pytest
+import yaml
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.module_utils._edits import diffs, flags
+from plugins.module_utils._edits.draft import RefusedError
+from plugins.module_utils._formats.source import Setting
+from tests.support.drafts import changes, draft, edit
+
+WORDS = ["etcd", "--data-dir=/d", "--force-new-cluster", "--name", "a"]
+POD = {
+    "apiVersion": "v1",
+    "kind": "Pod",
+    "metadata": {"name": "etcd"},
+    "spec": {"containers": [{"name": "etcd", "command": WORDS}]},
+}
+STYLES = [yaml.safe_dump(POD), yaml.safe_dump(POD, default_flow_style=None), json.dumps(POD, indent=2)]
+
+
+def manifest(text, **wanted):
+    files = draft({"/m": text})
+    flags.edit_manifest(files, "/m", {name.replace("_", "-"): value for name, value in wanted.items()})
+    return files["/m"]
+
+
+@given(st.sampled_from(STYLES), st.text(st.characters(codec="ascii"), max_size=12))
+def test_any_value_stays_one_flag_in_any_style(text, value):
+    after = manifest(text, data_dir=value, force_new_cluster=None, name="b", quota=value)
+    words = yaml.safe_load(after)["spec"]["containers"][0]["command"]
+    assert sorted(words) == sorted(["etcd", f"--data-dir={value}", "--name", "b", f"--quota={value}"])
+    assert manifest(after, data_dir=value, force_new_cluster=None, name="b", quota=value) == after
+
+
+def test_one_line_changes_and_its_comment_stays():
+    text = STYLES[0].replace("/d\n", "/d  # ssd\n")
+    assert changes(text, manifest(text, data_dir="/e")) == [
+        "-     - --data-dir=/d  # ssd",
+        "+     - --data-dir=/e  # ssd",
+    ]
+
+
+def test_a_shell_command_is_not_edited():
+    with pytest.raises(RefusedError, match="runs a shell"):
+        manifest(STYLES[0].replace("    - etcd\n", "    - /bin/sh\n"), name="b")
+
+
+@pytest.mark.parametrize(
+    ("before", "now", "value", "after"),
+    [
+        ("ExecStart=/etcd \\\n  --x=1 \\\n  --y=2\n", "1", None, "ExecStart=/etcd \\\n  --y=2\n"),
+        ("ExecStart=/etcd \\\n  --x\nUser=e\n", "true", None, "ExecStart=/etcd\nUser=e\n"),
+        ("ExecStart=/etcd --x 1 --xy=1\n", "1", "2", "ExecStart=/etcd --x 2 --xy=1\n"),
+        ('ETCD_X="true"\nETCD_Y=1\n', "true", None, "ETCD_Y=1\n"),
+        ("x: true\ny: 1\n", "true", None, "y: 1\n"),
+    ],
+)
+def test_flags_outside_manifests(before, now, value, after):
+    files = draft({"/u": before})
+    flags.edit_in_place(files, "x", value, Setting(now, "/u", 1))
+    assert files["/u"] == after
+
+
+@pytest.mark.parametrize("section", ["", "apiServer: {}\n", "apiServer:\n  certSANs: [a]\n  timeout: 4m\n"])
+@pytest.mark.parametrize(
+    ("version", "expected"), [("v1beta3", {"d": "8s"}), ("v1beta4", [{"name": "d", "value": "8s"}])]
+)
+def test_kubeadms_configuration(section, version, expected):
+    text = f"{section}apiVersion: kubeadm.k8s.io/{version}\nkind: ClusterConfiguration\n"
+    after = edit("kubeadm", text, {"flags": {"kube-apiserver": {"d": "8s", "gone": None}}, "names": ["10.0.0.1"]})
+    found = yaml.safe_load(after)["apiServer"]
+    assert (found["extraArgs"], found["certSANs"][-1]) == (expected, "10.0.0.1")
+
+
+@pytest.mark.parametrize(
+    ("syntax", "before"),
+    [
+        ("haproxy", "listen s\n  stats auth admin:CANARY\n  maxconn 1 # CANARY\n"),
+        ("keepalived", "vrrp_instance a {\n  auth_pass CANARY\n  priority 1\n}\n"),
+        ("kubeconfig", "clusters:\n- cluster:\n    server: https://1\nusers: [{user: {client-key-data: CANARY}}]\n"),
+    ],
+)
+def test_a_diff_shows_no_secret(syntax, before):
+    shown = diffs.unified("/f", syntax, before, before.replace("1", "2"))
+    assert "\n+ " in shown
+    assert "CANARY" not in shown

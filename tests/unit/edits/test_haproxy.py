@@ -1,0 +1,115 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from plugins.module_utils._balancer import from_haproxy
+from plugins.module_utils._edits.draft import RefusedError
+from tests.support.drafts import changes, edit
+
+HEAD = "defaults\n\tmode tcp\n\ttimeout client 20s\n{defaults}\nfrontend in\n\tbind :6443\n\tdefault_backend api\n\n"
+OTHER = "backend web # not ours\n\tserver w 10.0.0.9:80 check\n"
+SERVERS = "\tserver a 10.0.0.1:6443 check  # first\n\tserver b 10.0.0.2:6443 check\n"
+READYZ = {"check_path": "/readyz"}
+
+
+def config(backend="", defaults="", servers=SERVERS):
+    return f"{HEAD.format(defaults=defaults)}backend api\n{backend}{servers}\n{OTHER}"
+
+
+def edited(text, timers=False, **wish):
+    return edit("haproxy", text, {"name": "api", **wish}, has_keepalive_timers=timers)
+
+
+def listener(text):
+    return next(found for found in from_haproxy.load({"f": text}, whole=True).listeners if found.pool == "api")
+
+
+LINES = [
+    "option ssl-hello-chk",
+    "option tcp-check",
+    "option httpchk",
+    "option httpchk /healthz",
+    "option httpchk GET /healthz HTTP/1.1\\r\\nHost:\\ api",
+    "http-check expect status 401",
+    "default-server inter 10s fall 5",
+    "default-server send-proxy-v2",
+    "timeout server 3s",
+    "timeout tunnel 10",
+    "no option redispatch",
+    "retries 0",
+    "# a comment",
+]
+SOME = st.lists(st.sampled_from(LINES), max_size=4, unique=True).map(lambda lines: "".join(f"\t{x}\n" for x in lines))
+
+
+@given(SOME, SOME, st.booleans(), st.sampled_from(["\n", "\r\n"]))
+def test_whatever_it_starts_from_only_the_backend_changes_and_ends_up_right(backend, defaults, timers, ending):
+    before = config(backend, defaults).replace("\n", ending)
+    wish = {"idle_timeout": 3600, "connect_timeout": 1, "check_interval": 2, "check_fall": 2, "proxy_protocol": False}
+    after = edited(before, timers, **READYZ, **wish, retry_elsewhere=True, close_dead_sessions=True)
+    assert after.partition("backend api" + ending)[0] == before.partition("backend api" + ending)[0]
+    assert after.endswith(OTHER.replace("\n", ending))
+    assert (after.count("#"), after.count("\n")) == (before.count("#"), after.count(ending))
+    pool = listener(after)
+    assert (pool.idle_timeout.value, pool.connect_timeout.value, pool.retries_elsewhere.value) == (3600, 1, True)
+    for server in pool.backends:
+        check = server.check
+        assert (check.kind.value, check.method, check.path, check.detection) == ("https", "GET", "/readyz", 4)
+        assert (check.accepts, server.closes_sessions, bool(server.proxy_protocol)) == ([200], True, False)
+
+
+@pytest.mark.parametrize(
+    ("backend", "wish", "expected"),
+    [
+        (
+            "\toption  ssl-hello-chk # old\n",
+            READYZ,
+            [
+                "- \toption  ssl-hello-chk # old",
+                "+ \toption  httpchk GET /readyz # old",
+                "+ \tdefault-server check-ssl verify none",
+            ],
+        ),
+        (
+            "\toption httpchk\n\thttp-check send meth HEAD uri /livez\n\tdefault-server check-ssl verify none\n",
+            READYZ,
+            ["- \thttp-check send meth HEAD uri /livez", "+ \thttp-check send meth GET uri /readyz"],
+        ),
+        (
+            "\toption httpchk GET /readyz\n\tdefault-server check-ssl verify none\n",
+            {**READYZ, "check_accepts_unauthorized": True},
+            ["+ \thttp-check expect rstatus ^(200|401)$"],
+        ),
+        ("\ttimeout connect 1000\n", {"connect_timeout": 1}, []),
+        ("", {"servers": [{"name": "c", "address": "[fd00::3]:6443"}]}, ["+ \tserver c [fd00::3]:6443 check"]),
+        ("", {"servers": [{"address": "10.0.0.2:6443", "state": "absent"}]}, ["- \tserver b 10.0.0.2:6443 check"]),
+        (
+            "",
+            {"servers": [{"name": "a", "state": "disabled"}]},
+            ["- \tserver a 10.0.0.1:6443 check  # first", "+ \tserver a 10.0.0.1:6443 check disabled  # first"],
+        ),
+        (
+            "\tdefault-server maxconn 250\n",
+            {"min_connections": 4096},
+            ["- \tdefault-server maxconn 250", "+ \tdefault-server maxconn 4096"],
+        ),
+    ],
+)
+def test_it_changes_only_the_lines_that_it_must(backend, wish, expected):
+    assert sorted(changes(config(backend), edited(config(backend), **wish))) == sorted(expected)
+
+
+@pytest.mark.parametrize(
+    ("text", "wish", "reason"),
+    [
+        (config(), {"name": "apj"}, "there is no backend or listen apj"),
+        (config('\toption httpchk GET "/readyz\n'), READYZ, "cannot parse /file:10"),
+        (config(), {"check_path": "/x\n\tserver evil 10.6.6.6:1"}, "may hold only"),
+        (config(), {"servers": [{"address": "10.0.0.3"}]}, "HOST:PORT"),
+        (config(), {"idle_timeout": 0}, "a time must be"),
+        ("global\n\tmaxconn 100\n" + config(), {"min_connections": 4096}, "applies to other services too"),
+    ],
+)
+def test_refusals(text, wish, reason):
+    with pytest.raises(RefusedError, match=reason):
+        edited(text, **wish)

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import base64
+import ssl
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, Protocol
+from http.client import HTTPException, HTTPResponse, HTTPSConnection
+from typing import Protocol
 
-import requests
 import yaml
 
 from lab import network
@@ -49,32 +50,32 @@ class Administrator:
 
     def __init__(self) -> None:
         user = yaml.safe_load(FIRST.read("/etc/kubernetes/admin.conf"))["users"][0]["user"]
-        self._identity, self._ca = STATE / "admin.pem", STATE / "ca.crt"
-        self._identity.write_bytes(
-            b"".join(base64.b64decode(user[f"client-{part}-data"]) for part in ("certificate", "key"))
-        )
-        self._ca.write_text(FIRST.read("/etc/kubernetes/pki/ca.crt"))
+        identity = STATE / "admin.pem"
+        identity.write_bytes(b"".join(base64.b64decode(user[f"client-{part}-data"]) for part in ("certificate", "key")))
+        # Made once: loading a key for each connection would take the processor from the cluster.
+        self._tls = ssl.create_default_context(cadata=FIRST.read("/etc/kubernetes/pki/ca.crt"))
+        self._tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+        self._tls.load_cert_chain(identity)
 
-    def get(
-        self, path: str = "/api/v1/namespaces/default", *, timeout: float | None, stream: bool = False
-    ) -> requests.Response:
+    def open(self, path: str, timeout: float | None) -> HTTPResponse:
         """On a new connection, with no retry. The calling thread has to be on the lab's bridge."""
-        with requests.Session() as session:
-            session.trust_env = False
-            tls: dict[str, Any] = {"cert": str(self._identity), "verify": str(self._ca)}
-            reply = session.get(f"https://{ENDPOINT}{path}", timeout=timeout, stream=stream, **tls)
-            reply.raise_for_status()
-            return reply
+        connection = HTTPSConnection(ENDPOINT, timeout=timeout, context=self._tls)
+        connection.request("GET", path, headers={"Connection": "close"})
+        return connection.getresponse()
+
+    def failure(self, timeout: float) -> str | None:
+        """Why one read of an object from etcd failed, if it did."""
+        try:
+            with self.open("/api/v1/namespaces/default", timeout) as reply:
+                reply.read()
+        except (OSError, HTTPException) as error:
+            return repr(error)
+        return None if reply.status == 200 else f"HTTP {reply.status}"
 
     def is_served(self) -> bool:
         """Call it in a thread of its own, which it moves onto the lab's bridge."""
         network.enter()
-        try:
-            for _ in range(_REQUESTS):
-                self.get(timeout=3)
-        except requests.RequestException:
-            return False
-        return True
+        return not any(self.failure(3) for _ in range(_REQUESTS))
 
 
 def everyone() -> list[Client]:

@@ -8,8 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-
-import requests
+from http.client import HTTPException, HTTPResponse
 
 from lab import network
 from lab.clients import Administrator
@@ -40,13 +39,10 @@ def flowing() -> Iterator[Tally]:
     client, tally, stop = Administrator(), Tally(), threading.Event()
 
     def request() -> None:
-        began, error = time.monotonic(), None
-        try:
-            client.get(timeout=TIMEOUT)
-        except requests.RequestException as failure:
-            error = f"{time.strftime('%T')} {failure}"
-        late = time.monotonic() - began > TIMEOUT  # the library's limit is for each read
-        tally.requests.append((began, error or ("too late" if late else None)))
+        began, clock = time.monotonic(), time.strftime("%T")
+        error, took = client.failure(TIMEOUT), time.monotonic() - began
+        failed = error or took > TIMEOUT  # the socket's limit is for each read
+        tally.requests.append((began, f"at {clock}, after {took:.1f} s: {error or 'too late'}" if failed else None))
 
     def pace() -> None:
         with ThreadPoolExecutor(2 * PER_SECOND * TIMEOUT, initializer=network.enter) as pool:
@@ -72,11 +68,11 @@ class Watch:
         group = "apis/coordination.k8s.io" if resource == "leases" else "api"
         with ThreadPoolExecutor(1, initializer=network.enter) as pool:
             path = f"/{group}/v1/{resource}?watch=1"
-            reply = pool.submit(Administrator().get, path, timeout=None, stream=True).result(TIMEOUT)
+            reply = pool.submit(Administrator().open, path, None).result(TIMEOUT)
         threading.Thread(target=self._follow, args=[reply], daemon=True).start()
 
-    def _follow(self, reply: requests.Response) -> None:
-        with suppress(requests.RequestException):
-            for _ in reply.iter_content(None):
+    def _follow(self, reply: HTTPResponse) -> None:
+        with suppress(OSError, HTTPException):
+            while reply.read1():
                 pass
         self.closed_at = time.monotonic()

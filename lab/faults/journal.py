@@ -113,8 +113,12 @@ def inject(spec: str) -> None:
         raise LabError(f"there is no fault {name!r}; `python -m lab faults` lists them")
     if not lifecycle.is_up():
         raise LabError("the lab is not running; start it with `make lab-up`")
+    FAULTS[name](begin(spec), *filter(None, [host]))
+
+
+def begin(name: str) -> Journal:
     lifecycle.ACTIVE_FAULTS.mkdir(exist_ok=True)
-    FAULTS[name](Journal(lifecycle.ACTIVE_FAULTS / f"{len(_journals()):03} {spec}"), *filter(None, [host]))
+    return Journal(lifecycle.ACTIVE_FAULTS / f"{len(_journals()):03} {name}")
 
 
 def undo(keep: int = 0) -> None:

@@ -49,8 +49,9 @@ class ActionModule(HostAction):
         seconds = context["timeout"] * DEADLINE_FACTOR
         if call["operation"] not in ("lock", "unlock", "read"):
             seconds += _OTHER_SECONDS + 3 * context["patience"] * (call["operation"] in _PATIENT)
-        options = {"call": json.dumps(call), "digest_key": spool.digest_key}
-        result = self.reach("_repair", options, task_vars, "answer", seconds)
+        is_lease = call["operation"] in ("lock", "look", "unlock")
+        options = {"call": json.dumps(call), **({} if is_lease else {"digest_key": spool.digest_key})}
+        result = self.reach("_lease" if is_lease else "_repair", options, task_vars, "answer", seconds)
         if "error" in result:
             return {"refused": result["error"], "lost": True}
         return {**json.loads(result["answer"]), "call": {"started": started, "finished": time.time()}}

@@ -51,10 +51,10 @@ def test_of_two_runs_one_is_refused_and_the_other_can_be_taken_back(inject, disk
     assert f"another run, {done.remediation['run']}, holds the lock" in refused.remediation["failure"]
 
     holder, repaired = Machine("lb1"), disks("/etc")
-    holder.run(f"cp -a {HAPROXY} /root/kept; echo '# mine' >> {HAPROXY}")
+    holder.run(f"cp {HAPROXY} /root/kept; echo '# mine' >> {HAPROXY}")
     edited = playbooks.rollback()
     assert (edited.code, f"{HAPROXY} has been edited since" in edited.remediation["failure"]) == (2, True)
-    holder.run(f"mv /root/kept {HAPROXY}")
+    holder.run(f"cat /root/kept > {HAPROXY}")
     assert disks("/etc") == repaired
 
     back = playbooks.rollback(quorate_run=done.remediation["run"])

@@ -12,13 +12,17 @@ from lab.topology import ADDRESS
 CERTIFICATES = ("copied-pki", "uncertified-name")
 
 
+def stored():
+    return cluster.FIRST.run("kubectl -n kube-system get cm kubeadm-config -o yaml")
+
+
 def repair(proxy):
     busy = traffic.Watch("leases")
     with traffic.flowing() as tally:
         run = playbooks.remediate()
     print(f"{proxy}: the repair failed {tally}")
     assert run.code == 0, run.output
-    assert tally.failures == []
+    assert not tally.failures, str(tally.failures)
     assert busy.closed_at is None
     assert run.steps[:2] == [("lb2", proxy), ("lb1", proxy)]
     assert run.causes == set(), run.output
@@ -38,11 +42,11 @@ def lose_nothing(proxy):
     watches = [traffic.Watch() for _ in range(6)]
     cut, power = time.monotonic(), disruptions.cut_power("cp2")
     print(f"{proxy}: a restart failed {restart}, and a power cut {power}")
-    assert (restart.failures, power.failures) == ([], [])
+    assert not restart.failures + power.failures, str(restart.failures + power.failures)
     return cut, watches
 
 
-def test_haproxy(inject, disks, on):
+def test_haproxy(inject, disks):
     inject("untuned-haproxy", *CERTIFICATES)
     untouched = disks()
     plan = playbooks.remediate("--check", "--diff")
@@ -51,7 +55,7 @@ def test_haproxy(inject, disks, on):
     assert "api-no-shutdown-delay on cp1, cp2 and cp3: it needs quorate_allow_restarts" in plan.output
 
     assert repair("haproxy").steps == plan.steps
-    assert "k8s.lab.test" in on("cp1").check_output("kubectl -n kube-system get cm kubeadm-config -o yaml")
+    assert "k8s.lab.test" in stored()
     cut, watches = lose_nothing("haproxy")
     to_dead = f"ss -Htn state established dst {ADDRESS['cp2']}:6443"
     wait_until("no connection to the dead host is left", lambda: not Machine("lb1").run(to_dead), timeout=30)
@@ -77,20 +81,18 @@ def test_without_the_repair_a_power_cut_costs_requests(inject, proxy):
 
 
 @pytest.mark.soak
-def test_api_servers_restart_one_at_a_time_and_come_back_again(inject, disks, on):
+def test_api_servers_restart_one_at_a_time_and_come_back_again(inject, disks):
     inject("etcd-servers-repeated:cp2", "shadowed-manifest", "pinned-worker")
     cluster.wait_healthy()
     before = disks("/etc")
     with traffic.flowing() as tally:
         run = playbooks.remediate(quorate_allow_restarts=True)
         assert (run.code, run.report["findings"]) == (0, []), run.output
-        assert "shutdown-delay-duration" in on("cp1").check_output(
-            "kubectl -n kube-system get cm kubeadm-config -o yaml"
-        )
+        assert "shutdown-delay-duration" in stored()
         refused = playbooks.rollback()
         assert (refused.code, "needs quorate_allow_restarts" in refused.output) == (2, True), refused.output
     print(f"restarting every API server failed {tally}")
-    assert tally.failures == []
+    assert not tally.failures, str(tally.failures)
     assert [host for host, what in run.steps if what == "kube-apiserver"] in [
         ["cp2", "cp3", "cp1"], ["cp1", "cp3", "cp2"], ["cp1", "cp2", "cp3"]
     ]  # fmt: skip
@@ -114,6 +116,6 @@ def test_defragmenting(inject, proxy):
         run = playbooks.remediate(quorate_allow_restarts=True, quorate_fix="etcd-fragmented", quorate_thresholds=limits)
     print(f"{proxy}: defragmenting failed {tally}")
     assert (run.code, len(run.steps), run.causes) == (0, 3, set()), run.output
-    assert tally.failures == []
+    assert not tally.failures, str(tally.failures)
     leader = Machine(run.steps[-1][0]).run(f"{cluster.ETCDCTL} endpoint status").split(", ")[1]
     assert leader == statuses[0]["leader"]

@@ -43,6 +43,8 @@ class Change:
         self.context, self.subject, self.wishes = context, subject, wishes
         #: Every file that the change was worked out from, as it was read.
         self.seen: Contents = {}
+        #: Those of them that are just as an earlier step left them, whatever their times say.
+        self.ours: set[str] = set()
 
     @cached_property
     def host(self) -> Host:
@@ -60,6 +62,11 @@ class Change:
         if path not in self.seen:
             self.seen[path] = self.read(path)
         return {"text": self.seen[path]}
+
+    @property
+    def foreign(self) -> list[str]:
+        """The files that were read and may hold someone else's edit."""
+        return [path for path in self.seen if path not in self.ours]
 
     def expand(self, pattern: str) -> list[str] | None:
         return self.host.files.expand(pattern)

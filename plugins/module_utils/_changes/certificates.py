@@ -40,6 +40,12 @@ def _install(draft: Draft, request: issuing.Request) -> None:
     draft[path] = _swap(_CERTIFICATE, draft[path], request["signed"])
 
 
+def _leaf_in(path: str, text: str) -> str | None:
+    if "client-certificate-data" in text:
+        text = kubeconfig_format.embedded(kubeconfig.settings(text, path), "certificate")
+    return next(iter(_CERTIFICATE.findall(text)), None)
+
+
 class Certificates(Change):
     """Wishes are requests. The subject's `served` lists each port that presents one of the files."""
 
@@ -56,10 +62,11 @@ class Certificates(Change):
     def rehearse(self, after: Contents, *, final: bool) -> None:
         issuing.openssl("version")
         for path, text in after.items():
-            if self.wishes or not _CERTIFICATE.search(text or ""):
+            old = _leaf_in(path, text) if text and not self.wishes else None
+            if not old:
                 continue
             staged = f"{sandbox.SCRATCH}/old.crt"
-            if sandbox.run(["openssl", "x509", "-noout", "-checkend", "0", "-in", staged], {staged: text}).code:
+            if sandbox.run(["openssl", "x509", "-noout", "-checkend", "0", "-in", staged], {staged: old}).code:
                 raise RefusedError(f"the earlier certificate of {path} has expired since")
 
     def _presented(self, host: Host, port: dict[str, str]) -> str | None:

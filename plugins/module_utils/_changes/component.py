@@ -55,7 +55,7 @@ class Component(Change):
     def __init__(self, context: Context, subject: Subject, wishes: list[Wish]) -> None:
         super().__init__(context, subject, wishes)
         self.syntax = "shell" if subject.get("unit") else "yaml"
-        #: Empty for a pod that is no part of the control plane.
+        #: Empty for a pod whose program is not known.
         self.name: str = subject["component"]
 
     def draft(self) -> Contents:

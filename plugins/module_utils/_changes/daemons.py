@@ -136,10 +136,12 @@ class Daemon:
             return
         loaded = self._loaded_at(running)
         for path in paths:
-            if os.path.exists(path) and os.path.getmtime(path) > loaded + _SLACK_SECONDS:
+            # ctime, since `cp -p` and `mv` keep an old mtime.
+            if os.path.exists(path) and max(os.stat(path).st_ctime, os.lstat(path).st_ctime) > loaded + _SLACK_SECONDS:
+                witnessed = self.component != "keepalived" or self._unit(running[0])
                 raise RefusedError(
                     f"{path} was edited after {self.component} last loaded it, and a reload would put that edit in "
-                    f"force. Review it and reload {self.component} first"
+                    f"force. Review it and {'reload' if witnessed else 'restart'} {self.component} first"
                 )
         if self.component == "haproxy" and not self._unit(running[0]) and not self._has_master(running[0]):
             raise RefusedError("this HAProxy has no master process, so it cannot reload. Start it with -W")

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from .._edits.draft import RefusedError
+from .._edits.pools import disabling
 from . import journal, transaction
 from .base import Context, require, wait_until
 from .journal import Entry
@@ -29,13 +30,7 @@ def drain(context: Context, entry: Entry, servers: list[dict[str, str]]) -> None
         if all(runtime.set_state(name, "drain") for name in entry.baseline["drained"]):
             return
         entry.discard()
-    proxy.wishes = [
-        {
-            "name": server["pool"],
-            "servers": [{"name": server["name"], "address": server["address"], "state": "disabled"}],
-        }
-        for server in servers
-    ]
+    proxy.wishes = disabling(servers)
     transaction.commit(proxy, entry, transaction.prepare(proxy, {}, str, final=True))
 
 
@@ -67,7 +62,8 @@ def _restore_file(proxy: Proxy, entry: Entry) -> None:
         raise RefusedError(f"{', '.join(before)} was edited while a server was disabled in it. Enable that by hand")
     if now == after and entry.state == journal.DONE:
         proxy.configuration()
-        proxy.daemon.require_reloadable(list(proxy.seen))
+        proxy.ours = set(after)
+        proxy.daemon.require_reloadable(proxy.foreign)
     entry.save(journal.UNDOING)
     for path, text in before.items():
         proxy.write(path, text, None)

@@ -1,4 +1,7 @@
-"""The lock that keeps two runs apart. It is a file on each host, so it needs neither the API nor etcd."""
+"""The lock that keeps two runs apart. It is a file on each host, so it needs neither the API nor etcd.
+
+It imports little, because it has a module of its own: loading the others takes longer than most calls do.
+"""
 
 from __future__ import annotations
 
@@ -11,7 +14,6 @@ from contextlib import contextmanager
 from typing import IO, Any
 
 from .._edits.draft import RefusedError
-from . import storage
 
 #: A reboot empties it, and restarts the clock that leases are measured by.
 FOLDER = "/run/quorate"
@@ -19,15 +21,21 @@ SECONDS = 30
 
 
 def _open(name: str) -> IO[str]:
-    return open(os.path.join(storage.private_folder(FOLDER), name), "a", encoding="ascii")
+    os.makedirs(FOLDER, 0o700, exist_ok=True)
+    return open(os.path.join(FOLDER, name), "a+", encoding="ascii")
 
 
 def _read() -> dict[str, Any]:
-    return dict(json.loads(storage.read(f"{FOLDER}/lease") or "{}"))
+    with _open("lease") as file:
+        file.seek(0)
+        return dict(json.loads(file.read() or "{}"))
 
 
 def _write(run: str, calls: int) -> None:
-    storage.write(f"{FOLDER}/lease", json.dumps({"run": run, "calls": calls, "expires": time.monotonic() + SECONDS}))
+    with _open("next") as file:
+        file.truncate(0)
+        json.dump({"run": run, "calls": calls, "expires": time.monotonic() + SECONDS}, file)
+    os.replace(file.name, f"{FOLDER}/lease")
 
 
 @contextmanager
@@ -63,6 +71,14 @@ def look() -> dict[str, Any]:
         return _describe(_read())
 
 
+def outwait(holder: dict[str, Any] | None, seconds: float) -> dict[str, Any]:
+    """Look, once a holder that was seen before has lapsed, or has shown that it lives."""
+    end = time.monotonic() + seconds + SECONDS
+    while holder and look() == {**holder, "lapsed": False} and time.monotonic() < end:
+        time.sleep(0.4)
+    return look()
+
+
 def take(run: str, dead: list[str]) -> dict[str, Any]:
     """Returns the holder that is in the way, if any. A lapsed lease may belong to a run that is busy on another host,
     so only those of runs that are known to be dead are taken over."""
@@ -77,7 +93,7 @@ def take(run: str, dead: list[str]) -> dict[str, Any]:
 def release(run: str) -> None:
     with _alone():
         if _read().get("run") == run:
-            storage.write(f"{FOLDER}/lease", None)
+            os.unlink(f"{FOLDER}/lease")
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from .._probes.collect import collect
 from .._probes.files import explain
 from .._probes.session import ProbeError
 from . import drains, issuing, journal, lease, storage, transaction
-from .base import Change, Context, wait_until
+from .base import Change, Context
 from .certificates import Certificates
 from .clients import Kubeconfig
 from .component import Component
@@ -42,9 +42,8 @@ def perform(call: Json, digest_key: str) -> Json:
     """Returns the operation's answer, or `refused` with the reason."""
     signal.signal(signal.SIGHUP, lambda *_: None)  # a step is finished even if the connection is lost
     visit, operation = _Visit(call, digest_key), call["operation"]
-    unguarded = operation in ("lock", "look", "unlock") or not call["locked"]
     try:
-        with nullcontext() if unguarded else lease.held(call["run"]):
+        with lease.held(call["run"]) if call["locked"] else nullcontext():
             method: Callable[..., Json] = getattr(visit, operation)
             answer = method(**call["arguments"])
     except (RefusedError, ProbeError) as error:
@@ -59,24 +58,8 @@ class _Visit:
         self.context, self._run = Context(**call["context"]), call["run"]
         self._key, self._digest = digest_key, digester(digest_key.encode())
 
-    def lock(self, dead: list[str]) -> Json:
-        return {"holder": lease.take(self._run, dead)}
-
-    def look(self, outwait: Json | None) -> Json:
-        """`outwait` is a holder as it was seen. This waits until that has lapsed, or has shown that it lives."""
-        if outwait:
-            wait_until(
-                lambda: "held" if lease.look() == {**outwait, "lapsed": False} else None,
-                3 * self.context.patience + lease.SECONDS,
-            )
-        return {"holder": lease.look()}
-
     def read(self) -> Json:
         return {"evidence": collect(self.context.timeout, self._key, self.context.kubeconfig, 0)}
-
-    def unlock(self) -> Json:
-        lease.release(self._run)
-        return {}
 
     def settle(self) -> Json:
         """Finish what a dead run left. Its drained backends are put back apart, once every host has settled."""

@@ -80,7 +80,7 @@ class Proxy(Change):
             anonymous = {"check_certificate": None, "check_accepts_unauthorized": True}
             after = self._edited([{**wish, **anonymous} for wish in self.wishes if "path" not in wish])
         pairs = self._changed(after)
-        self.daemon.require_reloadable(list(self.seen))
+        self.daemon.require_reloadable(self.foreign)
         self.daemon.validate(after)
         view = Program("", "pod", mounts=self.subject.get("mounts"))
         self._passing = {

@@ -30,7 +30,7 @@ def prepare_undoing(change: Change, entry: Entry, *, final: bool, later: list[En
     for path, text in expected.items():
         if change.record(path)["text"] != text:
             raise RefusedError(f"{path} has been edited since run {entry.run}; its backup is in {entry.folder}")
-    before = entry.contents("before")
+    before, change.ours = entry.contents("before"), set(expected)
     change.rehearse(before, final=final)
     return before
 

@@ -37,7 +37,7 @@ class Vrrp(Change):
     def rehearse(self, after: Contents, *, final: bool) -> None:
         """A script that fails now would drop the VIP on every host that is changed."""
         old, running = self._decisive(None), self.daemon.processes()
-        self.daemon.require_reloadable(list(self.seen))
+        self.daemon.require_reloadable(self.foreign)
         self.daemon.validate(after)
         added = {name for wish in self.wishes for name in wish.get("scripts", {})}
         newly = {name: tracker for name, tracker in self._decisive(after).items() if name not in old and running}
@@ -47,9 +47,9 @@ class Vrrp(Change):
                 command = shlex.split(tracker.command or "")
                 passes = not sandbox.run(command, {}, running[0]["pid"], contained=self.daemon.contained).code
             else:  # other people's scripts are not run here; keepalived knows how they fare
-                passes = verdicts.get(name, "GOOD") == "GOOD"
+                passes = not final or verdicts.get(name) == "GOOD"
             if not passes:
-                raise RefusedError(f"the check {name} fails now, so keepalived would give up the VIP")
+                raise RefusedError(f"the check {name} is not seen to pass now, so keepalived might give up the VIP")
 
     def _states(self, heading: str, field: str) -> dict[str, str]:
         """From the dump that keepalived writes on SIGUSR1. Empty if that does not appear in its usual place."""

@@ -67,7 +67,11 @@ def edit_in_place(draft: Draft, name: str, value: str | None, at: Setting[str]) 
     path, variable = at.file or "", "ETCD_" + _name(name).upper().replace("-", "_")
     text, lines = draft[path], lines_of(draft[path])
     old = rf"""(?P<quote>["']?){re.escape(at.value)}(?P=quote)"""
-    spellings = (rf"--{name}(?:[= ]{old})?(?![\w=-])", rf"(?:export )?\b{variable}={old}", rf"(?<![\w-]){name}: +{old}")
+    spellings = (
+        rf"--{name}(?:[= ]{old})?(?![\w=-])",
+        rf"""(?P<outer>["']?)(?:export )?\b{variable}={old}(?P=outer)""",
+        rf"(?<![\w-]){name}: +{old}",
+    )
     start = len("".join(lines[: (at.line or 1) - 1]))
     matches = filter(None, (re.compile(spelling).search(text, start) for spelling in spellings))
     found = min(matches, key=lambda match: match.start(), default=None)
@@ -76,11 +80,19 @@ def edit_in_place(draft: Draft, name: str, value: str | None, at: Setting[str]) 
     if value is not None:
         head = found[0][: found[0].rindex(at.value)] if at.value in found[0] else f"{found[0]}="
         draft[path] = (
-            text[: found.start()] + head + word(value, f"--{name}") + (found["quote"] or "") + text[found.end() :]
+            text[: found.start()]
+            + head
+            + word(value, f"--{name}")
+            + found[0][len(head) + len(at.value) :]
+            + text[found.end() :]
         )
         return
+    first, last = text.rfind("\n", 0, found.start()) + 1, text.find("\n", found.end()) + 1 or len(text)
+    if re.fullmatch(r"""\s*Environment=["'\s]*""", text[first : found.start()] + text[found.end() : last]):
+        draft[path] = text[:first] + text[last:]  # an empty one would wipe those above it
+        return
     alone = re.compile(r"[ \t]*\\[ \t\r]*\n").match(text, found.end())
-    end = alone.end() - 1 if alone and not text[text.rfind("\n", 0, found.start()) + 1 : found.start()].strip() else 0
+    end = alone.end() - 1 if alone and not text[first : found.start()].strip() else 0
     if not end and text[: found.start()].rstrip().endswith("\\") and not alone:  # the last of a continued line
         draft[path] = text[: found.start()].rstrip()[:-1].rstrip() + text[found.end() :]
     else:

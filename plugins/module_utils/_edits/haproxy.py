@@ -131,6 +131,9 @@ def _raise_limits(draft: Draft, paths: list[str], section: Section, least: int) 
     for listener in _listeners(draft, paths, section.proxy.name):
         front = Section(draft, paths, ("frontend", "listen"), listener.name) if listener.binds else None
         if front and (limit := front.proxy.last("maxconn")) and too_low(limit.word(1)):
+            every = from_haproxy.load({path: draft[path] for path in paths}, whole=False).listeners
+            if any(other.name == listener.name and other.pool != listener.pool for other in every):
+                raise shared_limit(f"the maxconn of {listener.name}", least)
             front.set("maxconn", str(least))
     limits = [line for other in section.all if other.kind == "global" for line in other.find("maxconn")]
     if limits and too_low(limits[-1].word(1)):

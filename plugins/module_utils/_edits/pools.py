@@ -51,3 +51,11 @@ class Pool:
 
 def shared_limit(setting: str, wanted: int) -> RefusedError:
     return RefusedError(f"{setting} applies to other services too; raise it to {wanted} by hand")
+
+
+def disabling(servers: list[dict[str, str]]) -> list[dict[str, Any]]:
+    """The wishes that take servers, each with its `pool`, `name` and `address`, out of rotation."""
+    return [
+        {"name": one["pool"], "servers": [{"name": one["name"], "address": one["address"], "state": "disabled"}]}
+        for one in servers
+    ]

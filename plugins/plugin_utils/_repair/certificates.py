@@ -46,6 +46,13 @@ def _new_key(leaf: Leaf) -> list[Any]:
     return ["RSA", max(key.key_size, 2048) if isinstance(key, rsa.RSAPublicKey) else 2048]
 
 
+def _has_other_use(cluster: Cluster, leaf: Leaf, key_path: str | None) -> bool:
+    """Hand-built clusters sign their tokens with the API server's key."""
+    flags = [(program, flag) for program in leaf.host.configured.values() for flag in program.flags]
+    signs = any(key_path and "service-account" in flag and program.file_of(flag) == key_path for program, flag in flags)
+    return signs or any(o.key is leaf.key and o.place.file != leaf.place.file for o in cluster.pki.on(leaf.host))
+
+
 def _request(situation: Situation, leaf: Leaf) -> dict[str, Any]:
     """The same whichever finding asks, so that a file is issued once, with all that is wrong put right."""
     cluster, host, path, old = situation.cluster, leaf.host, leaf.place.file, leaf.certificate
@@ -62,11 +69,15 @@ def _request(situation: Situation, leaf: Leaf) -> dict[str, Any]:
     key_path = next((name for name, record in host.files.records.items() if record is leaf.key), None)
     if not leaf.key or embedded != (key_path is None) or leaf.key.get("private_keys", [None])[:1] == [None]:
         raise HoldError("its key is encrypted, or was not found beside it")
+    fits, shared = leaf.key["private_keys"][:1] == [old.key], _has_other_use(cluster, leaf, key_path)
+    if shared and not fits:
+        raise HoldError(f"it needs a new key, and {key_path} has another use too")
     return {
         "path": path,
+        "replaces": old.fingerprint,
         "key_path": key_path,
         "embedded": embedded,
-        "new_key": _new_key(leaf) if owner or leaf.key["private_keys"][:1] != [old.key] else None,
+        "new_key": _new_key(leaf) if not fits or (owner and not shared) else None,
         "subject": subject,
         "names": list(dict.fromkeys(names)),
         "usages": sorted({*old.usages, *(usage for other in roles for usage in other.role.usages)} - {"any"})
@@ -76,7 +87,7 @@ def _request(situation: Situation, leaf: Leaf) -> dict[str, Any]:
     }
 
 
-def _issuing(situation: Situation, leaf: Leaf, irreversible: str = "") -> Fix:
+def _issuing(situation: Situation, leaf: Leaf) -> Fix:
     """API servers and etcd read a changed certificate by themselves. The kubelet does not."""
     path, kubelet = leaf.place.file or "", leaf.role is pki.KUBECONFIG and clients.is_kubelets(leaf.place.value)
     roles = [other.role for other in situation.cluster.pki.on(leaf.host) if other.place.file == path]
@@ -84,6 +95,7 @@ def _issuing(situation: Situation, leaf: Leaf, irreversible: str = "") -> Fix:
     wish = {**_request(situation, leaf), "served": served, "kubelet": kubelet}
     what = f"new {path.partition('/pki/')[2] or posixpath.basename(path)}"
     subject = {"kind": "certificates"}
+    irreversible = "" if leaf.certificate.valid_at(situation.cluster.now) else "the earlier certificate is not valid"
     return Fix(leaf.host, Phase.CERTIFICATES, subject, wish, what, "kubelet" * kubelet, irreversible=irreversible)
 
 
@@ -106,7 +118,7 @@ def renew(situation: Situation, fault: Fault) -> Iterator[Fix]:
         raise HoldError("with so few quorate_certificate_days, the new one would be reported as expiring too")
     installers.require_unowned(cluster, "certificates")
     expired = not leaf.certificate.valid_at(cluster.now)
-    yield _issuing(situation, leaf, "the earlier certificate is not valid" * expired)
+    yield _issuing(situation, leaf)
     for component in ELECTED:
         program = leaf.host.configured.get(component)
         if program and leaf.place.value == program.file_of("kubeconfig"):

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ...module_utils._formats.addresses import Target
-from .._model.clients import Client
 from .._model.cluster import Cluster
 from .._rules.base import Fault
 from .._words import listing
@@ -37,13 +36,8 @@ def unpin(situation: Situation, fault: Fault) -> Iterator[Fix]:
         note = "" if kubelet else "whatever reads this file has to be restarted by hand"
         yield Fix(client.host, Phase.CLIENTS, subject, wish, what, "kubelet" if kubelet else "", admits, note)
         return
-    if not stored.is_writable(cluster) or not any(
-        _answered(other) for other in cluster.clients if other.target == endpoint
-    ):
-        raise HoldError(f"no host was seen to reach {endpoint}, or the API takes no writes")
+    tried = [other.reached for other in cluster.clients if other.target == endpoint and other.reached]
+    if not stored.is_writable(cluster) or not tried or not all(outcome["status"] for outcome in tried):
+        raise HoldError(f"not every host was seen to reach {endpoint}, or the API takes no writes")
     stops = "kube-proxy" if client.label == "kube-proxy" else ""
     yield Fix(None, Phase.CLIENTS, {"kind": "published-kubeconfig", "files": [path]}, wish, what, stops, admits)
-
-
-def _answered(client: Client) -> bool:
-    return bool(client.reached and client.reached["status"])

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from ...module_utils._formats import records
 from ...module_utils._formats.addresses import Target, is_loopback
-from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, ETCD, Program
+from ...module_utils._formats.program import API_SERVER, ETCD, Program
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._rules.base import Fault
@@ -111,7 +111,7 @@ def unshadow(situation: Situation, fault: Fault) -> Iterator[Fix]:
     if situation.options.for_patch:
         raise HoldError("it is no edit: move the file out of the folder")
     program = records.from_manifest(host.files, path)
-    component = program.component if program and program.component in CONTROL_PLANE else ""
+    component = program.component if program else ""
     stops = program.component if program else f"the pod {host.files.records[path]['pod']}"
     what = f"move {posixpath.basename(path)} into the backup"
     yield Fix(host, Phase.COMPONENTS, _subject(host, component), {"remove": path}, what, stops=stops)

@@ -93,7 +93,7 @@ class Conductor:
     def _rehearse(self) -> list[Visit]:
         if self.run.touched:
             self._plan()
-        hosts = [step.host for step in self.run.steps]
+        hosts = [host for step in self.run.steps for host, _ in step.rehearsals()]
         strangers = [] if self.run.given["check"] else [host for host in hosts if host not in self.run.locked]
         if strangers:
             raise QuorateError(f"{listing(strangers)} changed while this run waited; run it again")

@@ -30,7 +30,7 @@ def call(run: Run, visit: Visit) -> tuple[str, Json]:
         return "unlock", {}
     if visit.do == "take over" or (visit.do == "lock" and not any(run.holders.values())):
         return "lock", {"dead": [holder["run"] for holder in run.holders.values() if holder]}
-    return "look", {"outwait": run.holders[visit.host] if visit.do == "watch" else None}
+    return "look", {"holder": run.holders[visit.host] if visit.do == "watch" else None}
 
 
 def answered(run: Run, visit: Visit, answer: Json) -> None:

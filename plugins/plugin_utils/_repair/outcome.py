@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict
+from fnmatch import fnmatchcase
 
 from .._audit import Report
 from .._words import count
@@ -18,9 +19,16 @@ def _identity(finding: Json) -> tuple[object, ...]:
     return finding["rule"], finding["host"], finding["file"]
 
 
+def _is_gone(finding: Json, after: Report) -> bool:
+    """As opposed to not looked at."""
+    unseen = (entry for entry in after["not_checked"] if entry["incomplete"] and entry["host"] == finding["host"])
+    looked = after["hosts"].get(finding["host"], {}).get("read", True)
+    looked &= not any(fnmatchcase(finding["rule"], entry["rule"]) for entry in unseen)
+    return looked and _identity(finding) not in map(_identity, after["findings"])
+
+
 def describe(run: Run, after: Report | None) -> Json:
     """Before the run has ended, or where it could read no cluster, there is no `after`."""
-    still = {_identity(finding) for finding in after["findings"]} if after else None
     return {
         "kind": KIND,
         "schema": SCHEMA,
@@ -38,7 +46,7 @@ def describe(run: Run, after: Report | None) -> Json:
         ],
         "held": [asdict(held) for held in run.held],
         "notes": run.notes,
-        "fixed": [f for f in run.before.get("findings", []) if still is not None and _identity(f) not in still],
+        "fixed": [f for f in run.before.get("findings", []) if after and _is_gone(f, after)],
         "open": after["findings"] if after else [],
         "survivability": {"before": run.before.get("survivability"), "after": after and after["survivability"]},
     }

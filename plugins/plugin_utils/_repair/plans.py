@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._changes import journal
+from ...module_utils._formats.program import API_SERVER, ETCD
 from .._errors import QuorateError, unknown_name
 from .._findings import CRITICAL
 from .._model.cluster import Cluster
@@ -44,9 +45,22 @@ def _vetted(situation: Situation, candidates: list[Step], held: list[Held]) -> P
             continue
         if found:
             step.notes.append(f"only if the earlier steps have ended this: {found.reason}")
-        step.drains = sorted(safety.drains(cluster, step))
+        _plan_drains(cluster, step)
         plan.steps.append(step)
     return plan
+
+
+def _plan_drains(cluster: Cluster, step: Step) -> None:
+    """Every load balancer is visited, since an earlier step may give it that backend."""
+    if step.stops not in (API_SERVER, ETCD) or steps.host_named(cluster, step.host) not in cluster.apiservers:
+        return
+    step.drains = sorted({balancer.host.key for balancer in cluster.shared_balancers if balancer.proxy.running})
+    step.drained_in_files = {
+        host: [proxy for proxy in proxies if not proxy["has_socket"]]
+        for host, proxies in safety.drains(cluster, step).items()
+    }
+    if not step.drains and steps.is_working(cluster, step):
+        step.notes.append("no load balancer in the inventory can drain it, so requests that reach it meanwhile fail")
 
 
 def recorded(cluster: Cluster) -> list[tuple[str, dict[str, Any]]]:
@@ -73,6 +87,11 @@ def rollback(situation: Situation, run: str) -> Plan:
     runs = sorted({entry["run"] for _, entry in entries})
     if not runs:
         raise QuorateError("no host has a backup of any run")
+    if not run and cluster.unread:
+        raise QuorateError(
+            f"the last run may have changed only {listing(cluster.unread)}, which cannot be read. "
+            f"Name a run with quorate_run. The last one on the others is {runs[-1]}"
+        )
     if run and run not in runs:
         raise unknown_name("quorate_run", run, runs)
     candidates, held = [], []

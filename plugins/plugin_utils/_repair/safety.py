@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from ...module_utils._formats import records
 from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, DAEMONS, ETCD
 from .._model import naming, pki
 from .._model.balancers import Proxy
@@ -76,9 +77,17 @@ def obstacle(situation: Situation, step: Step, *, working: bool, answered: Colle
     if not host.read:
         return Obstacle(f"{host} could not be read")
     restarts = step.subject["kind"] == "component"
+    if restarts and (shadows := _shadows(situation, step, host)):
+        return Obstacle(f"the kubelet may start {step.stops} from {listing(shadows)} (manifest-shadowed)")
     if restarts and host.runs(step.stops) and (reason := _would_not_return(situation, step, host, answered)):
         return Obstacle(reason)
     return _would_be_missed(situation, step, host) if working and step.stops in _CARRYING else None
+
+
+def _shadows(situation: Situation, step: Step, host: Host) -> list[str]:
+    paths = [fault.about[1] for fault in situation.faults("manifest-shadowed", host=host)]
+    programs = {path: records.from_manifest(host.files, path) for path in paths if {"remove": path} not in step.wishes}
+    return [path for path, program in programs.items() if program and program.component == step.stops]
 
 
 def _would_not_return(situation: Situation, step: Step, host: Host, answered: Collection[str]) -> str | None:
@@ -120,5 +129,6 @@ def drains(cluster: Cluster, step: Step) -> dict[str, list[dict[str, Any]]]:
             servers[balancer.proxy] += [server] * (server not in servers[balancer.proxy])
     found: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for proxy, listed in servers.items():
-        found[proxy.host.key].append({"subject": daemon_subject(proxy.daemon), "servers": listed})
+        entry = {"subject": daemon_subject(proxy.daemon), "servers": listed}
+        found[proxy.host.key].append({**entry, "has_socket": bool(proxy.daemon.get("runtime"))})
     return found

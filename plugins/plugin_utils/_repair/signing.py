@@ -32,8 +32,9 @@ def exchange(step: Step, folder: Path) -> list[str]:
         name = posixpath.splitext(wish["path"])[0].removeprefix("/etc/kubernetes/").strip("/").replace("/", "-")
         stem = folder / FOLDER / quote(f"{step.host}-{name}", safe="")
         signed, request = Path(f"{stem}.crt"), Path(f"{stem}.csr")
-        if signed.exists():
-            wish["signed"] = _accepted(wish, signed)
+        new = _read(signed) if signed.exists() else None
+        if new and new.fingerprint != wish["replaces"]:  # or else it is left from the last time
+            wish["signed"] = _accepted(wish, new, signed)
         else:
             files.prepare(request.parent)
             files.write_text(request, wish["request"])
@@ -41,14 +42,18 @@ def exchange(step: Step, folder: Path) -> list[str]:
     return waiting
 
 
-def _accepted(wish: Wish, path: Path) -> str:
-    """Whether it fits the key is checked on the host."""
+def _read(path: Path) -> _x509.Certificate:
     try:
         new = _x509.decode(path.read_text(errors="replace"))
     except OSError as error:
         raise QuorateError(f"cannot read {path}: {error.strerror}") from None
     if not new:
         raise QuorateError(f"{path} holds no PEM certificate")
+    return new
+
+
+def _accepted(wish: Wish, new: _x509.Certificate, path: Path) -> str:
+    """Whether it fits the key is checked on the host."""
     subject = [[part.rfc4514_attribute_name, str(part.value)] for part in new.raw.subject]
     lacking = [name for name in wish["names"] if name not in new.names]
     lacking += [usage for usage in wish["usages"] if not new.allows(usage)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._edits.applying import Subject, Wish
+from ...module_utils._edits.pools import disabling
 from ...module_utils._formats.program import API_SERVER, DAEMONS, ETCD
 from .._model.cluster import Cluster
 from .._model.hosts import Host
@@ -34,6 +35,8 @@ class Step:
     undoes: list[str] | None = None
     #: The load balancers on which its host is drained meanwhile.
     drains: list[str] = field(default_factory=list)
+    #: By host, the proxies that need an edit and a reload for that, which is rehearsed too.
+    drained_in_files: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     number: int = 0
     diff: str = ""
     notes: list[str] = field(default_factory=list)
@@ -48,6 +51,15 @@ class Step:
         summary = {name: getattr(self, name) for name in ("title", "phase", "stops", "irreversible", "findings")}
         shared = {name: getattr(self, name) for name in ("subject", "wishes", "undoes")}
         return {"name": f"{self.number:04}", "summary": summary, **shared}
+
+    def rehearsals(self) -> list[tuple[str, dict[str, Any]]]:
+        """Each host and its order. A ConfigMap that waits for the API cannot be tried before."""
+        own = [] if self.subject.get("late") and self.wishes else [(self.host, self.order())]
+        for host, proxies in self.drained_in_files.items():
+            for proxy in proxies:
+                edit = {"subject": proxy["subject"], "wishes": disabling(proxy["servers"]), "undoes": None}
+                own.append((host, {**self.order(), **edit, "drains": True}))
+        return own
 
 
 def host_named(cluster: Cluster, key: str) -> Host:
@@ -64,7 +76,7 @@ def gather(situation: Situation, proposal: Proposal) -> tuple[list[Step], list[H
         for fix in fixes:
             host = str(fix.host or writer)
             step, own = steps.setdefault(
-                (host, fix.phase, repr(fix.subject)), (Step(host, fix.phase.name, fix.subject), [])
+                (host, fix.phase, repr(fix.subject) + fix.irreversible), (Step(host, fix.phase.name, fix.subject), [])
             )
             own.append(fix)
             step.findings += [mention(finding)] * (mention(finding) not in step.findings)
@@ -115,5 +127,5 @@ def rank(cluster: Cluster, step: Step) -> tuple[object, ...]:
         for carrier in vip.carriers
         for address in carrier.addresses
     )
-    is_last = holds if step.reloads else leads
+    is_last = holds if step.reloads or step.stops in (*DAEMONS, "kube-vip") else leads
     return is_working(cluster, step), step.stops != ETCD, step.stops != API_SERVER, is_last, holds, step.host

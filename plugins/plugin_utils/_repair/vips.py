@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from contextlib import suppress
 from typing import Any
 
 from .._model import failover
@@ -11,25 +12,45 @@ from .._rules.base import Fault
 from .._words import listing
 from .base import Fix, HoldError, Phase, Situation, daemon_subject
 
+_BY_NAME = re.compile(r"\b(?:pgrep|pidof|killall|pkill|systemctl)\b")
 
-def _fix(carrier: Carrier, what: str, **settings: Any) -> Fix:
-    daemon = next(daemon for daemon in carrier.host.evidence["daemons"] if daemon["component"] == "keepalived")
-    if settings.get("scripts") and daemon.get("mounts") is not None:
-        raise HoldError("keepalived runs in a pod, which does not see the proxy. Track a script that asks its port")
+
+def _daemon(carrier: Carrier) -> dict[str, Any]:
+    return next(daemon for daemon in carrier.host.evidence["daemons"] if daemon["component"] == "keepalived")
+
+
+def _fix(carrier: Carrier, what: str, note: str = "", /, **settings: Any) -> Fix:
     wish = {"name": carrier.instance and carrier.instance.name, **settings}
-    return Fix(carrier.host, Phase.VIP, daemon_subject(daemon), wish, what)
+    return Fix(carrier.host, Phase.VIP, daemon_subject(_daemon(carrier)), wish, what, note=note)
 
 
-def track(situation: Situation, fault: Fault) -> Iterator[Fix]:
+def _finder(carrier: Carrier, program: str) -> str:
+    """A service is a child of init, which tells it from an ingress controller of the same name."""
+    processes = carrier.host.evidence.get("processes", [])
+    is_service = any(process["unit"] == f"{program}.service" and not process["contained"] for process in processes)
+    return f"/usr/bin/pgrep {'-P 1 ' * is_service}-x {program}"
+
+
+def track(situation: Situation, fault: Fault) -> list[Fix]:
     """The process, and not the API behind it: when that fails, it fails on every peer, and none would keep the VIP."""
-    programs = sorted(failover.listening(situation.cluster, fault.about))
+    carrier: Carrier = fault.about
+    programs = sorted(failover.listening(situation.cluster, carrier))
     if not programs:
         raise HoldError("the files do not show which program listens on the VIP")
-    scripts = {f"quorate_{program.replace('-', '_')}": f"/usr/bin/pgrep -x {program}" for program in programs}
-    yield _fix(fault.about, f"give up the VIP when {listing(programs, conjunction='or')} dies", scripts=scripts)
+    if _daemon(carrier).get("mounts") is not None:
+        raise HoldError("keepalived runs in a pod, which does not see the proxy. Track a script that asks its port")
+    scripts = {f"quorate_{program.replace('-', '_')}": _finder(carrier, program) for program in programs}
+    return [_fix(carrier, f"give up the VIP when {listing(programs, conjunction='or')} dies", scripts=scripts)]
 
 
-def unweight(situation: Situation, fault: Fault) -> Iterator[Fix]:
+def unweight(situation: Situation, fault: Fault) -> list[Fix]:
+    """A script that may ask the API keeps its weight, if one that looks for the process can go beside it."""
     carrier: Carrier = fault.about
-    weights = {tracker.name: 0 for tracker in carrier.watchers(failover.listening(situation.cluster, carrier))}
-    yield _fix(carrier, f"give up the VIP when {listing(weights, conjunction='or')} fails", weights=weights)
+    watchers = carrier.watchers(failover.listening(situation.cluster, carrier))
+    plain = [tracker for tracker in watchers if tracker.kind == "process" or _BY_NAME.search(tracker.command or "")]
+    if not plain:
+        with suppress(HoldError):
+            return track(situation, fault)
+    weights = {tracker.name: 0 for tracker in plain or watchers}
+    note = "" if plain else "if that check fails on every peer at once, none of them holds the VIP meanwhile"
+    return [_fix(carrier, f"give up the VIP when {listing(weights, conjunction='or')} fails", note, weights=weights)]

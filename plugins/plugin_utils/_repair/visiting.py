@@ -63,8 +63,8 @@ class Visitor(Conductor):
         step.state = steps.FAILED if step.state == steps.PLANNED else step.state
         self.run.fail(f"step {step.number} on {step.host} ({step.title}): {reason}")
 
-    def _rehearsed(self, host: str) -> list[Step]:
-        return [step for step in self.run.steps if step.host == host and not (step.subject.get("late") and step.wishes)]
+    def _rehearsed(self, host: str) -> list[tuple[Step, Json]]:
+        return [(step, order) for step in self.run.steps for at, order in step.rehearsals() if at == host]
 
     def _signed_by(self, visit: Visit) -> list[Json]:
         return [wish for wish in signing.requests(self._step(visit)) if wish["signer"] == visit.host]
@@ -72,7 +72,7 @@ class Visitor(Conductor):
     def _ask(self, visit: Visit) -> Json:
         digests = self.run.digests.get(visit.host, {})
         if visit.do == "rehearse":
-            return {"steps": [step.order() for step in self._rehearsed(visit.host)], "digests": digests}
+            return {"steps": [order for _, order in self._rehearsed(visit.host)], "digests": digests}
         if visit.do == "apply":
             return {"step": self._step(visit).order(), "digests": digests}
         if visit.do == "drain":
@@ -132,11 +132,12 @@ class Visitor(Conductor):
             run.drained.remove(visit.host)
 
     def _take_rehearsal(self, host: str, outcomes: list[Json]) -> None:
-        for step, outcome in zip(self._rehearsed(host), outcomes):
-            step.diff = outcome.get("diff", "")
-            step.notes += outcome.get("notes", [])
+        for (step, order), outcome in zip(self._rehearsed(host), outcomes):
+            step.diff += "" if order.get("drains") else outcome.get("diff", "")
+            step.notes += [note for note in outcome.get("notes", []) if note not in step.notes]
             if "refused" in outcome:
-                self._refuse(step, f"{outcome['refused']}. Nothing was changed")
+                where = f"it cannot be drained on {host}: " if order.get("drains") else ""
+                self._refuse(step, f"{where}{outcome['refused']}. Nothing was changed")
 
     def _take_requests(self, step: Step, requests: list[str]) -> None:
         for wish, request in zip(signing.requests(step), requests):

@@ -18,7 +18,11 @@ def wish(tmp_path, monkeypatch):
     ca = pki.issue("ca")
     (tmp_path / "ca.key").write_text(ca.key_pem)
     return {
-        "path": "/etc/kubernetes/pki/etcd/peer.crt", "key_path": None, "embedded": False, "signer": None,
+        "path": "/etc/kubernetes/pki/etcd/peer.crt",
+        "key_path": None,
+        "embedded": False,
+        "signer": None,
+        "replaces": "",
         "new_key": ["EC", "P-256"],
         "subject": [["O", "a/b+c"], ["CN", "system:node:n"]],
         "names": ["*.example.test", "10.0.0.1", "fd00::1"],
@@ -66,3 +70,5 @@ def test_what_an_external_ca_returns_is_checked(wish, tmp_path, changes, reason)
         signing.exchange(step, tmp_path)
     answer.write_text(signed(wish))
     assert (signing.exchange(step, tmp_path), step.wishes[0]["signed"]) == ([], answer.read_text())
+    step.wishes[0]["replaces"] = _x509.decode(answer.read_text()).fingerprint
+    assert signing.exchange(step, tmp_path) == [request]

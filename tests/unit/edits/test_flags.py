@@ -54,6 +54,10 @@ def test_a_shell_command_is_not_edited():
         ("ExecStart=/etcd \\\n  --x\nUser=e\n", "true", None, "ExecStart=/etcd\nUser=e\n"),
         ("ExecStart=/etcd --x 1 --xy=1\n", "1", "2", "ExecStart=/etcd --x 2 --xy=1\n"),
         ('ETCD_X="true"\nETCD_Y=1\n', "true", None, "ETCD_Y=1\n"),
+        ("Environment=A=1\nEnvironment=ETCD_X=true\nUser=e\n", "true", None, "Environment=A=1\nUser=e\n"),
+        ('Environment="ETCD_X=true"\nUser=e\n', "true", None, "User=e\n"),
+        ('Environment="ETCD_X=true" "A=1"\n', "true", None, 'Environment= "A=1"\n'),
+        ('Environment="ETCD_X=1"\n', "1", "2", 'Environment="ETCD_X=2"\n'),
         ("x: true\ny: 1\n", "true", None, "y: 1\n"),
     ],
 )

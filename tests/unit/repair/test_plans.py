@@ -233,3 +233,42 @@ def test_a_second_rollback_does_not_reach_further_back(world):
     recorded(recorded(world, "1", found), "2", found, "undone")
     assert plans.rollback(situation(world)[0], "").steps == []
     assert len(plans.rollback(situation(world)[0], "1").steps) == 2
+
+
+def test_a_rollback_does_not_guess_while_a_host_is_down(world):
+    recorded(world, "1", plan(tcp(world))).power_off("cp3")
+    with pytest.raises(QuorateError, match="may have changed only cp3"):
+        plans.rollback(situation(world)[0], "")
+
+
+def test_a_component_is_not_restarted_under_a_shadow(world):
+    world.flag("cp2", "etcd", "force-new-cluster", "true")
+    world.put("cp2", f"{MANIFESTS}/etcd.yaml.bak", "pod", world.text("cp2", f"{MANIFESTS}/etcd.yaml"))
+    found = plan(world, "etcd-force-new-cluster", allow_restarts=True)
+    assert (found.steps, "etcd.yaml.bak" in reasons(found, "etcd-force-new-cluster")) == ([], True)
+
+
+def test_a_key_that_signs_tokens_is_kept(world):
+    copied(world).flag("cp2", API, "service-account-signing-key-file", f"{PKI}/apiserver.key")
+    assert [wish["path"] for wish in plan(world).steps[0].wishes if not wish["new_key"]] == [f"{PKI}/apiserver.crt"]
+
+
+@pytest.mark.parametrize(
+    ("script", "change"),
+    [
+        ("/usr/bin/pgrep -x haproxy", {"weights": {"proxy": 0}}),
+        ("/etc/ask.sh", {"scripts": {"quorate_haproxy": "/usr/bin/pgrep -P 1 -x haproxy"}}),
+    ],
+)
+def test_only_a_check_of_the_process_gives_up_the_vip(world, script, change):
+    world.keepalived("/usr/bin/pgrep -x haproxy|nginx", script).keepalived("interval 1", "weight -2")
+    assert plan(world.keepalived("priority 101", "priority 150", "lb1")).steps[0].wishes == [{"name": "api", **change}]
+
+
+def test_draining_nginx_is_rehearsed(world):
+    step = plan(
+        world.nginx().flag("cp2", API, "etcd-servers", "http://127.0.0.1:2379"),
+        "api-etcd-protocol",
+        allow_restarts=True,
+    ).steps[0]
+    assert [host for host, _ in step.rehearsals()] == ["cp2", "lb1", "lb2"]

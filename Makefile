@@ -3,9 +3,10 @@
 PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 LAB := .venv/bin/python -m lab
+SCENARIOS := -s default -s outages -s critical -s survivability -s repair
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: setup demo test lint unit molecule soak bench docs lab-up lab-down
+.PHONY: setup demo test checks lint unit molecule soak bench docs lab-build lab-up lab-down
 
 setup: .venv/ready
 
@@ -23,7 +24,13 @@ setup: .venv/ready
 demo: setup
 	@$(LAB) demo
 
-test: lint unit molecule
+# The lab's build mostly waits for downloads, so the checks that need no lab run beside it.
+test: setup
+	$(MAKE) -j2 --output-sync lab-build checks
+	$(MAKE) molecule
+
+checks: setup
+	$(MAKE) -j1 lint unit
 
 lint: setup
 	.venv/bin/ruff check .
@@ -37,17 +44,20 @@ unit: setup
 
 molecule: setup
 	.venv/bin/molecule reset
-	.venv/bin/molecule test -s default -s outages -s critical -s survivability
+	.venv/bin/molecule test $(SCENARIOS)
 
 soak: setup
-	.venv/bin/pytest -q tests/unit/formats --hypothesis-profile soak
-	QUORATE_TESTS=soak .venv/bin/molecule test -s critical -s survivability
+	.venv/bin/pytest -q tests/unit/formats tests/unit/edits --hypothesis-profile soak
+	QUORATE_TESTS=soak .venv/bin/molecule test $(SCENARIOS)
 
 bench: setup
 	@.venv/bin/python -m tools.bench
 
 docs: setup
 	.venv/bin/python -m tools.docs
+
+lab-build: setup
+	@$(LAB) build
 
 lab-up: setup
 	@$(LAB) up

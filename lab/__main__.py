@@ -53,6 +53,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m lab", description="A real kubeadm cluster on this machine.")
     commands = parser.add_subparsers(required=True, dest="action")
     for name, handler, text in (
+        ("build", lambda _: lifecycle.build(), "build the hosts' file system, which `up` does if need be"),
         ("up", _up, "start it"),
         ("down", lambda _: lifecycle.down(), "stop it, and remove all but the cached build"),
         ("purge", _purge, "stop it, and remove the cached build too"),
@@ -61,7 +62,7 @@ def _parser() -> argparse.ArgumentParser:
         ("inject", _inject, "inject faults"),
         ("undo", lambda _: faults.undo(), "undo every fault, and wait until the cluster is healthy"),
         ("on", _on, "run a command, or a shell, on a host"),
-        ("demo", lambda _: demo.main(), "start it, break it, audit it and stop it"),
+        ("demo", lambda _: demo.main(), "start it, break it, audit it, repair it and stop it"),
     ):
         commands.add_parser(name, help=text).set_defaults(handler=handler)
     commands.choices["inject"].add_argument("fault", nargs="+", metavar="NAME[:HOST]")

@@ -20,14 +20,19 @@ def is_up() -> bool:
     return SAVED.exists() and all(Machine(name).running for name in HOSTS)
 
 
+def build() -> None:
+    prerequisites.ensure()
+    os.umask(0o022)  # the files made from here on become the hosts' own
+    rootfs.build()
+
+
 def up() -> None:
     """Start a healthy lab. One that is already up is left as it is."""
     prerequisites.ensure()
     if is_up():
         return
     down()
-    os.umask(0o022)  # the files made here become the hosts' own
-    rootfs.build()
+    build()
     STATE.mkdir(mode=0o700)
     ROOT.symlink_to(rootfs.path())
     SSH_SOCKETS.mkdir()

@@ -43,9 +43,9 @@ class Run:
 
 
 def command(*arguments: str | Path) -> list[str | Path]:
-    """With Ansible's defaults, whatever the caller's own settings are."""
+    """With Ansible's defaults, not the caller's settings. It yields to the cluster, whose cores it shares."""
     inherited = [word for name in os.environ if name.startswith("ANSIBLE_") for word in ("-u", name)]
-    return ["env", *inherited, PLAYBOOK, *arguments]
+    return ["nice", "-n", "5", "env", *inherited, PLAYBOOK, *arguments]
 
 
 def ansible(*arguments: str | Path) -> subprocess.CompletedProcess[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import itertools
 import json
+import os
 import secrets
 import time
 from pathlib import Path
@@ -52,4 +53,4 @@ class ActionModule(Beginning):
         Run(f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{secrets.token_hex(2)}", given).save(
             Path(begun["spool"])
         )
-        return {**begun, "conductor": host}
+        return {**begun, "conductor": host, "cores": os.cpu_count() or 1}

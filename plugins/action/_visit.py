@@ -36,9 +36,13 @@ class ActionModule(HostAction):
         _end_with_the_controller()
         visitor = Visitor(Spool(Path(self._task.args["spool"])))
         run = visitor.run
-        visit, failure = run.visits[int(self._task.args["index"])], run.failure
+        index, failure = int(self._task.args["index"]), run.failure
+        run.require_visited(index)
+        visit = run.visits[index]
         call = visitor.call(visit)
+        run.save(visitor.spool.folder)
         changed = bool(call and visitor.answered(visit, self._ask(call, visitor.spool, task_vars or {})))
+        run.visited = index + 1
         run.save(visitor.spool.folder)
         if run.failure != failure:
             Display().display(f"Stopping: {terminal.printable(run.failure)}", color="red")

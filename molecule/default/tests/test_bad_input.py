@@ -29,6 +29,7 @@ def test_ssh_fails_to_a_host_that_serves(tmp_path, inject):
     assert audit.report["hosts"]["cp1"] == {"roles": ["api-server", "etcd"], "read": False}
 
 
+@pytest.mark.soak
 def test_a_host_dies_under_an_open_ssh_connection(inject):
     assert playbooks.audit().code == 0
     inject("power-cut:w1")
@@ -37,6 +38,7 @@ def test_a_host_dies_under_an_open_ssh_connection(inject):
     assert "no answer within" in gaps(audit, "w1")
 
 
+@pytest.mark.soak
 def test_a_port_that_accepts_and_never_answers(inject):
     inject("member-frozen:cp3")
     audit = playbooks.audit(quorate_timeout=3)

@@ -25,12 +25,14 @@ def test_etcd_info_on_a_stacked_member(module):
         assert min(member["raft_index"], member["db_size"], member["db_in_use"], member["fsync_p99_ms"]) > 0
 
 
+@pytest.mark.soak
 def test_etcd_info_on_a_member_under_systemd(module, inject):
     inject("etcd-as-service:cp3")
     assert module("cp3", "etcd_info")["healthy_voters"] == 3
     assert module("cp3", "control_plane_info")["evidence"]["units"] == [["/etc/systemd/system/etcd.service"]]
 
 
+@pytest.mark.soak
 def test_etcd_info_beside_an_api_server_with_external_etcd(module, inject):
     inject("remote-etcd:cp3", "member-down:cp3")
     wait_until("the others have a leader", lambda: module("cp3", "etcd_info")["healthy_voters"] == 2, timeout=30)
@@ -39,6 +41,7 @@ def test_etcd_info_beside_an_api_server_with_external_etcd(module, inject):
     assert [member["detail"] for member in etcd["members"] if not member["healthy"]] == ["connection refused"]
 
 
+@pytest.mark.soak
 def test_etcd_info_does_not_wait_for_quorum(module, inject):
     inject("member-down:cp2", "member-down:cp3")
     wait_until("cp1 knows no leader", lambda: module("cp1", "etcd_info")["leader"] is None, timeout=30)
@@ -48,6 +51,7 @@ def test_etcd_info_does_not_wait_for_quorum(module, inject):
     assert {member["detail"] for member in etcd["members"]} == {"it knows no leader", "connection refused"}
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize(
     ("name", "message"), [("etcd_info", "no etcd member"), ("apiserver_info", "no kube-apiserver")]
 )
@@ -57,6 +61,7 @@ def test_a_host_without_the_component(module, name, message):
     assert message in result["msg"]
 
 
+@pytest.mark.soak
 def test_etcd_info_without_privileges(module):
     assert "--become" in module("cp1", "etcd_info", {"ansible_user": "sre"})["msg"]
 
@@ -71,6 +76,7 @@ def test_apiserver_info(module, on):
     assert api["handshake_errors"]["uptime"] > 0
 
 
+@pytest.mark.soak
 def test_apiserver_info_names_the_failing_checks(module, inject):
     inject("member-down:cp3")
     symptoms.wait_for_api("cp3", ready=False)
@@ -133,6 +139,7 @@ def test_load_balancer_info_for_several_haproxy_files(module):
     assert (listener["connect_timeout"]["file"], listener["file"]) == ("/root/parts/0.cfg", "/root/parts/2.cfg")
 
 
+@pytest.mark.soak
 def test_load_balancer_info_for_nginx(module, on, inject):
     inject("nginx")
     result = module("lb2", "load_balancer_info")
@@ -142,6 +149,7 @@ def test_load_balancer_info_for_nginx(module, on, inject):
     assert listener["connect_timeout"] == {"value": 1, "file": "/etc/nginx/nginx.conf", "line": 9}
 
 
+@pytest.mark.soak
 def test_load_balancer_info_for_a_static_pod(module, inject):
     inject("local-proxy:cp3")
     result = module("cp3", "load_balancer_info", api_only=True)

@@ -11,7 +11,9 @@ from lab.shell import wait_until
     ("fault", "logged", "rule"),
     [
         ("etcd-over-http", "error reading server preface", "api-etcd-protocol"),
-        ("etcd-wrong-ca", "certificate signed by unknown authority", "cert-untrusted"),
+        pytest.param(
+            "etcd-wrong-ca", "certificate signed by unknown authority", "cert-untrusted", marks=pytest.mark.soak
+        ),
     ],
 )
 def test_the_api_server_cannot_talk_to_etcd(inject, on, fault, logged, rule):
@@ -24,6 +26,7 @@ def test_the_api_server_cannot_talk_to_etcd(inject, on, fault, logged, rule):
     assert audit.findings("api-not-ready", "cp2")[0]["caused_by"] == rule
 
 
+@pytest.mark.soak
 def test_the_peer_port(inject):
     inject("etcd-peer-port:cp2")
     symptoms.wait_for_log("cp2", "kube-apiserver", "2380")
@@ -33,6 +36,7 @@ def test_the_peer_port(inject):
     assert audit.findings("api-not-ready", "cp2")[0]["caused_by"] == "api-etcd-protocol"
 
 
+@pytest.mark.soak
 def test_a_one_member_etcd(inject):
     inject("one-member")
     symptoms.wait_for_api("cp1", ready=True)

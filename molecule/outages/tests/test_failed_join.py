@@ -39,6 +39,7 @@ def spare():
     lifecycle.discard(machine)
 
 
+@pytest.mark.soak
 def test_a_real_join_with_copied_pki_fails(spare):
     for path in FIRST.run(f"find {PKI} -type f").split():
         spare.write(path, FIRST.read(path))

@@ -2,7 +2,9 @@
 
 import time
 
-from lab import playbooks, symptoms
+import pytest
+
+from lab import faults, playbooks, symptoms
 from lab.shell import wait_until
 
 ALL_UP = {"cp1": "UP", "cp2": "UP", "cp3": "UP"}
@@ -14,6 +16,7 @@ def wait_for_more_errors():
     wait_until("handshake errors rise", lambda: symptoms.handshake_errors("cp1") >= before + 6, timeout=30)
 
 
+@pytest.mark.soak
 def test_a_tcp_check_is_silent_and_keeps_an_unready_server(inject, on):
     inject("tcp-check")
     before = symptoms.handshake_errors("cp1")
@@ -41,11 +44,14 @@ def test_ssl_hello_chk(inject, on):
     assert "lb1" in errors["message"]
 
 
+@pytest.mark.soak
 def test_errors_that_have_stopped_are_not_reported():
-    assert symptoms.handshake_errors("cp1") > 0
+    with faults.injected("ssl-hello-check"):
+        wait_for_more_errors()
     assert not playbooks.audit().findings("api-handshake-errors")
 
 
+@pytest.mark.soak
 def test_errors_from_an_unknown_source(on):
     poke = "for i in $(seq 400); do (exec 3<>/dev/tcp/192.0.2.11/6443; sleep 0.1); done"
     on("w1").run_expect([0], "systemd-run --unit poke bash -c %s", poke.replace("$", "$$"))
@@ -58,6 +64,7 @@ def test_errors_from_an_unknown_source(on):
     assert (errors["host"], errors["caused_by"]) == ("cp1", None)
 
 
+@pytest.mark.soak
 def test_http_without_tls(inject):
     inject("plaintext-check")
     wait_for_more_errors()
@@ -68,6 +75,7 @@ def test_http_without_tls(inject):
         assert {finding["caused_by"] for finding in audit.findings(rule)} == {"lb-check-plaintext"}
 
 
+@pytest.mark.soak
 def test_an_https_check_with_anonymous_access_off(inject):
     inject("anonymous-off:cp2")
     symptoms.wait_for_api("cp2", ready=True)
@@ -78,6 +86,7 @@ def test_an_https_check_with_anonymous_access_off(inject):
     assert not audit.findings("api-not-ready")
 
 
+@pytest.mark.soak
 def test_a_check_with_the_default_method(inject):
     inject("options-check")
     symptoms.wait_for_backends(**ALL_DOWN)
@@ -86,17 +95,20 @@ def test_a_check_with_the_default_method(inject):
     assert audit.findings("lb-check-rejected")[0]["actual"] == "403 for OPTIONS /readyz"
 
 
+@pytest.mark.soak
 def test_a_slow_check_of_healthz(inject):
     inject("healthz-check")
     assert playbooks.audit().causes == {"lb-check-not-readyz", "lb-check-slow"}
 
 
+@pytest.mark.soak
 def test_no_check_at_all(inject):
     inject("no-check")
     symptoms.wait_for_backends(cp1="no check")
     assert playbooks.audit().causes == {"lb-check-missing"}
 
 
+@pytest.mark.soak
 def test_a_repeated_etcd_endpoint_does_no_visible_harm(inject):
     inject("etcd-servers-repeated:cp2")
     symptoms.wait_for_api("cp2", ready=True)

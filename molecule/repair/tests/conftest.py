@@ -3,14 +3,18 @@ import pytest
 from lab import faults, lifecycle
 from lab.machines import Machine
 from lab.shell import each
-from lab.topology import HOSTS
+from lab.topology import BALANCERS, HOSTS
 
 
 @pytest.fixture
 def inject():
-    """A repair changes more than the faults' undoing knows of, so the lab boots again from its saved disks."""
+    """A repair changes more than the faults' undoing knows of. On a node, that takes the saved disks."""
     yield lambda *specs: [faults.inject(spec) for spec in specs]
-    lifecycle.reset()
+    if any(Machine(name).succeeds("test -e /var/lib/quorate") for name in HOSTS if name not in BALANCERS):
+        lifecycle.reset()
+    else:
+        each(map(Machine, BALANCERS), lambda machine: machine.run("rm -rf /var/lib/quorate /etc/haproxy/*.pem"))
+        faults.undo()
 
 
 @pytest.fixture

@@ -108,7 +108,7 @@ def test_an_external_ca(inject, disks, tmp_path):
         ca = "/root/ca/etcd/ca" if "etcd" in request.name else "/root/ca/ca"
         sign = f"openssl x509 -req -CA {ca}.crt -CAkey {ca}.key -days 300 -copy_extensions copy"
         request.with_suffix(".crt").write_text(Machine("cp1").run(sign, stdin=request.read_text()))
-    repaired(quorate_report_dir=str(tmp_path))
+    repaired(quorate_report_dir=str(tmp_path), left=["api-file-missing"])  # the controller manager names the key
 
 
 def test_an_api_server_that_cannot_reach_etcd(inject):

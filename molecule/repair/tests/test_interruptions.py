@@ -16,17 +16,15 @@ LIMIT = ("--limit", "lb1,lb2,cp2")
 STEPS = {1: "lb2", 2: "lb1", 3: "cp2", 4: "cp2", 5: "cp2"}
 
 
-@pytest.mark.parametrize("step", [pytest.param(step, marks=[pytest.mark.soak] * (step != 5)) for step in STEPS])
-def test_the_controller_and_the_step_are_killed(inject, tmp_path, step):
-    inject("tcp-check", "copied-pki")
-    variables = {"quorate_allow_restarts": True, "quorate_report_dir": str(tmp_path)}
-    command = playbooks.command("-i", INVENTORY, "quorate.k8s.remediate", *LIMIT, "-e", json.dumps(variables))
-    with (tmp_path / "output").open("w") as output:
+def kill_at(step, folder, *arguments, **variables):
+    """The controller and the process on the host, as soon as the step is in the journal."""
+    given = json.dumps({**variables, "quorate_report_dir": str(folder)})
+    command = playbooks.command("-i", INVENTORY, "quorate.k8s.remediate", *arguments, "-e", given)
+    with (folder / "output").open("w") as output:
         first = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
-    host = Machine(STEPS[step])
+    host, worker = Machine(STEPS[step]), "find /proc/[0-9]*/fd -lname /run/quorate/working 2>/dev/null | cut -d/ -f3"
     try:
         begun = f"until ls /var/lib/quorate/runs/*/{step:04}/entry.json 2>/dev/null; do sleep 0.01; done; sleep 0.02"
-        worker = "find /proc/[0-9]*/fd -lname /run/quorate/working 2>/dev/null | cut -d/ -f3"
         host.run(f"{begun}; kill -STOP $({worker}) || true")
     finally:
         first.kill()
@@ -34,22 +32,47 @@ def test_the_controller_and_the_step_are_killed(inject, tmp_path, step):
     host.run(f"kill -KILL $({worker}) || true")
     assert clients.unserved([clients.Administrator()]) == set()
 
-    second = playbooks.remediate(*LIMIT, quorate_allow_restarts=True)
-    assert (second.code, second.causes) == (0, set()), second.output
-    assert [finding["host"] for finding in second.findings("api-no-shutdown-delay")] == ["cp1", "cp3"]
-    states = {entry["state"] for found in second.snapshot["hosts"].values() for entry in found.get("repairs", [])}
-    assert states == {"done"}
+
+def finished(run):
+    assert (run.code, run.causes) == (0, set()), run.output
+    assert {entry["state"] for found in run.snapshot["hosts"].values() for entry in found.get("repairs", [])} == {
+        "done"
+    }
     assert set(cluster.backends(Machine("lb1")).values()) == {"UP"}
+    return run
+
+
+def test_a_run_is_killed_on_the_vips_holder(inject, tmp_path):
+    inject("tcp-check")
+    kill_at(2, tmp_path)
+    finished(playbooks.remediate())
+
+
+@pytest.mark.soak
+@pytest.mark.parametrize("step", STEPS)
+def test_a_run_is_killed_at_each_step(inject, tmp_path, step):
+    inject("tcp-check", "copied-pki")
+    kill_at(step, tmp_path, *LIMIT, quorate_allow_restarts=True)
+    second = finished(playbooks.remediate(*LIMIT, quorate_allow_restarts=True))
+    assert [finding["host"] for finding in second.findings("api-no-shutdown-delay")] == ["cp1", "cp3"]
 
 
 def test_of_two_runs_one_is_refused_and_the_other_can_be_taken_back(inject, disks):
-    inject("tcp-check", "copied-pki")
+    inject("tcp-check")
     before = disks("/etc")
     with ThreadPoolExecutor() as pool:
         done, refused = sorted(pool.map(lambda _: playbooks.remediate(), range(2)), key=lambda run: run.code)
     assert (done.code, done.causes, refused.code) == (0, set(), 2), done.output + refused.output
     assert f"another run, {done.remediation['run']}, holds the lock" in refused.remediation["failure"]
+    back = playbooks.rollback()
+    assert (back.code, back.causes) == (0, {"lb-check-tcp"}), back.output
+    assert disks("/etc") == before
 
+
+@pytest.mark.soak
+def test_a_rollback_keeps_someone_elses_edit(inject, disks):
+    inject("tcp-check", "copied-pki")
+    before, done = disks("/etc"), playbooks.remediate()
     holder, repaired = Machine("lb1"), disks("/etc")
     holder.run(f"cp {HAPROXY} /root/kept; echo '# mine' >> {HAPROXY}")
     edited = playbooks.rollback()

@@ -65,6 +65,7 @@ def test_haproxy(inject, disks):
     assert max(closed) < 30
 
 
+@pytest.mark.soak
 def test_nginx(inject):
     inject("untuned-nginx", *CERTIFICATES)
     repair("nginx")

@@ -8,12 +8,12 @@ from lab.topology import HOSTS
 
 #: Each cluster, and the hosts whose cuts CI samples. `make soak` cuts every host of every cluster.
 CLUSTERS = {
-    "healthy": ("cp1", "lb1"),
+    "healthy": ("lb1",),
     "pinned-worker": ("cp1",),
-    "one-balancer": ("lb1",),
+    "one-balancer": (),
     "one-backend": (),
     "member-down": (),
-    "remote-etcd": ("cp1",),
+    "remote-etcd": (),
     "nginx": (),
     "endpoint-by-name": (),
 }

@@ -16,7 +16,11 @@ def risks(host):
 
 @pytest.mark.parametrize(
     ("fault", "rule"),
-    [(None, None), ("vip-weak-weight", "vip-cannot-move"), pytest.param("vip-untracked", "vip-no-check", marks=soak)],
+    [
+        pytest.param(None, None, marks=soak),
+        ("vip-weak-weight", "vip-cannot-move"),
+        pytest.param("vip-untracked", "vip-no-check", marks=soak),
+    ],
 )
 def test_the_proxy_dies_on_the_holder(inject, fault, rule):
     inject(*filter(None, [fault]))
@@ -33,16 +37,17 @@ def test_haproxy_restarts_with_a_bad_configuration(inject):
     assert not Machine("lb2").succeeds("systemctl restart haproxy")
 
 
+@soak
 @pytest.mark.parametrize(
     ("fault", "rule", "process"),
     [
-        pytest.param(None, None, "etcd", marks=soak),
-        pytest.param(None, None, "kube-apiserver", marks=soak),
+        (None, None, "etcd"),
+        (None, None, "kube-apiserver"),
         ("copied-pki", "cert-copied", "etcd"),
-        pytest.param("peer-without-client-usage", None, "etcd", marks=soak),
-        pytest.param("expired-peer-certificate", "cert-not-valid", "etcd", marks=soak),
-        pytest.param("deleted-file", "api-file-missing", "kube-apiserver", marks=soak),
-        pytest.param("wrong-key", "cert-key-mismatch", "kube-apiserver", marks=soak),
+        ("peer-without-client-usage", None, "etcd"),
+        ("expired-peer-certificate", "cert-not-valid", "etcd"),
+        ("deleted-file", "api-file-missing", "kube-apiserver"),
+        ("wrong-key", "cert-key-mismatch", "kube-apiserver"),
     ],
 )
 def test_a_component_restarts(inject, fault, rule, process):

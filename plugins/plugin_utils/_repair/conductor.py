@@ -40,6 +40,8 @@ class Conductor:
 
     def begin(self, stage: str) -> None:
         stages = {"lock": self._lock, "settle": self._settle, "rehearse": self._rehearse, "change": self._change}
+        self.run.require_visited(len(self.run.visits))
+        self.run.visited = 0
         try:
             self.run.visits = [] if self.run.failure else stages[stage]()
         except QuorateError as error:

@@ -131,4 +131,4 @@ def drains(cluster: Cluster, step: Step) -> dict[str, list[dict[str, Any]]]:
     for proxy, listed in servers.items():
         entry = {"subject": daemon_subject(proxy.daemon), "servers": listed}
         found[proxy.host.key].append({**entry, "has_socket": bool(proxy.daemon.get("runtime"))})
-    return found
+    return dict(found)

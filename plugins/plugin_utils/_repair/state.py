@@ -28,6 +28,8 @@ class Run:
     #: The user's variables, without `quorate_`, with `role`, `changeable`, `check` and `diff`.
     given: Json
     visits: list[Visit] = field(default_factory=list)
+    #: How many of them have been made or skipped.
+    visited: int = 0
     steps: list[Step] = field(default_factory=list)
     held: list[Held] = field(default_factory=list)
     #: Once there is one, only what cleans up is still done.
@@ -56,6 +58,11 @@ class Run:
         if self.failure:
             self.notes.append(reason)
         self.failure = self.failure or reason
+
+    def require_visited(self, number: int) -> None:
+        """Ansible goes on with a loop after an item has crashed. A step must not, with its drain missing."""
+        if self.visited != number and not self.failure:
+            self.fail(f"the call on {self.visits[self.visited].host} ended in an error, which is shown above")
 
     def save(self, folder: Path) -> None:
         (folder / "run").write_text(json.dumps(asdict(self)))

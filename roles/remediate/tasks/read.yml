@@ -11,4 +11,6 @@
   loop: "{{ _quorate_run.visits.get(inventory_hostname, [inventory_hostname]) if _quorate_reads else [] }}"
   loop_control:
     loop_var: _quorate_host
+  # The controller may be one of the cluster's own machines, which has requests to serve.
+  throttle: "{{ _quorate_run.cores | default(1) }}"
   ignore_unreachable: true

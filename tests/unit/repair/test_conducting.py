@@ -1,0 +1,117 @@
+"""A whole run against hosts that answer as they are told to."""
+
+import json
+
+import pytest
+
+from plugins.plugin_utils._repair import outcome
+from plugins.plugin_utils._repair.state import Run
+from plugins.plugin_utils._repair.visiting import Visitor
+from plugins.plugin_utils._reports import repair
+from plugins.plugin_utils._spool import Spool
+from tests.support.world import CP, LB
+
+ALL = [*CP, *LB]
+
+
+@pytest.fixture
+def conduct(world, tmp_path, monkeypatch):
+    """Restarts cp2's API server. `answers` replace those of a host on which all goes well, by operation and host."""
+
+    def run(answers=(), crash=None, check=False):
+        spool, answers, calls = Spool(tmp_path), dict(answers), []
+        given = {"role": "", "fix": [], "allow_restarts": True, "check_certificate": False, "certificate_days": 365}
+        given |= {"changeable": ["cp2"], "check": check, "timeout": 4, "restart_timeout": 9, "kubeconfig": ""}
+        spool.expect(list(world.hosts))
+        for name, evidence in world.hosts.items():
+            spool.put(name, evidence)
+        Run("mine", given).save(tmp_path)
+        monkeypatch.setattr(Visitor, "snapshot", lambda self: {**world.snapshot, "hosts": spool.read()})
+        for stage in ("lock", "settle", "rehearse", "change"):
+            (visitor := Visitor(spool)).begin(stage)
+            visitor.run.save(tmp_path)
+            for index, visit in enumerate(visitor.run.visits):
+                if visit[:2] == crash:
+                    continue
+                (visitor := Visitor(spool)).run.require_visited(index)
+                if call := visitor.call(visit):
+                    calls.append(visit[:2])
+                    usual = {"holder": {}, "diff": "+", "digests": {}, "outcomes": [{"diff": "+"}] * 2}
+                    usual |= {"evidence": world.hosts[visit.host], "call": world.hosts[visit.host]["call"]}
+                    answer = answers.get(visit[:2], usual)
+                    visitor.answered(visit, json.loads(json.dumps(answer(call) if callable(answer) else answer)))
+                visitor.run.visited = index + 1
+                visitor.run.save(tmp_path)
+        return visitor.run, calls
+
+    return run
+
+
+def on(calls, do):
+    return [host for done, host in calls if done == do]
+
+
+def test_a_restart_is_read_for_drained_and_undrained(conduct):
+    run, calls = conduct()
+    assert (run.failure, [step.state for step in run.steps]) == ("", ["done", "done"])
+    assert (on(calls, "lock"), on(calls, "read"), on(calls, "unlock")) == (ALL, ALL, ALL[::-1])
+    assert [do for do, _ in calls[-10:-5]] == ["drain", "drain", "apply", "undrain", "undrain"]
+
+
+def test_check_mode_only_rehearses(conduct):
+    run, calls = conduct(check=True)
+    assert calls == [("rehearse", "cp2")]
+    assert "restarts: kube-apiserver, with cp2 drained on lb1 and lb2" in repair.plan(
+        outcome.describe(run, None), with_diffs=True
+    )
+
+
+def test_a_refused_rehearsal_stops_every_step(conduct):
+    run, calls = conduct({("rehearse", "cp2"): {"outcomes": [{"diff": "+"}, {"refused": "no\x1b[2J"}]}})
+    assert ("Nothing was changed" in run.failure, on(calls, "apply"), on(calls, "unlock")) == (True, [], ALL[::-1])
+
+
+def test_a_cluster_that_has_got_worse_since_the_plan(conduct, world):
+    worse = json.loads(json.dumps(world.hosts["cp3"]))
+    worse["etcd"]["endpoints"][worse["etcd"]["own"]].update(healthy=False, error="no-leader", detail="no leader")
+    run, calls = conduct({("read", "cp3"): {"evidence": worse, "call": worse["call"]}})
+    assert ("it is not safe now" in run.failure, on(calls, "drain")) == (True, [])
+
+
+def test_a_drain_that_fails_is_undone_and_nothing_restarts(conduct):
+    run, calls = conduct({("drain", "lb2"): {"refused": "no other server is up"}})
+    assert ([step.state for step in run.steps], on(calls, "undrain")) == (["done", "failed"], list(LB))
+
+
+def test_nothing_restarts_after_a_drain_has_crashed(conduct):
+    run, calls = conduct(crash=("drain", "lb2"))
+    assert ("the call on lb2 ended in an error" in run.failure, run.steps[1].state) == (True, "planned")
+    assert on(calls, "undrain") == ["lb1"]
+
+
+def test_a_host_that_is_lost_in_its_restart_stays_drained(conduct):
+    def apply(call):
+        return (
+            {"refused": "unreachable", "lost": True}
+            if call["arguments"]["step"]["summary"]["stops"]
+            else {"diff": "", "digests": {}}
+        )
+
+    run, calls = conduct({("apply", "cp2"): apply})
+    assert (on(calls, "undrain"), run.notes) == ([], ["cp2 stays drained on lb1 and lb2 until the next run."])
+
+
+@pytest.mark.parametrize(
+    ("later", "taken"), [({"calls": 3, "lapsed": True}, True), ({"calls": 4, "lapsed": True}, False), (None, False)]
+)
+def test_only_a_dead_runs_lock_is_taken_over(conduct, later, taken):
+    after = {"holder": later and {"run": "other", **later}}
+    first = {"holder": {"run": "other", "calls": 3, "lapsed": False}}
+    run, calls = conduct({("lock", "cp2"): first, ("watch", "cp2"): after, ("confirm", "cp2"): after})
+    assert calls[5] == ("unlock", "cp1")
+    assert (bool(on(calls, "apply")), "another run, other, holds" in run.failure) == (taken, not taken)
+
+
+def test_a_finding_on_a_host_that_went_silent_is_not_fixed(conduct, world):
+    run, _ = conduct(check=True)
+    assert outcome.describe(run, world.power_off("cp2").report())["fixed"] == []

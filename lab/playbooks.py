@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from lab.shell import run
+from lab.shell import LabError, run
 from lab.topology import INVENTORY
 
 PLAYBOOK = Path(sys.executable).parent / "ansible-playbook"
@@ -39,6 +39,8 @@ class Run:
     @property
     def causes(self) -> set[str]:
         """The rules of the findings above info that follow from no other."""
+        if not self.report:
+            raise LabError(f"no report was written:\n{self.output}")
         return {f["rule"] for f in self.report["findings"] if f["severity"] != "info" and not f["caused_by"]}
 
 

@@ -48,8 +48,7 @@ class ActionModule(Beginning):
         if not given["restart_timeout"]:
             raise QuorateError("quorate_restart_timeout must be above 0")
         conductor.options_of(given)
-        in_step = str(self._task.get_play().strategy).endswith("linear")
-        begun = self.begin(args, task_vars, batch if in_step else [host])
+        begun = self.begin(args, task_vars, batch if args["in_step"] else [host])
         Run(f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{secrets.token_hex(2)}", given).save(
             Path(begun["spool"])
         )

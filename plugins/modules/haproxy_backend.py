@@ -12,7 +12,8 @@ description:
   - Brings one C(backend) or C(listen) section to what the options say. A setting that is left out stays as it is.
   - Inherited values count. One that is wrong is overridden in the section, and C(defaults) is never touched.
   - What it writes is accepted by HAProxy 1.8 to 3.x. It does not reload HAProxy.
-extends_documentation_fragment: quorate.k8s.editing
+extends_documentation_fragment:
+  - quorate.k8s.editing
 options:
   name:
     description: The name of the C(backend) or C(listen) section.

@@ -12,7 +12,8 @@ description:
   - Sets the priority, the tracked scripts and their weights of one C(vrrp_instance), in whichever included file it is.
   - Other instances behave as before. It does not reload keepalived.
   - keepalived's own test also fails for things that it runs with, so only a new complaint stops the edit.
-extends_documentation_fragment: quorate.k8s.editing
+extends_documentation_fragment:
+  - quorate.k8s.editing
 options:
   name:
     description: The name of the C(vrrp_instance).

@@ -12,7 +12,8 @@ description:
   - Brings one C(upstream) of C(stream) to what the options say, in whichever included file it is.
     A setting that is left out stays as it is.
   - Inherited values count. One that is wrong is overridden in the C(server) block. It does not reload nginx.
-extends_documentation_fragment: quorate.k8s.editing
+extends_documentation_fragment:
+  - quorate.k8s.editing
 options:
   name:
     description: The argument of C(proxy_pass). If that is one address and servers are added, the upstream

@@ -14,7 +14,8 @@ description:
     it on one host at a time.
   - O(validate) has the running etcd, API server, scheduler or controller manager parse the new flags. Of another
     program, or one that is not running, only the manifest's syntax is checked.
-extends_documentation_fragment: quorate.k8s.editing
+extends_documentation_fragment:
+  - quorate.k8s.editing
 options:
   path:
     description: The manifest.

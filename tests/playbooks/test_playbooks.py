@@ -44,7 +44,8 @@ def test_analyze_writes_private_files_where_it_is_called(folder, arguments):
     code, output = ansible(folder, "quorate.k8s.analyze", "-e", "quorate_from=lb.cfg", *arguments)
     assert (code, "Verdict: WARN" in output) == (0, True), output
     written = {path.name: stat.S_IMODE(path.stat().st_mode) for path in (folder / "quorate-report").iterdir()}
-    assert written == {"report.json": 0o600, "snapshot.json": 0o600}
+    assert written == {"report.json": 0o600, "snapshot.json": 0o600, "fixes.patch": 0o600}
+    assert "+    timeout tunnel 1h" in (folder / "quorate-report/fixes.patch").read_text()
 
 
 def test_a_failing_run_still_writes_its_report(folder):
@@ -65,6 +66,8 @@ def test_names_from_outside_are_never_templates(folder):
         (["quorate.k8s.analyze"], "quorate_from must name one"),
         (["quorate.k8s.analyze", "-e", "quorate_from=gone"], "gone does not exist"),
         (["quorate.k8s.analyze", "-e", "quorate_from=lb.cfg quorate_now=noon"], "quorate_now must be a date"),
+        (["quorate.k8s.remediate", "-i", "hosts", "-e", "quorate_fix=lb-check-tpc"], "Did you mean 'lb-check-tcp'"),
+        (["quorate.k8s.rollback", "-i", "hosts"], "no control-plane host could be reached"),
         (["quorate.k8s.audit"], "the inventory has no hosts"),
         (["quorate.k8s.audit", "-i", "hosts", "-e", "quorate_hosts=masters"], "'masters' matches no host"),
         (["quorate.k8s.audit", "-i", "hosts", "-e", "quorate_report_dir=lb.cfg"], "quorate_report_dir: cannot write"),

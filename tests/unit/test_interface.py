@@ -16,7 +16,7 @@ def test_a_modules_documentation_matches_its_arguments(name):
     module = importlib.import_module(f"plugins.modules.{name}")
     own = yaml.safe_load(module.DOCUMENTATION)
     fragment = importlib.import_module(
-        own["extends_documentation_fragment"].replace("quorate.k8s", "plugins.doc_fragments")
+        own["extends_documentation_fragment"][0].replace("quorate.k8s", "plugins.doc_fragments")
     )
     documented = yaml.safe_load(fragment.ModuleDocFragment.DOCUMENTATION)["options"] | own["options"]
 

@@ -68,3 +68,17 @@ def test_check_mode_refusal_change_and_idempotence(name, tmp_path):
     finally:
         machine.run("rm -rf /var/lib/quorate")
         faults.undo()
+
+
+@pytest.mark.soak
+def test_a_file_that_is_mounted_by_itself_is_written_in_place(tmp_path):
+    journal.begin("edited").keep("lb2", HAPROXY)
+    machine, edit = Machine("lb2"), {"quorate.k8s.haproxy_backend": {"name": "apiservers", "idle_timeout": 7200}}
+    (tmp_path / "play.yml").write_text(json.dumps([{"hosts": "lb2", "gather_facts": False, "tasks": [edit]}]))
+    machine.run(f"systemd-run --unit holder -p Type=exec -p BindPaths={HAPROXY}:/run/seen sleep 300")
+    try:
+        assert playbooks.ansible("-i", INVENTORY, tmp_path / "play.yml").returncode == 0
+        assert "timeout tunnel 2h" in machine.run("cat /proc/$(systemctl show -P MainPID holder)/root/run/seen")
+    finally:
+        machine.run("systemctl stop holder")
+        faults.undo()

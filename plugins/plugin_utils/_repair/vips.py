@@ -16,7 +16,7 @@ _BY_NAME = re.compile(r"\b(?:pgrep|pidof|killall|pkill|systemctl)\b")
 
 
 def _daemon(carrier: Carrier) -> dict[str, Any]:
-    return next(daemon for daemon in carrier.host.evidence["daemons"] if daemon["component"] == "keepalived")
+    return dict(next(daemon for daemon in carrier.host.evidence["daemons"] if daemon["component"] == "keepalived"))
 
 
 def _fix(carrier: Carrier, what: str, note: str = "", /, **settings: Any) -> Fix:

@@ -1,9 +1,14 @@
 ---
 # One host of the play conducts the whole run, and visits the others in turn. So forks, strategy and serial
 # have no say in how many hosts change at once.
+- name: Look at the play's strategy
+  quorate.k8s._strategy:
+  register: _quorate_strategy
+
 - name: Check the settings and list the hosts
   quorate.k8s._open:
     role: "{{ _quorate_role }}"
+    in_step: "{{ _quorate_strategy.in_step }}"
     run: "{{ quorate_run | default('') }}"
     fix: "{{ quorate_fix }}"
     allow_restarts: "{{ quorate_allow_restarts }}"
@@ -16,7 +21,7 @@
     report_dir: "{{ quorate_report_dir }}"
     waivers: "{{ quorate_waivers }}"
     thresholds: "{{ quorate_thresholds }}"
-  run_once: true  # noqa: run-once[task]
+  run_once: "{{ _quorate_strategy.in_step }}"
   register: _quorate_run
 
 - name: Audit
@@ -54,5 +59,5 @@
     spool: "{{ _quorate_run.spool }}"
     stage: end
   when: _quorate_run.conductor == inventory_hostname
-  run_once: true  # noqa: run-once[task]
+  run_once: "{{ _quorate_strategy.in_step }}"
   register: quorate_result

@@ -4,7 +4,7 @@
     spool: "{{ _quorate_run.spool }}"
     stage: "{{ _quorate_stage }}"
   when: _quorate_run.conductor == inventory_hostname
-  run_once: true  # noqa: run-once[task]
+  run_once: "{{ _quorate_strategy.in_step }}"
   register: _quorate_next
 
 - name: Visit the hosts to {{ _quorate_stage }}
@@ -16,5 +16,5 @@
   loop_control:
     loop_var: _quorate_visit
     label: "{{ _quorate_visit.label }}"
-  run_once: true  # noqa: run-once[task]
+  run_once: "{{ _quorate_strategy.in_step }}"
   ignore_unreachable: true

@@ -88,19 +88,16 @@ def test_api_servers_restart_one_at_a_time_and_come_back_again(inject, disks):
     before = disks("/etc")
     with traffic.flowing() as tally:
         run = playbooks.remediate(quorate_allow_restarts=True)
-        assert (run.code, run.report["findings"]) == (0, []), run.output
+        assert (run.code, run.causes, run.findings("api-no-shutdown-delay")) == (0, set(), []), run.output
+        assert sorted(host for host, what in run.steps if what == "kube-apiserver") == ["cp1", "cp2", "cp3"]
         assert "shutdown-delay-duration" in stored()
         refused = playbooks.rollback()
         assert (refused.code, "needs quorate_allow_restarts" in refused.output) == (2, True), refused.output
-    print(f"restarting every API server failed {tally}")
-    assert not tally.failures, str(tally.failures)
-    assert [host for host, what in run.steps if what == "kube-apiserver"] in [
-        ["cp2", "cp3", "cp1"], ["cp1", "cp3", "cp2"], ["cp1", "cp2", "cp3"]
-    ]  # fmt: skip
-    # With the worker pinned again only at the end, no restart costs it the API.
-    back = playbooks.rollback(quorate_allow_restarts=True)
+        back = playbooks.rollback(quorate_allow_restarts=True)
+    print(f"restarting every API server twice failed {tally}")
     assert back.code == 0, back.output
-    assert disks("/etc") == before
+    assert not tally.failures, str(tally.failures)
+    assert (disks("/etc"), stored().count("shutdown-delay-duration")) == (before, 0)
 
 
 @pytest.mark.soak

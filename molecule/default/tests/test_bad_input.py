@@ -25,7 +25,7 @@ def test_ssh_fails_to_a_host_that_serves(tmp_path, inject):
     audit = playbooks.audit("-i", str(tmp_path / "broken.ini"), quorate_fail_on="never")
     assert (audit.code, audit.causes) == (0, {"lb-idle-timeout"}), audit.output
     assert "unreachable" in gaps(audit, "cp1")
-    assert "collection failed" in gaps(audit, "w1")
+    assert "module failed" in gaps(audit, "w1")
     assert audit.report["hosts"]["cp1"] == {"roles": ["api-server", "etcd"], "read": False}
 
 

@@ -23,7 +23,11 @@ def test_a_missing_sni_certificate(inject, on):
         on("w1").run("kubectl --kubeconfig /etc/kubernetes/kubelet.conf get --raw /version --request-timeout 5s").stderr
     )
     assert "EOF" in seen or "connection reset" in seen, seen
-    audit = playbooks.audit(quorate_thresholds=playbooks.FORGIVING | {"api_restarts": 1})
+    # For a moment between two starts, the kubelet has the log of only one.
+    for _ in range(8):
+        audit = playbooks.audit(quorate_thresholds=playbooks.FORGIVING | {"api_restarts": 1})
+        if any(finding["caused_by"] for finding in audit.findings("api-restarting", "cp2")):
+            break
     assert audit.causes - {"api-restarting"} == {"api-file-missing"}, audit.output
     assert "api-file-missing" in {finding["caused_by"] for finding in audit.findings("api-restarting", "cp2")}
     assert audit.findings("endpoint-unreachable")[0]["caused_by"] == "api-file-missing"

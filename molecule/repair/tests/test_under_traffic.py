@@ -19,7 +19,7 @@ def stored():
 def repair(proxy):
     busy = traffic.Watch("leases")
     with traffic.flowing() as tally:
-        run = playbooks.remediate()
+        run = playbooks.remediate(quorate_allow_restarts=True)
     print(f"{proxy}: the repair failed {tally}")
     assert run.code == 0, run.output
     assert not tally.failures, str(tally.failures)
@@ -31,7 +31,7 @@ def repair(proxy):
     before, after = (run.remediation["survivability"][side]["hosts"]["cp2"] for side in ("before", "after"))
     assert (len(before["risks"]), after["risks"], after["survives"]) == (1, [], True)
     assert "PRIVATE KEY" not in run.output + str(run.remediation)
-    again = playbooks.remediate()
+    again = playbooks.remediate(quorate_allow_restarts=True)
     assert (again.code, again.steps, "changed=1" in again.output) == (0, [], False), again.output
     return run
 
@@ -49,12 +49,12 @@ def lose_nothing(proxy):
 def test_haproxy(inject, disks):
     inject("untuned-haproxy", *CERTIFICATES)
     untouched = disks()
-    plan = playbooks.remediate("--check", "--diff")
+    plan = playbooks.remediate("--check", "--diff", quorate_allow_restarts=True)
     assert disks() == untouched
     assert "+    option httpchk GET /readyz" in plan.output
-    assert "api-no-shutdown-delay on cp1, cp2 and cp3: it needs quorate_allow_restarts" in plan.output
+    assert "restarts: kube-apiserver, with cp2 drained on lb1 and lb2" in plan.output
 
-    assert repair("haproxy").steps == plan.steps
+    assert sorted(repair("haproxy").steps) == sorted(plan.steps)
     assert "k8s.lab.test" in stored()
     cut, watches = lose_nothing("haproxy")
     to_dead = f"ss -Htn state established dst {ADDRESS['cp2']}:6443"

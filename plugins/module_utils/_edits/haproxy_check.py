@@ -101,6 +101,9 @@ def set_pace(section: Section, wish: Pool) -> None:
     fast = [haproxy.seconds(section.options(server).get("fastinter", "0")) or 0 for server in section.servers]
     if wish.check_interval is not None and max(fast, default=0) > wish.check_interval:
         section.set_option("fastinter", time(wish.check_interval))
+    if wish.check_observes and not any("observe" in section.options(server) for server in section.servers):
+        section.set_option("observe", "layer4")
+        section.set_option("error-limit", "1")
     if wish.check_fall is not None:
         if wish.check_fall < 1:
             raise RefusedError("the number of failed checks must be 1 or more")

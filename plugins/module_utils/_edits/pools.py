@@ -43,6 +43,8 @@ class Pool:
     check_interval: float | None = None
     check_fall: int | None = None
     check_timeout: float | None = None
+    #: Whether a client's failed connect counts as a failed check.
+    check_observes: bool = False
 
     @classmethod
     def of(cls, wish: dict[str, Any]) -> Pool:

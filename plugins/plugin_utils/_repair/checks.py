@@ -48,7 +48,8 @@ def _anonymous(situation: Situation) -> bool | None:
 def switch(situation: Situation, fault: Fault) -> Iterator[Fix]:
     balancer: Balancer = fault.about
     apis, anonymous = situation.cluster.apiservers.values(), _anonymous(situation)
-    fix = pools.wish(situation, balancer, f"check {_PATH} over HTTPS", check_path=_PATH, **_pace(balancer))
+    settings = {"check_path": _PATH, "check_observes": True, **_pace(balancer)}
+    fix = pools.wish(situation, balancer, f"check {_PATH} over HTTPS", **settings)
     if situation.options.for_patch:
         if not anonymous:
             known = "is off" if anonymous is False else "is not known to be on; if it is, set quorate_anonymous_auth"

@@ -80,6 +80,7 @@ def test_whatever_it_starts_from_only_the_backend_changes_and_ends_up_right(back
             {**READYZ, "check_accepts_unauthorized": True},
             ["+ \thttp-check expect rstatus ^(200|401)$"],
         ),
+        ("", {"check_observes": True}, ["+ \tdefault-server observe layer4 error-limit 1"]),
         ("\ttimeout connect 1000\n", {"connect_timeout": 1}, []),
         ("", {"servers": [{"name": "c", "address": "[fd00::3]:6443"}]}, ["+ \tserver c [fd00::3]:6443 check"]),
         ("", {"servers": [{"address": "10.0.0.2:6443", "state": "absent"}]}, ["- \tserver b 10.0.0.2:6443 check"]),

@@ -86,6 +86,7 @@ def test_it_changes_nothing_on_any_host():
     assert [Machine(name).run(f"{listing} | grep -v '^/tmp '; {processes}") for name in HOSTS] == before
 
 
+@pytest.mark.soak
 def test_its_own_probes_cause_no_handshake_errors():
     first, second = (
         [audit.snapshot["hosts"][name]["apiserver"]["handshake_errors"]["total"] for name in CONTROL_PLANE]
@@ -110,6 +111,7 @@ def test_every_way_of_running_it_sees_the_whole_cluster(audit, arguments):
     assert other.report["survivability"] == audit.report["survivability"]
 
 
+@pytest.mark.soak
 def test_zones_come_from_variables_and_from_labels(tmp_path):
     (tmp_path / "zones.ini").write_text("cp1 quorate_zone=a\ncp2 quorate_zone=a\n")
     Machine("cp1").run("kubectl label node cp3 topology.kubernetes.io/zone=b")
@@ -124,6 +126,7 @@ def test_zones_come_from_variables_and_from_labels(tmp_path):
     }
 
 
+@pytest.mark.soak
 def test_the_outside_view(tmp_path):
     variables = json.dumps({"quorate_outside_view": True, "quorate_report_dir": str(tmp_path)})
     inside_the_lab = ["nsenter", f"--net=/run/netns/{NAME}", "env", "no_proxy=*"]

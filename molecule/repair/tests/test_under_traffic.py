@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from lab import cluster, disruptions, playbooks, traffic
+from lab import cluster, disruptions, playbooks, symptoms, traffic
 from lab.machines import Machine
 from lab.shell import wait_until
 from lab.topology import ADDRESS
@@ -23,7 +23,9 @@ def repair(proxy):
     print(f"{proxy}: the repair failed {tally}")
     assert run.code == 0, run.output
     assert not tally.failures, str(tally.failures)
-    assert busy.closed_at is None
+    # Its API server restarts later, which ends it. The lab's hosts share this machine's clock.
+    reloaded = float(Machine("lb1").run("stat -c %Y /var/lib/quorate/runs/*/0002/entry.json"))
+    assert busy.closed_at is None or busy.closed_at + time.time() - time.monotonic() > reloaded + 5
     assert run.steps[:2] == [("lb2", proxy), ("lb1", proxy)]
     assert run.causes == set(), run.output
     fixed = {finding["rule"] for finding in run.remediation["fixed"]}
@@ -39,7 +41,9 @@ def repair(proxy):
 def lose_nothing(proxy):
     restart = disruptions.restart_api_server("cp2")
     time.sleep(10 * (proxy == "nginx"))  # it shuns a server that has failed for that long
-    watches = [traffic.Watch() for _ in range(6)]
+    if proxy == "haproxy":
+        symptoms.wait_for_backends(cp2="UP")
+    watches = [traffic.Watch() for _ in range(9)]
     cut, power = time.monotonic(), disruptions.cut_power("cp2")
     print(f"{proxy}: a restart failed {restart}, and a power cut {power}")
     assert not restart.failures + power.failures, str(restart.failures + power.failures)

@@ -8,7 +8,7 @@ from lab.topology import HOSTS
 
 #: Each cluster, and the hosts whose cuts CI samples. `make soak` cuts every host of every cluster.
 CLUSTERS = {
-    "healthy": ("lb1",),
+    "healthy": (),
     "pinned-worker": ("cp1",),
     "one-balancer": (),
     "one-backend": (),

@@ -6,6 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
 from ...module_utils._edits.draft import RefusedError
+from ...module_utils._formats.program import DAEMONS
 from .. import _judging
 from .._findings import Finding
 from .._model import building
@@ -57,7 +58,7 @@ def _fixes(situation: Situation, finding: Finding, fault: Fault) -> list[Fix]:
     for fix in fixes:
         if fix.host and not options.may_change(fix.host.key):
             raise HoldError(f"it takes a change on {fix.host}, which is not among the hosts that this run may change")
-        is_edit = fix.subject["kind"] in ("haproxy", "nginx", "keepalived") or "flag" in fix.wish
+        is_edit = fix.subject["kind"] in DAEMONS or "flag" in fix.wish
         if fix.host and is_edit and fix is fixes[0] and "path" not in fix.wish and not drafting.edited(fix.host, fixes):
             raise HoldError(f"no safe edit of the file does it. {finding.remedy}")
     if entry.needs_restarts and not options.allow_restarts:

@@ -6,7 +6,7 @@ LAB := .venv/bin/python -m lab
 SCENARIOS := -s default -s outages -s critical -s survivability -s repair
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: setup demo test checks lint unit molecule soak bench docs lab-build lab-up lab-down
+.PHONY: setup demo test checks lint programs unit molecule soak bench docs lab-build lab-up lab-down
 
 setup: .venv/ready
 
@@ -25,7 +25,7 @@ demo: setup
 	@$(LAB) demo
 
 # The lab's build mostly waits for downloads, so the checks that need no lab run beside it.
-test: setup
+test: programs
 	$(MAKE) -j2 --output-sync lab-build checks
 	$(MAKE) molecule
 
@@ -39,7 +39,10 @@ lint: setup
 	.venv/bin/ansible-lint --offline
 	.venv/bin/antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
 
-unit: setup
+programs: setup
+	@tools/install-programs
+
+unit: programs
 	.venv/bin/pytest -q tests
 
 molecule: setup

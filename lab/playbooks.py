@@ -27,6 +27,8 @@ class Run:
     snapshot: dict[str, Any]
     remediation: dict[str, Any]
     patch: str
+    #: Every file's text, by its name.
+    files: dict[str, str]
 
     def findings(self, rule: str, host: str | None = None) -> list[dict[str, Any]]:
         return [f for f in self.report["findings"] if f["rule"] == rule and host in (None, f["host"])]
@@ -35,6 +37,11 @@ class Run:
     def steps(self) -> list[tuple[str, str]]:
         """Of a repair: each step's host, and what it changes."""
         return [(step["host"], step["title"].partition(":")[0]) for step in self.remediation["steps"]]
+
+    @property
+    def confirmed(self) -> set[str]:
+        """The rules that the logs point to and the evidence confirms."""
+        return {rule for diagnosis in self.report["diagnoses"] for rule in diagnosis["confirmed"]}
 
     @property
     def causes(self) -> set[str]:
@@ -63,7 +70,13 @@ def play(playbook: str, *arguments: str | Path, **variables: Any) -> Run:
         json.loads(written.get(f"{name}.json", "{}")) for name in ("report", "snapshot", "remediation")
     )
     return Run(
-        done.returncode, done.stdout + done.stderr, report, snapshot, remediation, written.get("fixes.patch", "")
+        done.returncode,
+        done.stdout + done.stderr,
+        report,
+        snapshot,
+        remediation,
+        written.get("fixes.patch", ""),
+        written,
     )
 
 

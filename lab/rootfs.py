@@ -12,7 +12,7 @@ import rattler
 
 from lab import container_images
 from lab.shell import LabError, each, run, say
-from lab.topology import CACHE, DEBIAN, ETCD_TAG, FILES, KUBERNETES, OLDEST_PYTHON, PAUSE_TAG
+from lab.topology import CACHE, DEBIAN, ETCD_TAG, FILES, KUBERNETES, OLD_ETCD, OLDEST_PYTHON, PAUSE_TAG
 
 PACKAGES = """
     systemd systemd-sysv dbus python3 openssh-server sudo iproute2 nftables iptables procps curl openssl
@@ -28,7 +28,7 @@ MASKED = """
 @cache
 def path() -> Path:
     """The cached root for the current recipe. Any change to the recipe names another folder."""
-    recipe = hashlib.sha256(repr((DEBIAN, KUBERNETES, ETCD_TAG, PAUSE_TAG, OLDEST_PYTHON)).encode())
+    recipe = hashlib.sha256(repr((DEBIAN, KUBERNETES, ETCD_TAG, PAUSE_TAG, OLD_ETCD, OLDEST_PYTHON)).encode())
     for file in [Path(__file__), Path(container_images.__file__), *sorted((FILES / "rootfs").rglob("*"))]:
         if file.is_file():
             recipe.update(file.read_bytes())
@@ -53,6 +53,9 @@ def build() -> None:
     (root / "opt/etcd").mkdir()
     for tool in ("etcd", "etcdctl", "etcdutl"):
         (root / "usr/bin" / tool).rename(root / "opt/etcd" / tool)
+    (root / "opt/old-etcd").mkdir()
+    for tool in ("etcd", "etcdctl"):
+        shutil.copy(kubernetes / "bin" / tool, root / "opt/old-etcd")
     container_images.write_all(root, kubernetes / "bin")
     _configure(root)
     root.rename(path())
@@ -72,7 +75,8 @@ def _conda(kubernetes: Path, python: Path) -> None:
         await rattler.install(records, prefix, cache_dir=prefix.parent / "packages", show_progress=False)
 
     try:
-        asyncio.run(install(kubernetes, f"kubernetes-server=={KUBERNETES}", f"kubernetes-client=={KUBERNETES}"))
+        specs = f"kubernetes-server=={KUBERNETES}", f"kubernetes-client=={KUBERNETES}", f"etcd=={OLD_ETCD}"
+        asyncio.run(install(kubernetes, *specs))
         asyncio.run(install(python, f"python={OLDEST_PYTHON}"))
     except Exception as error:  # rattler's errors share no base class
         raise LabError(f"cannot install from conda-forge: {error}") from error

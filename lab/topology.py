@@ -7,6 +7,8 @@ from pathlib import Path
 
 DEBIAN = "trixie"
 KUBERNETES = "1.34.3"
+#: Built with a Go that still answers plain HTTP with a TLS alert.
+OLD_ETCD = "3.3.10"
 ETCD_TAG = "3.5.16-0"
 PAUSE_TAG = "3.10.1"
 OLDEST_PYTHON = "3.9"

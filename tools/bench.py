@@ -7,13 +7,14 @@ import json
 import multiprocessing
 import re
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
 from datetime import datetime, timezone
 from pathlib import Path
 
-from ansible_collections.quorate.k8s.plugins.plugin_utils import _audit
+from ansible_collections.quorate.k8s.plugins.plugin_utils import _recording
 from ansible_collections.quorate.k8s.plugins.plugin_utils._ingest import loading
 from ansible_collections.quorate.k8s.plugins.plugin_utils._reports import terminal
 from ansible_collections.quorate.k8s.plugins.plugin_utils._settings import Settings
@@ -21,9 +22,10 @@ from ansible_collections.quorate.k8s.plugins.plugin_utils._settings import Setti
 from lab import faults, lifecycle, playbooks
 from lab.shell import LabError
 from lab.topology import INVENTORY
-from tools import large_cluster
+from tools import large_cluster, large_logs
 
 ROUNDS = 5
+GREPPED = ("TLS handshake error", "unexpected EOF", "malformed HTTP response", "new election", "failed to load SNI")
 
 
 def _result(label: str, value: float, limit: float, detail: str) -> bool:
@@ -57,15 +59,19 @@ def audit_against_ping(folder: Path) -> bool:
 
 
 def _judge(path: Path) -> tuple[float, float]:
-    """Seconds and peak megabytes to read, judge and render a snapshot. Run it in a new process, with cold caches."""
+    """Seconds and peak megabytes to judge a snapshot and write its reports. Run it in a new process."""
     start = time.perf_counter()
-    report = _audit.evaluate(loading.load(path, datetime.now(timezone.utc)).snapshot, Settings()).report
-    json.dumps(report, indent=1)
+    snapshot = loading.load(path, datetime.now(timezone.utc)).snapshot
+    report, _ = _recording.record(snapshot, Settings(), path.parent)
     terminal.render(report, "")
     seconds = time.perf_counter() - start
     if report["survivability"]["tolerates"] != 1 or any(entry["incomplete"] for entry in report["not_checked"]):
         raise LabError("the benchmark's cluster was not judged in full")
-    return seconds, int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
+    return seconds, _peak()
+
+
+def _peak() -> float:
+    return int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
 
 
 def many_workers(folder: Path) -> bool:
@@ -82,8 +88,41 @@ def many_workers(folder: Path) -> bool:
     return all(results)
 
 
+def _scan(path: Path) -> tuple[float, float, int]:
+    """As `analyze` reads it. Also gives the number of handshake errors."""
+    start = time.perf_counter()
+    (summary,) = loading.load(path, datetime.now(timezone.utc)).snapshot["logs"]
+    found = sum(group["count"] for group in summary["groups"] if group["signature"] == "handshake-eof")
+    return time.perf_counter() - start, _peak(), found
+
+
+def _grep(path: Path, *strings: str) -> tuple[float, int]:
+    """Into a pipe: grep stops at the first match if its output is /dev/null."""
+    start = time.perf_counter()
+    done = subprocess.run(["grep", "-cF", "\n".join(strings), path], capture_output=True, check=True)  # noqa: S603, S607
+    return time.perf_counter() - start, int(done.stdout)
+
+
+def logs_against_grep(folder: Path) -> bool:
+    small, large, results = folder / "small", folder / "large", []
+    for name, error_share in (("noise", 0.001), ("errors", 0.99)):
+        large_logs.write(small, 10**8, error_share)
+        large_logs.write(large, 10**9, error_share)
+        with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+            rounds = [(_grep(large, *GREPPED)[0], *pool.map(_scan, [small, large], 1)) for _ in range(ROUNDS)]
+        grep, tenth, whole = map(statistics.median, zip(*((g, a[0], b[0]) for g, a, b in rounds)))
+        if {scan[2] for _, _, scan in rounds} != {_grep(large, GREPPED[0])[1]}:
+            raise LabError("the scan and grep do not count the same handshake errors")
+        results += [
+            _result(f"1 GB of {name}: scan / grep", whole / grep, 10, f"medians {whole:.2f} s and {grep:.2f} s"),
+            _result(f"1 GB of {name} / 100 MB", whole / tenth, 11, f"medians {whole:.2f} s and {tenth:.2f} s"),
+            _result(f"peak MB for 1 GB of {name}", max(scan[1] for _, _, scan in rounds), 200, "the whole process"),
+        ]
+    return all(results)
+
+
 def main() -> None:
-    parts = {"scale": many_workers, "audit": audit_against_ping}
+    parts = {"scale": many_workers, "logs": logs_against_grep, "audit": audit_against_ping}
     parser = argparse.ArgumentParser(prog="python -m tools.bench")
     parser.add_argument("--only", choices=parts)
     only = parser.parse_args().only

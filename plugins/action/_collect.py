@@ -10,15 +10,15 @@ from ..module_utils._probes.session import DEADLINE_FACTOR
 from ..plugin_utils._ansible.reach import HostAction
 from ..plugin_utils._spool import Spool
 
+_OPTIONS = ("timeout", "kubeconfig", "etcd_hash_max_mib", "log_minutes", "log_mib")
+
 
 class ActionModule(HostAction):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         args, task_vars = self._task.args, task_vars or {}
         spool, host = Spool(Path(args["spool"])), str(self._task.delegate_to)
-        options = {
-            name: args[name] for name in ("timeout", "kubeconfig", "etcd_hash_max_mib") if args[name] not in ("", None)
-        }
+        options = {name: args[name] for name in _OPTIONS if args.get(name) not in ("", None)}
         options["digest_key"] = spool.digest_key
         started, seconds = time.time(), float(options["timeout"]) * DEADLINE_FACTOR
         result = self.reach("control_plane_info", options, task_vars, "evidence", seconds)

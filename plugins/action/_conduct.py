@@ -8,12 +8,13 @@ from typing import Any
 
 from ansible.utils.display import Display
 
-from ..plugin_utils._ansible.controller_action import ControllerAction, record
+from ..plugin_utils._ansible.controller_action import ControllerAction
 from ..plugin_utils._errors import QuorateError
+from ..plugin_utils._recording import record
 from ..plugin_utils._repair import outcome
 from ..plugin_utils._repair.conductor import Conductor
 from ..plugin_utils._repair.state import Run, Visit
-from ..plugin_utils._reports import files, repair, terminal
+from ..plugin_utils._reports import digest, files, repair
 from ..plugin_utils._settings import Settings
 from ..plugin_utils._spool import Spool
 
@@ -56,4 +57,4 @@ def _end(conductor: Conductor) -> dict[str, Any]:
     if report:
         result.update(verdict=report["verdict"], counts=report["counts"], report=str(folder / "report.json"))
     failure = described["failure"]
-    return {**result, "failed": True, "msg": terminal.printable(failure)} if failure else result
+    return {**result, "failed": True, "msg": digest.printable(failure)} if failure else result

@@ -15,7 +15,7 @@ from ..module_utils._probes.session import DEADLINE_FACTOR
 from ..plugin_utils._ansible.reach import HostAction
 from ..plugin_utils._repair.state import Json
 from ..plugin_utils._repair.visiting import Visitor
-from ..plugin_utils._reports import terminal
+from ..plugin_utils._reports import digest
 from ..plugin_utils._spool import Spool
 
 #: The calls that may wait for a component to come back, and once more after putting it back.
@@ -45,7 +45,7 @@ class ActionModule(HostAction):
         run.visited = index + 1
         run.save(visitor.spool.folder)
         if run.failure != failure:
-            Display().display(f"Stopping: {terminal.printable(run.failure)}", color="red")
+            Display().display(f"Stopping: {digest.printable(run.failure)}", color="red")
         return {"changed": changed} if call else {"changed": False, "skipped": True}
 
     def _ask(self, call: Json, spool: Spool, task_vars: dict[str, Any]) -> Json:

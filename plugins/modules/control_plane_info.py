@@ -9,7 +9,7 @@ short_description: Gather all of a host's control-plane evidence in one call
 version_added: 0.1.0
 description:
   - Works out what the host is from what is on it, and reads its etcd, API server, certificates, load balancers,
-    VRRP and kubeconfigs at the same time, under one deadline.
+    VRRP, kubeconfigs and logs at the same time, under one deadline.
   - This is what the P(quorate.k8s.audit#role) role collects. It holds evidence and no verdicts. For results that are
     shaped for a playbook, use the other modules of this collection.
 author:
@@ -33,6 +33,14 @@ options:
       - Hashing reads the whole database. V(0) turns it off.
     type: float
     default: 512
+  log_minutes:
+    description: How far back the control plane's logs are scanned. V(0) turns that off.
+    type: float
+    default: 60
+  log_mib:
+    description: The most that is read of all logs together, the newest lines first.
+    type: float
+    default: 16
 seealso:
   - module: quorate.k8s.etcd_info
   - module: quorate.k8s.apiserver_info
@@ -94,6 +102,10 @@ evidence:
     restarts:
       description: Restart counts of control-plane containers.
       type: dict
+    logs:
+      description: A summary of each log, with counts, times and one redacted sample for each signature.
+      type: list
+      elements: dict
     repairs:
       description: The steps that repairs have taken on this host, each with its run and state.
       type: list
@@ -117,6 +129,8 @@ ARGUMENTS = {
     "kubeconfig": {"type": "path"},
     "digest_key": {"type": "str", "no_log": True},
     "etcd_hash_max_mib": {"type": "float", "default": 512},
+    "log_minutes": {"type": "float", "default": 60},
+    "log_mib": {"type": "float", "default": 16},
 }
 
 

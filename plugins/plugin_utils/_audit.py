@@ -6,21 +6,17 @@ from collections import Counter
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
-from . import _judging, _waivers
+from . import _baseline, _judging, _waivers
+from ._diagnosis import diagnosing
 from ._errors import QuorateError
-from ._findings import CRITICAL, SEVERITIES, WARNING, NotChecked
+from ._findings import CRITICAL, REPORT_KIND, REPORT_SCHEMA, SEVERITIES, WARNING, NotChecked, Report
 from ._model import building
 from ._model.cluster import Cluster
 from ._rules import catalog
 from ._settings import Settings
 from ._snapshot import Snapshot
 from ._survival import assessment
-from ._words import count, listing
-
-KIND = "quorate.k8s/report"
-SCHEMA = 1
-
-Report = dict[str, Any]
+from ._words import listing
 
 
 class Audit(NamedTuple):
@@ -41,29 +37,44 @@ def evaluate(snapshot: Snapshot, settings: Settings) -> Audit:
             judgement.not_checked.insert(0, NotChecked("*", entry["host"], f"{entry['path']}: {entry['detail']}", True))
     waivers = _waivers.apply(settings.waivers, judgement.findings, cluster.now)
     survivability = assessment.assess(cluster, judgement)
+    from_logs = _diagnose(snapshot, cluster, judgement)
     counts = Counter(finding.severity for finding in judgement.findings if not finding.waived)
     incomplete = any(entry.incomplete for entry in judgement.not_checked)
+    warns = counts[WARNING] or any(diagnosis["affects_verdict"] for diagnosis in from_logs["diagnoses"])
     report = {
-        "kind": KIND,
-        "schema": SCHEMA,
-        "verdict": "fail"
-        if counts[CRITICAL]
-        else "incomplete"
-        if incomplete
-        else "warn"
-        if counts[WARNING]
-        else "pass",
+        "kind": REPORT_KIND,
+        "schema": REPORT_SCHEMA,
+        "verdict": "fail" if counts[CRITICAL] else "incomplete" if incomplete else "warn" if warns else "pass",
+        "fail_on": settings.fail_on,
         "source": snapshot["source"],
         "judged_at": snapshot["collected_at"],
         "counts": {severity: counts[severity] for severity in SEVERITIES},
         "hosts": {host.name: {"roles": cluster.roles(host), "read": host.read} for host in cluster.hosts if host.name},
         "survivability": survivability,
         "findings": [asdict(finding) for finding in judgement.findings],
+        **from_logs,
         "not_checked": [vars(entry) for entry in judgement.not_checked],
         "waivers": waivers,
         "inputs": snapshot.get("inputs", []),
     }
+    earlier = settings.baseline
+    report["baseline"] = earlier and _baseline.compare(report, earlier, only_new=settings.fail_on_new)
     return Audit(cluster, judgement, report)
+
+
+def _diagnose(snapshot: Snapshot, cluster: Cluster, judgement: _judging.Judgement) -> dict[str, Any]:
+    try:
+        found = diagnosing.diagnose(snapshot, cluster, judgement)
+    except Exception as error:  # noqa: BLE001 - as for a rule: the findings still stand
+        reason = f"the diagnosis crashed with {type(error).__name__}; the snapshot is damaged, or this is a bug"
+        judgement.not_checked.insert(0, NotChecked("logs", None, reason, incomplete=True))
+        return {"diagnoses": [], "unmatched_errors": [], "logs": []}
+    judgement.not_checked += [
+        NotChecked("logs", log["host"], f"{log['path']}: {note}", incomplete=False)
+        for log in found["logs"]
+        for note in log["notes"]
+    ]
+    return found
 
 
 def _require_control_plane(cluster: Cluster) -> None:
@@ -77,14 +88,3 @@ def _require_control_plane(cluster: Cluster) -> None:
             f"there is no control plane in this inventory: no kube-apiserver or etcd runs or is configured on "
             f"{listing(cluster.hosts)}. Check the inventory and quorate_hosts."
         )
-
-
-def failure(report: Report, fail_on: str) -> str | None:
-    """Why the run should fail, if it should."""
-    counts, verdict = report["counts"], report["verdict"]
-    if fail_on == "never" or verdict == "pass" or (verdict == "warn" and fail_on == "critical"):
-        return None
-    if verdict == "incomplete":
-        return "The audit is incomplete: see what was not checked."
-    severity = CRITICAL if verdict == "fail" else WARNING
-    return f"The audit has {count(counts[severity], f'{severity} finding')}."

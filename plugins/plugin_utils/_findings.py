@@ -3,8 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
+REPORT_KIND = "quorate.k8s/report"
+REPORT_SCHEMA = 1
 CRITICAL, WARNING, INFO = SEVERITIES = ("critical", "warning", "info")
+VERDICTS = ("pass", "warn", "incomplete", "fail")
+
+Report = dict[str, Any]
+Entry = dict[str, Any]
 
 
 @dataclass
@@ -25,6 +32,8 @@ class Finding:
     cause_id: str | None = None
     #: The waiver's reason.
     waived: str | None = None
+    #: "new" or "unchanged", if there is a baseline.
+    baseline: str | None = None
 
 
 @dataclass(frozen=True)

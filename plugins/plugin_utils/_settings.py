@@ -7,7 +7,9 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, timezone
 from typing import Any
 
+from . import _baseline
 from ._errors import QuorateError, unknown_name
+from ._findings import Report
 from ._rules import catalog
 from ._thresholds import Thresholds
 from ._waivers import Waiver
@@ -23,6 +25,8 @@ class Settings:
     waivers: tuple[Waiver, ...] = ()
     #: What the user declares, for files that do not show it.
     anonymous_auth: bool | None = None
+    baseline: Report | None = None
+    fail_on_new: bool = False
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Settings:
@@ -31,11 +35,16 @@ class Settings:
             raise QuorateError(f"quorate_fail_on must be one of {', '.join(FAIL_ON)}, and is {fail_on!r}")
         if isinstance(waivers, str) or not isinstance(waivers, Sequence):
             raise QuorateError("quorate_waivers must be a list")
+        baseline, only_new = given.get("baseline"), bool(switch("quorate_fail_on_new", given.get("fail_on_new")))
+        if only_new and not baseline:
+            raise QuorateError("quorate_fail_on_new needs quorate_baseline, the path of an earlier report.json")
         return cls(
             str(fail_on),
             Thresholds.parse(given.get("thresholds") or {}),
             tuple(_waiver(f"quorate_waivers[{index}]", entry) for index, entry in enumerate(waivers)),
             switch("quorate_anonymous_auth", given.get("anonymous_auth")),
+            _baseline.load(str(baseline)) if baseline else None,
+            only_new,
         )
 
 

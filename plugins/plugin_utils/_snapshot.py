@@ -13,8 +13,16 @@ SCHEMA = 1
 Snapshot = dict[str, Any]
 
 
-def timestamp(moment: datetime) -> str:
-    return moment.astimezone(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
+def timestamp(at: datetime) -> str:
+    return at.astimezone(timezone.utc).replace(tzinfo=None).isoformat(timespec="seconds") + "Z"
+
+
+def moment(stamp: str) -> datetime:
+    return datetime.strptime(stamp, "%Y-%m-%dT%H:%M:%S%z")
+
+
+def seconds(stamp: str) -> float:
+    return moment(stamp).timestamp()
 
 
 def create(hosts: dict[str, dict[str, Any]], *, live: bool, at: datetime, **extra: Any) -> Snapshot:
@@ -23,7 +31,7 @@ def create(hosts: dict[str, dict[str, Any]], *, live: bool, at: datetime, **extr
 
 
 def collected_at(snapshot: Snapshot) -> datetime:
-    return datetime.strptime(snapshot["collected_at"], "%Y-%m-%dT%H:%M:%S%z")
+    return moment(snapshot["collected_at"])
 
 
 def accept(document: Snapshot, name: str) -> Snapshot:
@@ -37,7 +45,8 @@ def accept(document: Snapshot, name: str) -> Snapshot:
             "upgrade the collection"
         )
     hosts = document.get("hosts")
-    if not isinstance(hosts, dict) or not hosts or not all(isinstance(host, dict) for host in hosts.values()):
+    valid = isinstance(hosts, dict) and all(isinstance(host, dict) for host in hosts.values())
+    if not valid or not (hosts or document.get("logs")):
         raise QuorateError(f"{name} is a damaged snapshot: it has no valid list of hosts")
     if document.get("source") not in ("live", "files"):
         raise QuorateError(f"{name} is a damaged snapshot: it does not say where it came from")

@@ -44,7 +44,9 @@ def test_analyze_writes_private_files_where_it_is_called(folder, arguments):
     code, output = ansible(folder, "quorate.k8s.analyze", "-e", "quorate_from=lb.cfg", *arguments)
     assert (code, "Verdict: WARN" in output) == (0, True), output
     written = {path.name: stat.S_IMODE(path.stat().st_mode) for path in (folder / "quorate-report").iterdir()}
-    assert written == {"report.json": 0o600, "snapshot.json": 0o600, "fixes.patch": 0o600}
+    assert written == dict.fromkeys(
+        "report.json snapshot.json fixes.patch report.html report.md junit.xml report.sarif metrics.prom".split(), 0o600
+    )
     assert "+    timeout tunnel 1h" in (folder / "quorate-report/fixes.patch").read_text()
 
 
@@ -52,6 +54,26 @@ def test_a_failing_run_still_writes_its_report(folder):
     code, output = ansible(folder, "quorate.k8s.analyze", "-e", "quorate_from=lb.cfg quorate_fail_on=warning")
     assert (code, "has 1 warning finding" in output) == (2, True)
     assert json.loads((folder / "quorate-report/report.json").read_text())["verdict"] == "warn"
+
+
+def test_a_run_fails_only_on_what_its_own_last_report_did_not_have(folder):
+    arguments = ("quorate.k8s.analyze", "-e", "quorate_from=lb.cfg quorate_fail_on=warning")
+    assert ansible(folder, *arguments)[0] == 2
+    code, output = ansible(folder, *arguments, "-e", "quorate_baseline=quorate-report quorate_fail_on_new=true")
+    assert (code, "0 new, 0 fixed, 1 unchanged" in output) == (0, True), output
+
+
+def test_the_filter_gives_causes_and_keeps_text_as_text(folder):
+    tasks = [
+        {"command": "cat log", "register": "log"},
+        {"set_fact": {"first": "{{ (log.stdout | quorate.k8s.diagnose(program='etcd')).diagnoses[0] }}"}},
+        {"debug": {"msg": "{{ first.causes[0] }} from {{ first.programs[0] }}: {{ first.sample }}"}},
+        {"debug": {"msg": "{{ log | quorate.k8s.diagnose }}"}},
+    ]
+    play = json.dumps([{"hosts": "localhost", "gather_facts": False, "tasks": tasks}])
+    code, output = ansible(write(folder, {"log": "{{ 6 * 7 }} database space exceeded", "p.yml": play}), "p.yml")
+    assert "etcd-alarm from etcd: {{ 6 * 7 }} database" in output
+    assert (code, "pass its stdout" in output) == (2, True)
 
 
 def test_names_from_outside_are_never_templates(folder):
@@ -68,6 +90,7 @@ def test_names_from_outside_are_never_templates(folder):
         (["quorate.k8s.analyze", "-e", "quorate_from=lb.cfg quorate_now=noon"], "quorate_now must be a date"),
         (["quorate.k8s.remediate", "-i", "hosts", "-e", "quorate_fix=lb-check-tpc"], "Did you mean 'lb-check-tcp'"),
         (["quorate.k8s.rollback", "-i", "hosts"], "no control-plane host could be reached"),
+        (["quorate.k8s.audit", "-i", "hosts", "-e", "quorate_log_mib=-1"], "quorate_log_mib must be a number"),
         (["quorate.k8s.audit"], "the inventory has no hosts"),
         (["quorate.k8s.audit", "-i", "hosts", "-e", "quorate_hosts=masters"], "'masters' matches no host"),
         (["quorate.k8s.audit", "-i", "hosts", "-e", "quorate_report_dir=lb.cfg"], "quorate_report_dir: cannot write"),

@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from plugins.plugin_utils import _audit
+from plugins.plugin_utils import _policy
 from plugins.plugin_utils._errors import QuorateError
 from plugins.plugin_utils._rules import catalog
 from plugins.plugin_utils._settings import Settings
@@ -33,7 +33,7 @@ def test_verdicts(world, change, verdict, fails_on):
     change(world)
     report = world.report()
     assert report["verdict"] == verdict
-    assert [level for level in ("critical", "warning", "never") if _audit.failure(report, level)] == fails_on
+    assert [level for level in ("critical", "warning", "never") if _policy.failure(report, level)] == fails_on
 
 
 def test_no_control_plane_is_an_error(world):

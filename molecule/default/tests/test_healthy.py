@@ -37,6 +37,19 @@ def test_it_passes(audit):
     }
 
 
+def test_its_logs_are_read_and_point_to_no_fault(audit):
+    diagnoses = audit.report["diagnoses"]
+    assert [diagnosis for diagnosis in diagnoses if diagnosis["causes"]] == []
+    assert ("etcd-probed", "harmless") in [(diagnosis["signature"], diagnosis["status"]) for diagnosis in diagnoses]
+    assert {log["host"] for log in audit.report["logs"] if log["path"] == "journal" and log["bytes"]} == set(HOSTS)
+
+
+def test_the_byte_budget_holds_and_is_noted(module):
+    logs = module("cp1", "control_plane_info", log_mib=0.02)["evidence"]["logs"]
+    assert 0.015 * 2**20 < sum(log["bytes"] for log in logs) <= 0.02 * 2**20 + len(logs)
+    assert "byte budget" in logs[-1]["notes"][0]
+
+
 def test_roles_are_detected(audit):
     roles = {name: host["roles"] for name, host in audit.report["hosts"].items()}
     assert roles["cp3"] == ["api-server", "etcd"]
@@ -45,7 +58,7 @@ def test_roles_are_detected(audit):
 
 
 def test_no_secret_reaches_any_output(audit):
-    everything = audit.output + json.dumps(audit.report) + json.dumps(audit.snapshot)
+    everything = audit.output + "".join(audit.files.values())
     node = Machine("cp1")
     keys = node.run("cat /etc/kubernetes/pki/*.key /etc/kubernetes/pki/etcd/*.key")
     # Lines 3 to 6 of an RSA key are partly its public modulus, which a certificate holds too.

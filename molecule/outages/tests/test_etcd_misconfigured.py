@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab import playbooks, symptoms
+from lab import logs, playbooks, symptoms
 from lab.cluster import FIRST
 from lab.shell import wait_until
 
@@ -16,7 +16,7 @@ from lab.shell import wait_until
         ),
     ],
 )
-def test_the_api_server_cannot_talk_to_etcd(inject, on, fault, logged, rule):
+def test_the_api_server_cannot_talk_to_etcd(inject, on, diagnosed, fault, logged, rule):
     inject(f"{fault}:cp2")
     symptoms.wait_for_log("cp2", "kube-apiserver", logged)
     audit = playbooks.audit()
@@ -24,6 +24,10 @@ def test_the_api_server_cannot_talk_to_etcd(inject, on, fault, logged, rule):
     (finding,) = audit.findings(rule, "cp2")
     assert "--etcd-" in on("cp2").file(finding["file"]).content_string.splitlines()[finding["line"] - 1]
     assert audit.findings("api-not-ready", "cp2")[0]["caused_by"] == rule
+    assert "cp2" in diagnosed(audit, rule)["hosts"]
+    if fault == "etcd-over-http":
+        said = logs.plain_client_of_old_etcd("cp2")
+        assert diagnosed(audit, rule, said=said)["signature"] == "tls-alert-as-http", said
 
 
 @pytest.mark.soak

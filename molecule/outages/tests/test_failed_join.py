@@ -10,7 +10,7 @@ from lab.machines import Machine
 from lab.topology import SPARE
 
 
-def test_copied_pki_stays_hidden_until_a_restart(inject, on):
+def test_copied_pki_stays_hidden_until_a_restart(inject, on, diagnosed):
     inject("copied-pki:cp2")
     node = on("cp2")
     assert node.run("kubeadm certs check-expiration").rc == 0
@@ -29,6 +29,7 @@ def test_copied_pki_stays_hidden_until_a_restart(inject, on):
     symptoms.wait_for_api("cp2", ready=False)
     audit = playbooks.audit()
     assert audit.findings("etcd-member-unhealthy", "cp2")[0]["caused_by"] == "cert-copied", audit.output
+    assert diagnosed(audit, "cert-copied")["signature"] == "peer-name-mismatch"
 
 
 @pytest.fixture
@@ -49,7 +50,7 @@ def test_a_real_join_with_copied_pki_fails(spare):
     assert f"not {SPARE}" in join.stderr, join.stderr
 
 
-def test_nginx_with_a_short_timeout_and_one_backend(inject, on):
+def test_nginx_with_a_short_timeout_and_one_backend(inject, on, diagnosed):
     inject("nginx-short-timeout")
     watch = on("cp1").run("timeout 20 kubectl --kubeconfig /etc/kubernetes/admin.conf get secrets --watch -v 3")
     assert watch.rc != 124, "the watch outlived the proxy's timeout"
@@ -60,3 +61,4 @@ def test_nginx_with_a_short_timeout_and_one_backend(inject, on):
     finding = audit.findings("lb-idle-timeout", "lb1")[0]
     assert (finding["severity"], finding["actual"]) == ("critical", "3 s")
     assert "proxy_timeout 3s" in on("lb1").file(finding["file"]).content_string.splitlines()[finding["line"] - 1]
+    assert diagnosed(audit, "lb-idle-timeout", said=watch.stderr)["signature"] == "unexpected-eof"

@@ -4,16 +4,16 @@ import time
 
 import pytest
 
-from lab import faults, playbooks, symptoms
+from lab import faults, logs, playbooks, symptoms
 from lab.shell import wait_until
 
 ALL_UP = {"cp1": "UP", "cp2": "UP", "cp3": "UP"}
 ALL_DOWN = dict.fromkeys(ALL_UP, "DOWN")
 
 
-def wait_for_more_errors():
+def wait_for_more_errors(number=6):
     before = symptoms.handshake_errors("cp1")
-    wait_until("handshake errors rise", lambda: symptoms.handshake_errors("cp1") >= before + 6, timeout=30)
+    wait_until("handshake errors rise", lambda: symptoms.handshake_errors("cp1") >= before + number, timeout=30)
 
 
 @pytest.mark.soak
@@ -31,9 +31,10 @@ def test_a_tcp_check_is_silent_and_keeps_an_unready_server(inject, on):
     symptoms.wait_for_backends(**ALL_UP)
 
 
-def test_ssl_hello_chk(inject, on):
+def test_ssl_hello_chk(inject, on, diagnosed):
     inject("ssl-hello-check")
-    wait_for_more_errors()
+    with logs.verbose("cp1"):
+        wait_for_more_errors(10)
     symptoms.wait_for_backends(**ALL_UP)
     audit = playbooks.audit()
     assert audit.causes == {"lb-check-ssl-hello"}, audit.output
@@ -42,6 +43,8 @@ def test_ssl_hello_chk(inject, on):
     (errors,) = audit.findings("api-handshake-errors", "cp1")
     assert errors["caused_by"] == "lb-check-ssl-hello"
     assert "lb1" in errors["message"]
+    (candidate,) = diagnosed(audit, "lb-check-ssl-hello")["candidates"]
+    assert "192.0.2.21 is lb1, and lb1 checks with ssl-hello-chk every 2 s, which is this rate" in candidate["evidence"]
 
 
 @pytest.mark.soak
@@ -65,14 +68,16 @@ def test_errors_from_an_unknown_source(on):
 
 
 @pytest.mark.soak
-def test_http_without_tls(inject):
+def test_http_without_tls(inject, diagnosed):
     inject("plaintext-check")
-    wait_for_more_errors()
+    with logs.verbose("cp1"):
+        wait_for_more_errors()
     symptoms.wait_for_backends(**ALL_DOWN)
     audit = playbooks.audit()
     assert (audit.code, audit.causes) == (2, {"lb-check-plaintext"}), audit.output
     for rule in ("api-handshake-errors", "lb-backend-down", "endpoint-unreachable"):
         assert {finding["caused_by"] for finding in audit.findings(rule)} == {"lb-check-plaintext"}
+    assert diagnosed(audit, "lb-check-plaintext")["signature"] == "handshake-not-tls"
 
 
 @pytest.mark.soak

@@ -4,7 +4,7 @@ from lab import playbooks, symptoms
 from lab.topology import CONTROL_PLANE
 
 
-def test_a_missing_sni_certificate(inject, on):
+def test_a_missing_sni_certificate(inject, on, diagnosed):
     inject("missing-sni-file:cp2")
     symptoms.wait_for_log("cp2", "kube-apiserver", "failed to load SNI cert and key")
     symptoms.wait_for_backends(cp2="DOWN")
@@ -16,6 +16,7 @@ def test_a_missing_sni_certificate(inject, on):
         assert {(f["caused_by"], f["cause_id"]) for f in audit.findings(rule)} == {("api-file-missing", cause["id"])}
     assert "CRITICAL api-not-ready" not in audit.output
     assert "api-not-ready on cp2" in audit.output
+    assert diagnosed(audit, "api-file-missing")["signature"] == "sni-file-missing"
 
     inject("missing-sni-file:cp1", "missing-sni-file:cp3")
     symptoms.wait_for_backends(**dict.fromkeys(CONTROL_PLANE, "DOWN"))

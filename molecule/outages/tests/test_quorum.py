@@ -3,7 +3,7 @@
 from lab import clients, lifecycle, playbooks, symptoms
 
 
-def test_one_host_down_and_then_two(inject, on):
+def test_one_host_down_and_then_two(inject, on, diagnosed):
     survivors = [client for client in clients.everyone() if client.name != "cp1"]
     inject("power-cut:cp1")
     lifecycle.close_ssh_connections()
@@ -31,3 +31,4 @@ def test_one_host_down_and_then_two(inject, on):
     assert "Bring back any 1 of cp" in finding["remedy"]
     assert audit.findings("api-not-ready", "cp3")[0]["caused_by"] == "etcd-no-quorum"
     assert audit.report["survivability"]["serving"] is False
+    assert "192.0.2.11:2380 (cp1)" in diagnosed(audit, "etcd-no-quorum")["meaning"]

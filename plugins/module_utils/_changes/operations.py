@@ -59,7 +59,7 @@ class _Visit:
         self._key, self._digest = digest_key, digester(digest_key.encode())
 
     def read(self) -> Json:
-        return {"evidence": collect(self.context.timeout, self._key, self.context.kubeconfig, 0)}
+        return {"evidence": collect(self.context.timeout, self._key, self.context.kubeconfig)}
 
     def settle(self) -> Json:
         """Finish what a dead run left. Its drained backends are put back apart, once every host has settled."""

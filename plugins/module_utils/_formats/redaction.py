@@ -25,11 +25,22 @@ _PATTERNS = [
         rf"((?<!\S)--[\w-]{{0,60}}{_SENSITIVE}\s+)(?!-){_VALUE}",
         rf"((?<![\w-])(?:insecure-)?password\s+){_VALUE}",
         rf"((?<!\S)(?:-u|--user)[\s=]+)(?=\S*:){_VALUE}",
-        r"""(\b(?:Bearer|Basic)\\?\s+)[^\s"'\\;]+""",
+        r"""(\b(?:Bearer|Basic)\\?\s+)(?!token\b[,\] "])[^\s"'\\;]+""",
         r"()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
         r"()(?<![\w.-])(?=[a-z0-9.]{0,22}\d)[a-z0-9]{6}\.[a-z0-9]{16}(?![\w.-])",  # a bootstrap token
     )
 ]
+
+#: Configuration has no use for these, or would lose to them what the rules read.
+_IN_LOGS = (
+    r"(-----BEGIN [A-Z ]*PRIVATE KEY-----).*",
+    r"""(?i)((?:authorization|cookie)["']?\s*[:=]\s*\[?["']?)[^"'\]\n]+""",
+    rf"""(?i)((?:{_SENSITIVE}|private[-_]?key|key-data)["']?\s*[:=]\s*\[?)(?!{MASK}|true\b|false\b){_VALUE}""",
+    r"""(?i)(\b(?:token|password|passwd)\s+)(?:"[^"\n]*"|'[^'\n]*'|(?=\S{0,40}\d)\S{8,})""",
+    r"()(?:\bsha256~|\b(?:AKIA|ASIA)|::(?:server|node):|\b(?:gh[pousr]|glpat|hv[sb]|xox[bap])[-_.])[\w-]{12,}",
+    r"()(?<![A-Za-z0-9])(?=[A-Za-z]{0,64}\d)[A-Za-z0-9]{33,}={0,2}",  # longer than a pod's id
+    r"()(?<![\w+/])(?=[\w+/]{0,40}[A-Z])(?=[\w+/]{0,40}\d)[A-Za-z0-9+/]{40,}={0,2}",
+)
 
 
 def digester(key: bytes) -> Digest:
@@ -50,6 +61,13 @@ def scrub(text: str) -> str:
     for pattern in _PATTERNS:
         text = pattern.sub(lambda match: match[1] + MASK + "\n" * match[0].count("\n", len(match[1])), text)
     return text
+
+
+def scrub_log(line: str) -> str:
+    """As `scrub`, and also fields, headers, and any long run of characters that could be a key."""
+    for pattern in _IN_LOGS:
+        line = re.sub(pattern, rf"\g<1>{MASK}", line)
+    return scrub(line)
 
 
 def scrub_arguments(words: list[str]) -> list[str]:

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from .._changes import journal
-from . import apiserver, clients, discovery, etcd, proxies, restarts, system
+from . import apiserver, clients, discovery, etcd, logs, proxies, restarts, system
 from .discovery import Host
 from .session import ProbeError, Session, Task
 
@@ -22,7 +22,15 @@ def visit(timeout: float, digest_key: bytes | None = None) -> Host:
     return host
 
 
-def collect(timeout: float, digest_key: str | None, kubeconfig: str | None, etcd_hash_max_mib: float) -> dict[str, Any]:
+def collect(  # noqa: PLR0913
+    timeout: float,
+    digest_key: str | None,
+    kubeconfig: str | None,
+    *,
+    etcd_hash_max_mib: float = 0,
+    log_minutes: float = 0,
+    log_mib: float = 0,
+) -> dict[str, Any]:
     started = time.time()
     host = visit(timeout, digest_key.encode() if digest_key else None)
     session = host.session
@@ -43,6 +51,7 @@ def collect(timeout: float, digest_key: str | None, kubeconfig: str | None, etcd
         "reached": ("*", as_client),
         "daemons": ("lb-*", lambda: probe_daemons(host, discovery.daemons(host))),
         "restarts": ("api-restarting", restarts.read),
+        "logs": ("logs", lambda: logs.probe(host, log_minutes, log_mib)),
         "repairs": ("*", journal.summary),
     }
     tasks = {name: Task(call) for name, (_, call) in probes.items()}

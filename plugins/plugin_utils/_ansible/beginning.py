@@ -21,6 +21,8 @@ class Beginning(ControllerAction):
         settings = Settings.parse(args)
         if not number("quorate_timeout", args["timeout"]):
             raise QuorateError("quorate_timeout must be above 0")
+        for name in ("log_minutes", "log_mib"):
+            number(f"quorate_{name}", args.get(name, 0))
         hosts = self._matching(args["hosts"] or self._task.get_play().hosts, task_vars["groups"])
         report_folder(args)
         spool = Spool(Path(tempfile.mkdtemp(prefix="quorate-", dir=constants.DEFAULT_LOCAL_TMP)))

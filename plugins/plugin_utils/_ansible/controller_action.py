@@ -11,12 +11,11 @@ from typing import Any
 from ansible.plugins.action import ActionBase
 from ansible.utils.display import Display
 
-from .. import _audit
-from .._audit import Report
+from .. import _policy
 from .._errors import QuorateError
-from .._repair import patch
+from .._recording import record
 from .._repair.originals import Sources
-from .._reports import files, terminal
+from .._reports import digest, files, terminal
 from .._settings import Settings
 from .._snapshot import Snapshot
 
@@ -32,7 +31,7 @@ class ControllerAction(ActionBase):
         try:
             return {"changed": False, **self.act(self._task.args, task_vars or {})}
         except QuorateError as error:
-            return {"changed": False, "failed": True, "msg": terminal.printable(str(error))}
+            return {"changed": False, "failed": True, "msg": digest.printable(str(error))}
 
 
 def report_folder(args: dict[str, Any]) -> Path:
@@ -41,25 +40,11 @@ def report_folder(args: dict[str, Any]) -> Path:
     return folder
 
 
-def record(snapshot: Snapshot, settings: Settings, folder: Path, sources: Sources | None = None) -> tuple[Report, str]:
-    """Judge, and write the files. Returns the report, and a sentence about the patch."""
-    audit = _audit.evaluate(snapshot, settings)
-    files.write_json(folder / "snapshot.json", snapshot)
-    files.write_json(folder / "report.json", audit.report)
-    try:
-        fixes = patch.make(audit, snapshot, sources or {}, settings.anonymous_auth)
-        text, summary = fixes.render(), fixes.summary()
-    except Exception as error:  # noqa: BLE001 - as for a rule: the findings still stand
-        text, summary = "", f"fixes.patch is empty: making it crashed with {type(error).__name__}, which is a bug."
-    files.write_text(folder / "fixes.patch", text)
-    return audit.report, summary
-
-
 def publish(snapshot: Snapshot, settings: Settings, folder: Path, sources: Sources | None = None) -> dict[str, Any]:
-    """Also show the summary. Returns the task's result."""
+    """Judge, write the files and show the summary. Returns the task's result."""
     report, fixes = record(snapshot, settings, folder, sources)
     # Shown directly: as a result it would be JSON to the default callback, and text from hosts would become a variable.
     Display().display(f"\n{terminal.render(report, str(folder), fixes)}\n")
     result = {"verdict": report["verdict"], "counts": report["counts"], "report": str(folder / "report.json")}
-    failure = _audit.failure(report, settings.fail_on)
+    failure = _policy.failure(report, settings.fail_on)
     return {**result, "failed": True, "msg": failure} if failure else result

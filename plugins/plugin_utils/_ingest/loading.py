@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import posixpath
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -15,11 +16,12 @@ from ...module_utils._formats import cleaning
 from ...module_utils._formats.cleaning import Cleaned
 from ...module_utils._formats.redaction import Digest, digester
 from ...module_utils._formats.source import FormatError
+from ...module_utils._logs.scanner import Summary
 from .. import _snapshot
 from .._errors import QuorateError
 from .._snapshot import Snapshot
 from .._words import listing
-from . import layout, recognition, sources
+from . import layout, logs, recognition, sources
 from .assembly import BundleFiles, assemble
 
 #: A file that is not recognised is kept up to this size, in case another one includes it.
@@ -27,7 +29,7 @@ _INCLUDABLE_BYTES = 256 * 1024
 _MOST_LINKS = 8
 _KNOWN = (
     "HAProxy, nginx or keepalived configuration, a static pod manifest, kubeadm's configuration, a kubeconfig, "
-    "a certificate or key, etcdctl's output, or a snapshot"
+    "a certificate or key, etcdctl's output, a log, or a snapshot"
 )
 
 
@@ -39,6 +41,7 @@ class _File:
     link: str | None = None
     trouble: str | None = None
     data: bytes = b""
+    log: Summary | None = None
 
 
 class Loaded(NamedTuple):
@@ -48,12 +51,23 @@ class Loaded(NamedTuple):
 
 
 def load(source: Path, now: datetime) -> Loaded:
-    examined = {entry.path: _examine(entry) for entry in sources.Reader(source).entries()}
+    reader, examined = sources.Reader(source), {}
+    for entry in reader.entries():
+        examined[entry.path] = _examine(entry, now)
+        reader.hold(0 if examined[entry.path].log else len(entry.data or b""))
     files = {path: examined[path] for path in sorted(examined)}
     homes = layout.place(files, source.resolve().name)
+    # Before links are followed, as /var/log/containers would have every line counted twice.
+    summaries = [{**file.log, "host": _host_of_log(path, homes[path])} for path, file in files.items() if file.log]
     _follow_links(files, homes)
-    if not any(file.parts for file in files.values()):
-        return Loaded(_only_snapshot(source, files), {})
+    configured, stored = (any(getattr(file, name) for file in files.values()) for name in ("parts", "snapshot"))
+    if not configured and (stored or not summaries):
+        snapshot = _only_snapshot(source, files)
+        if summaries:
+            snapshot["logs"] = [*snapshot.get("logs", []), *summaries]
+            beside = [_input(path, homes[path], file, None) for path, file in files.items() if file.log or file.trouble]
+            snapshot["inputs"] = [*snapshot.get("inputs", []), *beside]
+        return Loaded(snapshot, {})
     hosts = _hosts(files, homes, source, digester(os.urandom(32)))
     loose = {path: record for host in hosts.values() if host.get("loose") for path, record in host["files"].items()}
     inputs = []
@@ -62,29 +76,55 @@ def load(source: Path, now: datetime) -> Loaded:
         records = hosts.get(home.host, {}).get("files", {}) if home.host else loose
         inputs.append(_input(path, home, file, records.get(home.path)))
     given = {(homes[path].host, homes[path].path): (path, file.data) for path, file in files.items() if file.cleaned}
-    return Loaded(_snapshot.create(hosts, live=False, at=now, inputs=inputs), given)
+    return Loaded(_snapshot.create(hosts, live=False, at=now, inputs=inputs, logs=summaries), given)
 
 
-def _examine(entry: sources.Entry) -> _File:
-    if entry.data is None:
-        return _File(link=entry.link, trouble=entry.trouble)
-    if _snapshot.KIND in entry.data.replace(b"\0", b"").decode("latin-1"):
-        try:
-            document = json.loads(entry.data)
-        except (ValueError, RecursionError) as error:
-            if entry.data.lstrip().startswith(b"{"):
-                return _File(trouble=f"is a damaged snapshot: {error}")
-        else:
-            if isinstance(document, dict) and document.get("kind") == _snapshot.KIND:
-                return _File(snapshot=document)
-    if len(entry.data) > sources.MAX_FILE_MIB * 2**20:
-        return _File(trouble=f"is over the limit of {sources.MAX_FILE_MIB} MiB for one file")
+def _examine(entry: sources.Entry, now: datetime) -> _File:
+    if entry.data is None or (trouble := logs.unreadable(entry.data)):
+        return _File(link=entry.link, trouble=entry.trouble if entry.data is None else trouble)
+    is_log = logs.is_log(entry.data)
+    if not is_log and entry.data[:64].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
+        entry = entry._replace(data=entry.whole())
+        if entry.data is None:
+            return _File(trouble=sources.too_large(sources.MAX_LARGE_FILE_MIB))
+        if stored := _as_snapshot(entry.data):
+            return stored
+    # A short log may be a paste that goes on with a configuration.
+    data = entry.data or b""
+    skip = entry.large or entry.damage or (is_log and len(data) > _INCLUDABLE_BYTES)
+    file = _File() if skip else _as_configuration(data)
+    if is_log:
+        file.parts = [(kind, part) for kind, part in file.parts if kind not in ("pem", "etcdctl")]
+    file.log = logs.beside_configuration(entry, now) if file.parts and not is_log else logs.summarise(entry, now)
+    if file.log:
+        return file if file.parts else _File(log=file.log)
+    if entry.damage:
+        return _File(trouble=f"is a damaged archive: {entry.damage[0]}")
+    return _File(trouble=sources.too_large(sources.MAX_FILE_MIB)) if entry.large else file
+
+
+def _as_snapshot(data: bytes) -> _File | None:
+    if _snapshot.KIND.encode() not in data.replace(b"\0", b""):
+        return None
     try:
-        cleaned = cleaning.clean(entry.data)
+        document = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        return _File(trouble=f"is a damaged snapshot: {error}")
+    return _File(snapshot=document) if document.get("kind") == _snapshot.KIND else None
+
+
+def _as_configuration(data: bytes) -> _File:
+    try:
+        cleaned = cleaning.clean(data)
     except FormatError:
         return _File()
-    parts = recognition.recognise_parts(cleaned)
-    return _File(cleaned, parts, data=entry.data) if parts or len(entry.data) <= _INCLUDABLE_BYTES else _File()
+    parts = [] if logs.is_report(data) else recognition.recognise_parts(cleaned)
+    return _File(cleaned, parts, data=data) if parts or len(data) <= _INCLUDABLE_BYTES else _File()
+
+
+def _host_of_log(path: str, home: layout.Home) -> str | None:
+    mirror = re.search(r"([^/]+)/var/log/", path)
+    return home.host or (mirror[1] if mirror else None)
 
 
 def _follow_links(files: dict[str, _File], homes: dict[str, layout.Home]) -> None:
@@ -156,6 +196,8 @@ def _input(path: str, home: layout.Home, file: _File, record: dict[str, Any] | N
     status, detail = "judged", None
     if file.trouble:
         status, detail = "unreadable", f"it {file.trouble}"
+    elif file.log and not record:
+        detail = "; ".join(file.log["notes"]) or None
     elif not record and file.parts:
         dump = not home.host  # the files in the output of `nginx -T` go by their own names
         status, detail = ("judged", None) if dump else ("unused", "it is a spare copy, or no part of the control plane")
@@ -168,7 +210,7 @@ def _input(path: str, home: layout.Home, file: _File, record: dict[str, Any] | N
     return {
         "path": path,
         "host": home.host,
-        "kind": record["kind"] if record else next((kind for kind, _ in file.parts), None),
+        "kind": record["kind"] if record else next((kind for kind, _ in file.parts), "log" if file.log else None),
         "status": status,
         "detail": detail,
     }

@@ -1,4 +1,4 @@
-"""Reading a file, a folder or an archive into memory, within limits.
+"""Reading a file, a folder or an archive, within limits.
 
 Nothing is ever unpacked to disk and no link is followed, so a bundle can neither read nor write outside itself.
 """
@@ -16,18 +16,22 @@ import stat
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
+from ...module_utils._logs.blocks import BLOCK
 from .._errors import QuorateError
 
 MAX_FILE_MIB = 8
 #: For what is read whole and may rightly be large: a snapshot, or an archive inside another.
 MAX_LARGE_FILE_MIB = 256
 MAX_TOTAL_MIB = 2048
+#: With what is only streamed, as a large log is.
+MAX_STREAMED_GIB = 64
 MAX_MEMBERS = 100_000
 MAX_ARCHIVE_DEPTH = 3
 MAX_FOLDER_DEPTH = 40
@@ -37,6 +41,7 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"BZh": bz2.open,
     b"\xfd7zXZ": lzma.open,
 }
+_HEAD = 512
 _ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 _DAMAGE = (
     OSError,
@@ -53,12 +58,25 @@ _LITTER = re.compile(r"(?:^|/)(?:\.git/|__MACOSX/|\._[^/]*$|\.DS_Store$)")
 
 
 class Entry(NamedTuple):
-    """One file. Exactly one of the last three is set."""
+    """One file. Exactly one of `data`, `link` and `trouble` is set."""
 
     path: str
     data: bytes | None = None
     link: str | None = None
     trouble: str | None = None
+    #: What follows `data` in a file over MAX_FILE_MIB. It can be read once, and only until the next entry is taken.
+    rest: Iterable[bytes] = ()
+    #: Why the file ends early, as far as it has been read.
+    damage: Sequence[str] = ()
+
+    @property
+    def large(self) -> bool:
+        return len(self.data or b"") > MAX_FILE_MIB * 2**20
+
+    def whole(self) -> bytes | None:
+        """None if it is over MAX_LARGE_FILE_MIB."""
+        data = _take(chain([self.data or b""], self.rest), MAX_LARGE_FILE_MIB)
+        return data if len(data) <= MAX_LARGE_FILE_MIB * 2**20 else None
 
 
 class _Bounded(io.RawIOBase):
@@ -84,6 +102,7 @@ class Reader:
     source: Path
     members: int = 0
     total: int = 0
+    streamed: int = 0
 
     def entries(self) -> Iterator[Entry]:
         try:
@@ -101,12 +120,21 @@ class Reader:
     def _refuse(self, limit: str) -> QuorateError:
         return QuorateError(f"quorate_from: {self.source} is over the limit of {limit}")
 
-    def _count(self, path: str, size: int) -> None:
-        self.members, self.total = self.members + 1, self.total + size
+    def hold(self, size: int) -> None:
+        """Count what stays in memory."""
+        self.total += size
+        if self.total > MAX_TOTAL_MIB * 2**20:
+            raise self._refuse(f"{MAX_TOTAL_MIB:,} MiB, unpacked and without its logs")
+
+    def _stream(self, size: int) -> None:
+        self.streamed += size
+        if self.streamed > MAX_STREAMED_GIB * 2**30:
+            raise self._refuse(f"{MAX_STREAMED_GIB} GiB, unpacked")
+
+    def _count(self, path: str) -> None:
+        self.members += 1
         if self.members > MAX_MEMBERS:
             raise self._refuse(f"{MAX_MEMBERS:,} files")
-        if self.total > MAX_TOTAL_MIB * 2**20:
-            raise self._refuse(f"{MAX_TOTAL_MIB:,} MiB, unpacked")
         if path.count("/") > MAX_FOLDER_DEPTH:
             raise self._refuse(f"{MAX_FOLDER_DEPTH} nested folders")
 
@@ -118,7 +146,7 @@ class Reader:
             return
         for child in (child for child in children if child.name != ".git"):
             path = prefix + child.name
-            self._count(path, 0)
+            self._count(path)
             if child.is_symlink():
                 yield Entry(path, link=os.readlink(child))
             else:
@@ -136,19 +164,17 @@ class Reader:
 
     def _open(self, path: str, stream: IO[bytes], depth: int) -> Iterator[Entry]:
         """A seekable stream: an archive, a compressed file, or a plain one."""
-        head = stream.read(512)
+        head = b"".join(islice(_pieces(stream, [], 1), _HEAD))
         stream.seek(0)
         decompress = next((opener for magic, opener in _DECOMPRESSORS.items() if head.startswith(magic)), None)
         if not _is_packed(head):
-            data = stream.read(_limit(head) + 1)
-            self.total += len(data) if depth % 2 or not depth else 0  # an archive has counted its members
-            yield Entry(path, data) if len(data) <= _limit(head) else _too_large(path, head)
+            yield self._plain(path, b"", stream)
             return
         if depth >= 2 * MAX_ARCHIVE_DEPTH:  # compressing and archiving are a level each
             raise self._refuse(f"{MAX_ARCHIVE_DEPTH} archives inside each other")
         try:
             if decompress:
-                self._count(path, 0)
+                self._count(path)
                 yield from self._open(path, decompress(stream), depth + 1)
             else:
                 members = self._zip(stream) if head.startswith(_ZIP) else self._tar(stream)
@@ -160,16 +186,32 @@ class Reader:
         for name, size, content in members:
             inner = posixpath.normpath(name.replace("\\", "/").lstrip("/"))
             path = f"{folder}/{inner}"
-            self._count(path, size)
+            self._count(path)
+            self._stream(size)
             if inner.partition("/")[0] == "..":
                 yield Entry(path, trouble="has a path that leads out of the archive")
             elif isinstance(content, str):
                 yield Entry(path, link=content)
             elif content:
                 with content() as member:
-                    head = member.read(512)
-                    data = head + member.read(min(size, _limit(head))) if size <= _limit(head) else None
-                yield from [_too_large(path, head)] if data is None else self._open(path, io.BytesIO(data), depth)
+                    head = member.read(_HEAD)
+                    if not _is_packed(head):
+                        self.streamed -= size  # it is counted as it is read
+                        yield self._plain(path, head, member)
+                    elif size > MAX_LARGE_FILE_MIB * 2**20:
+                        yield Entry(path, trouble=too_large(MAX_LARGE_FILE_MIB))
+                    else:
+                        yield from self._open(path, io.BytesIO(head + member.read(size)), depth)
+
+    def _plain(self, path: str, head: bytes, stream: IO[bytes]) -> Entry:
+        def counted() -> Iterator[bytes]:
+            for piece in _pieces(stream, damage, BLOCK):
+                self._stream(len(piece))
+                yield piece
+
+        damage: list[str] = []
+        rest = chain([head], counted())
+        return Entry(path, _take(rest, MAX_FILE_MIB), rest=rest, damage=damage)
 
     def _tar(self, stream: IO[bytes]) -> Iterator[tuple[str, int, Any]]:
         with tarfile.open(fileobj=_Bounded(stream), mode="r:") as archive:
@@ -194,10 +236,24 @@ def _is_packed(head: bytes) -> bool:
     return head.startswith((*_DECOMPRESSORS, *_ZIP)) or head[257:262] == b"ustar"
 
 
-def _limit(head: bytes) -> int:
-    large = _is_packed(head) or head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{")
-    return (MAX_LARGE_FILE_MIB if large else MAX_FILE_MIB) * 2**20
+def _pieces(stream: Any, damage: list[str], size: int) -> Iterator[bytes]:
+    """All that comes before any damage. `read` would drop what it had gathered when it met that."""
+    try:
+        while piece := stream.read1(size):
+            yield piece
+    except _DAMAGE as error:
+        damage.append(str(error))
 
 
-def _too_large(path: str, head: bytes) -> Entry:
-    return Entry(path, trouble=f"is over the limit of {_limit(head) // 2**20} MiB for one file")
+def _take(pieces: Iterator[bytes], mib: int) -> bytes:
+    """All, or a little more than the limit."""
+    taken = io.BytesIO()
+    for piece in pieces:
+        taken.write(piece)
+        if taken.tell() > mib * 2**20:
+            break
+    return taken.getvalue()
+
+
+def too_large(mib: int) -> str:
+    return f"is over the limit of {mib} MiB for one file"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import asdict
 from fnmatch import fnmatchcase
 
-from .._audit import Report
+from .._findings import Report
 from .._words import count
 from .state import Json, Run
 

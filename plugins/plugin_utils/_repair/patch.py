@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from ...module_utils._edits.draft import RefusedError
 from .._audit import Audit
 from .._model.hosts import Host
-from .._reports.terminal import printable
+from .._reports.digest import printable
 from .._snapshot import Snapshot
 from .._words import count
 from . import catalog, drafting, originals, planning
@@ -26,6 +27,8 @@ _NOT_FILES = {
 class Patch:
     #: By the file's name.
     diffs: dict[str, tuple[str, bool]] = field(default_factory=dict)
+    #: By a finding's id, the diff that would answer it alone.
+    by_finding: dict[str, str] = field(default_factory=dict)
     answered: list[str] = field(default_factory=list)
     left_out: list[Held] = field(default_factory=list)
 
@@ -60,6 +63,9 @@ def make(audit: Audit, snapshot: Snapshot, sources: originals.Sources, anonymous
             patch.left_out.append(Held([mention(finding)], str(error)))
             continue
         accepted.update(trial)
+        with suppress(RefusedError):  # alone, it may need a line that an earlier fix adds
+            alone = [_diffs(host, own, sources) for host, own in _by_host(fixes, defaultdict(list)).items()]
+            patch.by_finding[finding.id] = "".join(text for found in alone for text, _ in found.values())
         patch.diffs.update(pair for found in diffs for pair in found.items())
         also = "".join({f"; in the cluster's kubeadm-config, also {fix.what}" for fix in fixes if not fix.host})
         patch.answered.append(_name(mention(finding)) + also)

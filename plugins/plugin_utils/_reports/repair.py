@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .._words import count, listing
-from .terminal import ANSWERS, printable, wrapped
+from .digest import ANSWERS, printable
+from .terminal import wrapped
 
 Json = dict[str, Any]
 

@@ -1,32 +1,25 @@
-"""The summary for the terminal: the verdict, which machines can be lost, the causes, and the gaps."""
+"""The summary for the terminal: the verdict, which machines can be lost, the causes, the logs, and the gaps."""
 
 from __future__ import annotations
 
 import textwrap
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 
-from .._audit import Report
-from .._findings import INFO, SEVERITIES
+from .._findings import INFO, Entry, Report
 from .._words import count, listing
+from . import digest
+from .digest import ANSWERS, Group, printable
 
 WIDTH = 110
 _MOST = 12
-ANSWERS = {True: "yes", False: "NO", None: "unknown"}
-
-Entry = dict[str, Any]
-
-
-def printable(text: str) -> str:
-    """Text from hosts must not move the cursor, colour the screen or start a line of its own."""
-    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)
+_STATES = {"confirmed": "confirmed", "open": "maybe", "cleared": "not"}
 
 
 def render(report: Report, folder: str, fixes: str = "") -> str:
-    sections = [_verdict(report), _survivability(report), _findings(report), _not_checked(report), _notes(report)]
-    blocks = ["\n".join(map(printable, section)) for section in sections]
-    return "\n\n".join([*filter(None, [*blocks, fixes]), printable(f"Full report: {folder}/report.json")])
+    parts = (_verdict, _survivability, _findings, _logs, _not_checked, _notes)
+    blocks = ["\n".join(map(printable, part(report))) for part in parts]
+    return "\n\n".join([*filter(None, [*blocks, fixes]), printable(f"Full report: {folder}/report.html")])
 
 
 def wrapped(label: str, text: str) -> list[str]:
@@ -42,87 +35,43 @@ def wrapped(label: str, text: str) -> list[str]:
 
 
 def _verdict(report: Report) -> Iterator[str]:
-    counts = ", ".join(f"{report['counts'][severity]} {severity}" for severity in SEVERITIES)
-    yield f"Verdict: {report['verdict'].upper()} ({counts})"
+    logs = "; the logs point to a fault" * any(diagnosis["affects_verdict"] for diagnosis in report["diagnoses"])
+    yield f"Verdict: {report['verdict'].upper()} ({digest.counts(report)}{logs})"
+    yield from filter(None, [digest.changes(report)])
 
 
 def _survivability(report: Report) -> Iterator[str]:
-    survival = report["survivability"]
-    if not survival["hosts"]:
-        yield from wrapped("Which machine can I lose? ", f"Not known. Missing: {listing(survival['missing'])}.")
+    if not report["survivability"]["hosts"]:
+        yield from wrapped("Which machine can I lose? ", digest.tolerance(report))
         return
-    rows: dict[tuple[str, str, tuple[str, ...]], list[str]] = defaultdict(list)
-    for name, entry in survival["hosts"].items():
-        risks = [f"risk: at a {risk['event']} of {risk['process']}, {risk['effect']}" for risk in entry["risks"]]
-        roles = ", ".join(report["hosts"][name]["roles"]) or "-"
-        rows[roles, ANSWERS[entry["survives"]], tuple(dict.fromkeys([*_reasons(entry), *risks]))].append(name)
-    for zone, entry in survival["zones"].items():
-        rows["zone", ANSWERS[entry["survives"]], tuple(_reasons(entry))].append(zone)
     table: list[tuple[str, str, str, tuple[str, ...]]] = [("Host", "Roles", "Can lose", ())]
-    for (roles, answer, notes), names in rows.items():
-        many = len(names) > _MOST // 2
-        table += [
-            (name, roles, answer, notes) for name in ([f"{names[0]} and {len(names) - 1} more"] if many else names)
-        ]
-    table[1:] = sorted(table[1:], key=lambda row: (row[1] == "zone", row[1] in ("worker", "-"), row[0]))
+    table += [(row.name, row.roles, ANSWERS[row.survives], row.notes) for row in digest.survival_rows(report)]
     widths = [max(len(row[column]) for row in table) for column in range(3)]
     yield "Which machine can I lose?"
     for *cells, notes in table:
         lead = "  " + "  ".join(str(cell).ljust(width) for cell, width in zip(cells, widths)) + "  "
         lines = [line for index, note in enumerate(notes) for line in wrapped(" " * len(lead) if index else lead, note)]
         yield from lines or [lead.rstrip()]
-    yield from wrapped("  ", _tolerance(survival))
-
-
-def _reasons(entry: Entry) -> list[str]:
-    return entry["because"][:2] or ([f"missing: {listing(entry['missing'], limit=2)}"] if entry["missing"] else [])
-
-
-def _tolerance(survival: Entry) -> str:
-    if survival["serving"] is False:
-        return "The API does not serve every client now."
-    if survival["tolerates"] is None:
-        return "How many hosts can be lost together is not known."
-    sets = listing((" + ".join(hosts) for hosts in survival["smallest_failures"]), conjunction="or")
-    assumes = f" This assumes that {listing(survival['assumes'])}." if survival["assumes"] else ""
-    return f"Tolerates the loss of {count(survival['tolerates'], 'host')}. Too much: {sets}.{assumes}"
-
-
-def _where(findings: list[Entry]) -> str:
-    first = findings[0]
-    hosts = [finding["host"] for finding in findings if finding["host"]]
-    place = ":".join(str(part) for part in (first["file"], first["line"]) if part)
-    return "  ".join(filter(None, [listing(hosts, limit=4) if hosts else "", place]))
+    yield from wrapped("  ", digest.tolerance(report))
 
 
 def _findings(report: Report) -> Iterator[str]:
-    """Causes only. The same fault on several hosts is shown once, and consequences are named under it."""
-    by_id = {finding["id"]: finding for finding in report["findings"]}
-    groups: dict[tuple[Any, ...], list[Entry]] = defaultdict(list)
-    consequences: dict[str, list[Entry]] = defaultdict(list)
-    for finding in report["findings"]:
-        cause = by_id.get(finding["cause_id"])
-        if cause and (finding["waived"] or not cause["waived"]):
-            consequences[cause["id"]].append(finding)
-        else:
-            groups[tuple(finding[key] for key in ("rule", "severity", "file", "line", "message", "waived"))].append(
-                finding
-            )
-    shown: dict[str, int] = defaultdict(int)
-    for group in sorted(groups.values(), key=lambda group: bool(group[0]["waived"])):
-        first = group[0]
-        shown[first["rule"]] += 1
-        if shown[first["rule"]] <= _MOST // 2:
-            folded = [consequence for finding in group for consequence in consequences[finding["id"]]]
-            yield from _finding(group, folded, repeat=shown[first["rule"]] > 1)
+    shown: Counter[str] = Counter()
+    for group in digest.groups(report):
+        rule = group.first["rule"]
+        shown[rule] += 1
+        if shown[rule] <= _MOST // 2:
+            yield from _finding(group, repeat=shown[rule] > 1)
     for rule, number in shown.items():
         if number > _MOST // 2:
             yield f"… and {number - _MOST // 2} more of {rule}"
 
 
-def _finding(group: list[Entry], folded: list[Entry], *, repeat: bool) -> Iterator[str]:
-    first = group[0]
-    yield f"{'WAIVED' if first['waived'] else first['severity'].upper():<9}{first['rule']}  {_where(group)}".rstrip()
+def _finding(group: Group, *, repeat: bool) -> Iterator[str]:
+    first = group.first
+    hosts = listing(group.hosts, 4) if group.hosts else ""
+    where = [first["rule"], hosts, group.place, "NEW" * (first["baseline"] == "new")]
+    yield f"{'WAIVED' if first['waived'] else first['severity'].upper():<9}{'  '.join(filter(None, where))}"
     yield from wrapped("    ", first["message"])
     if first["waived"]:
         yield from wrapped("    waived:   ", first["waived"])
@@ -130,40 +79,65 @@ def _finding(group: list[Entry], folded: list[Entry], *, repeat: bool) -> Iterat
         yield from wrapped("    expected: ", f"{first['expected']}; found: {first['actual']}")
         yield from wrapped("    why:      ", first["why"])
         yield from wrapped("    remedy:   ", first["remedy"])
-    effects: dict[str, list[str]] = defaultdict(list)
-    for finding in folded:
-        effects[finding["rule"]] += [finding["host"]] if finding["host"] else []
-    if effects:
-        yield from wrapped(
-            "    leads to: ",
-            "; ".join(f"{rule} on {listing(hosts, 3)}" if hosts else rule for rule, hosts in effects.items()),
-        )
+    yield from wrapped("    leads to: ", group.effects)
+
+
+def _logs(report: Report) -> Iterator[str]:
+    if not report["logs"]:
+        return
+    shown = list(filter(digest.matters, report["diagnoses"]))
+    yield from wrapped("", f"Logs: {'the likeliest cause first' if shown else 'no fault'}. {digest.logs_read(report)}")
+    for diagnosis in shown:
+        if not diagnosis["follows"]:
+            yield from _diagnosis(diagnosis, shown)
+    over = [diagnosis for diagnosis in report["diagnoses"] if diagnosis not in shown]
+    for label, harmless in (("Stopped:  ", False), ("Harmless: ", True)):
+        titles = [d["title"] for d in over if (d["status"] == "harmless") == harmless]
+        yield from wrapped(label, "; ".join(titles[: _MOST // 2] + ["…"] * (len(titles) > _MOST // 2)))
+    for error in [error for error in report["unmatched_errors"] if not error["stopped"]][:3]:
+        yield from wrapped("Unknown:  ", f"{digest.extent(error)} {_message(error['sample'])}")
+    damaged = [f"{log['path']}: {note}" for log in report["logs"] if not log["since"] for note in log["notes"]]
+    for note in damaged[: _MOST // 2]:
+        yield from wrapped("Note:     ", note)
+
+
+def _message(sample: str) -> str:
+    message = sample.partition("] ")[2] if ".go:" in sample else sample
+    return textwrap.shorten(message or sample, 160, placeholder=" …")
+
+
+def _diagnosis(diagnosis: Entry, shown: list[Entry]) -> Iterator[str]:
+    yield f"{diagnosis['status'].upper():<9} {diagnosis['title']}"
+    yield from wrapped("    ", f"{diagnosis['meaning']} {digest.extent(diagnosis)}")
+    yield from wrapped("    address:   ", digest.sources(diagnosis))
+    yield from wrapped("    about:     ", listing(diagnosis["details"], 4) if diagnosis["details"] else "")
+    for candidate in diagnosis["candidates"]:
+        joint = ", if" if candidate["state"] == "open" else ":"
+        label = f"    {_STATES[candidate['state']] + ':':<11}"
+        yield from wrapped(label, f"{candidate['rule']}{joint} {candidate['evidence']}")
+    yield from wrapped("    leads to:  ", "; ".join(_effects(diagnosis, shown)))
+
+
+def _effects(cause: Entry, shown: list[Entry]) -> Iterator[str]:
+    for effect in shown:
+        if effect["follows"] == cause["signature"]:
+            yield f"{effect['title']} ({effect['count']:,})"
+            yield from _effects(effect, shown)
 
 
 def _not_checked(report: Report) -> Iterator[str]:
-    gaps: dict[str, list[str]] = defaultdict(list)
-    for entry in report["not_checked"]:
-        if entry["incomplete"]:
-            gaps[entry["reason"]] += [entry["host"]] if entry["host"] else []
+    gaps = digest.gaps(report, incomplete=True)
     if gaps:
         yield "Not checked:"
-    for reason, hosts in list(gaps.items())[:_MOST]:
-        yield from wrapped("  - ", f"{listing(hosts, 4)}: {reason}" if hosts else reason)
+    for _, reason in gaps[:_MOST]:
+        yield from wrapped("  - ", reason)
     if len(gaps) > _MOST:
         yield f"  … and {len(gaps) - _MOST} more"
     rest = {entry["rule"] for entry in report["not_checked"] if not entry["incomplete"]}
     if rest:
-        yield f"{count(len(rest), 'rule')} did not apply, or not everywhere; see not_checked in the report."
+        yield f"{count(len(rest), 'rule')} did not apply, or not everywhere; the full report lists them."
 
 
 def _notes(report: Report) -> Iterator[str]:
-    for waiver in report["waivers"]:
-        subject = f"The waiver for {waiver['rule']}" + (f" on {waiver['host']}" if waiver["host"] else "")
-        if waiver["state"] != "applied":
-            yield (
-                f"{subject} expired on {waiver['until'][:10]}."
-                if waiver["state"] == "expired"
-                else f"{subject} matches nothing."
-            )
-    if strangers := [entry["path"] for entry in report["inputs"] if entry["status"] == "unrecognised"]:
-        yield from wrapped("Not recognised: ", listing(strangers))
+    for note in digest.notes(report):
+        yield from wrapped("", note)

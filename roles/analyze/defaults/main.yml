@@ -6,3 +6,5 @@ quorate_fail_on: critical
 quorate_waivers: []
 quorate_thresholds: {}
 quorate_anonymous_auth: ""
+quorate_baseline: ""
+quorate_fail_on_new: false

@@ -1,7 +1,7 @@
 ---
 argument_specs:
   main:
-    short_description: Judge a snapshot or saved configuration files, with no connection
+    short_description: Judge a snapshot, saved configuration files or logs, with no connection
     description:
       - Applies the audit's rules to saved evidence, prints a summary and writes a snapshot and a report.
       - Sets C(quorate_result), with C(verdict), C(counts) and C(report), the report's path.
@@ -37,3 +37,11 @@ argument_specs:
         default: ""
         description: Whether the API servers allow anonymous requests, where the evidence does not show it.
           Only then does C(fixes.patch) switch a health check to C(/readyz).
+      quorate_baseline:
+        type: str
+        default: ""
+        description: The path of an earlier C(report.json). Findings are marked as new, fixed or unchanged against it.
+      quorate_fail_on_new:
+        type: bool
+        default: false
+        description: Fail only on findings that are not in the baseline, or have grown worse.

@@ -8,5 +8,7 @@
     thresholds: "{{ quorate_thresholds }}"
     waivers: "{{ quorate_waivers }}"
     anonymous_auth: "{{ quorate_anonymous_auth }}"
+    baseline: "{{ quorate_baseline }}"
+    fail_on_new: "{{ quorate_fail_on_new }}"
   run_once: true
   register: quorate_result

@@ -8,3 +8,7 @@ quorate_fail_on: critical
 quorate_waivers: []
 quorate_thresholds: {}
 quorate_anonymous_auth: ""
+quorate_baseline: ""
+quorate_fail_on_new: false
+quorate_log_minutes: 60
+quorate_log_mib: 16

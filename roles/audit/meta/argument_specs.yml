@@ -45,3 +45,19 @@ argument_specs:
         default: ""
         description: Whether the API servers allow anonymous requests, where the evidence does not show it.
           Only then does C(fixes.patch) switch a health check to C(/readyz).
+      quorate_baseline:
+        type: str
+        default: ""
+        description: The path of an earlier C(report.json). Findings are marked as new, fixed or unchanged against it.
+      quorate_fail_on_new:
+        type: bool
+        default: false
+        description: Fail only on findings that are not in the baseline, or have grown worse.
+      quorate_log_minutes:
+        type: float
+        default: 60
+        description: How far back each host's logs are scanned. V(0) turns that off.
+      quorate_log_mib:
+        type: float
+        default: 16
+        description: The most that is read of each host's logs, the newest lines first.

@@ -8,6 +8,10 @@
     thresholds: "{{ quorate_thresholds }}"
     waivers: "{{ quorate_waivers }}"
     anonymous_auth: "{{ quorate_anonymous_auth }}"
+    baseline: "{{ quorate_baseline }}"
+    fail_on_new: "{{ quorate_fail_on_new }}"
+    log_minutes: "{{ quorate_log_minutes }}"
+    log_mib: "{{ quorate_log_mib }}"
   run_once: true
   register: _quorate_run
 
@@ -20,6 +24,8 @@
     timeout: "{{ quorate_timeout }}"
     kubeconfig: "{{ quorate_kubeconfig }}"
     etcd_hash_max_mib: "{{ _quorate_run.etcd_hash_max_mib }}"
+    log_minutes: "{{ quorate_log_minutes }}"
+    log_mib: "{{ quorate_log_mib }}"
   delegate_to: "{{ _quorate_host }}"
   loop: "{{ _quorate_run.visits.get(inventory_hostname, [inventory_hostname]) }}"
   loop_control:
@@ -36,5 +42,7 @@
     thresholds: "{{ quorate_thresholds }}"
     waivers: "{{ quorate_waivers }}"
     anonymous_auth: "{{ quorate_anonymous_auth }}"
+    baseline: "{{ quorate_baseline }}"
+    fail_on_new: "{{ quorate_fail_on_new }}"
   run_once: true
   register: quorate_result

@@ -7,6 +7,7 @@
     timeout: "{{ quorate_timeout }}"
     kubeconfig: "{{ quorate_kubeconfig }}"
     etcd_hash_max_mib: "{{ _quorate_run.etcd_hash_max_mib }}"
+    log_minutes: 0
   delegate_to: "{{ _quorate_host }}"
   loop: "{{ _quorate_run.visits.get(inventory_hostname, [inventory_hostname]) if _quorate_reads else [] }}"
   loop_control:

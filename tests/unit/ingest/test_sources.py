@@ -1,7 +1,6 @@
 """Folders, archives and snapshots, and their limits."""
 
 import gzip
-import io
 import json
 import os
 import shutil
@@ -12,25 +11,10 @@ import pytest
 
 from plugins.plugin_utils._errors import QuorateError
 from plugins.plugin_utils._ingest import loading, sources
-from tests.support.files import HAPROXY, NOW, analyze, bundle, rules, write
+from tests.support.files import HAPROXY, NOW, analyze, bundle, rules, tar, write
 from tests.support.world import FIXTURES, World
 
 SHORT = "server { listen 6443; proxy_pass a:6443; proxy_timeout 3s; }"
-
-
-def tar(members, mode="w:gz"):
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode=mode) as archive:
-        for name, content in members.items():
-            info = tarfile.TarInfo(name)
-            if isinstance(content, tuple):
-                info.type, info.linkname = tarfile.SYMTYPE, content[0]
-                archive.addfile(info)
-            else:
-                data = content if isinstance(content, bytes) else content.encode()
-                info.size = len(data)
-                archive.addfile(info, io.BytesIO(data))
-    return buffer.getvalue()
 
 
 @pytest.mark.parametrize("kind", ["tar", "gztar", "bztar", "xztar", "zip"])
@@ -101,8 +85,8 @@ def test_a_path_that_does_not_exist_and_an_empty_folder(tmp_path):
 
 def test_a_declared_size_is_refused_before_it_is_unpacked(tmp_path):
     info = tarfile.TarInfo("huge")
-    info.size = 3 * 2**30
-    with pytest.raises(QuorateError, match="2,048 MiB"):
+    info.size = 65 * 2**30
+    with pytest.raises(QuorateError, match="64 GiB"):
         analyze(write(tmp_path, {"x": gzip.compress(info.tobuf() + bytes(1024))}) / "x")
 
 

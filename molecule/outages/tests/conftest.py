@@ -1,0 +1,41 @@
+import json
+import shutil
+import time
+from datetime import datetime, timezone
+
+import pytest
+
+from lab import logs
+from plugins.plugin_utils import _audit
+from plugins.plugin_utils._ingest import loading
+from plugins.plugin_utils._settings import Settings
+
+
+@pytest.fixture
+def diagnosed(tmp_path):
+    """Check that the logs since the test began rank a cause first, and that an audit's snapshot then confirms it.
+
+    `said` is what a client printed. Returns the confirmed diagnosis.
+    """
+    began = time.time() + 1
+    time.sleep(1)  # the journal is asked in whole seconds, and the last test's lines must stay out
+
+    def first(folder):
+        snapshot = loading.load(folder, datetime.now(timezone.utc)).snapshot
+        found = _audit.evaluate(snapshot, Settings()).report["diagnoses"]
+        return found[0], json.dumps([(d["signature"], d["status"], d["sample"]) for d in found], indent=1)
+
+    def check(audit, rule, said=""):
+        shutil.rmtree(tmp_path / "case", ignore_errors=True)
+        folder = logs.save(tmp_path / "case", began)
+        (folder / "said.txt").write_text(said)
+        alone, listed = first(folder)
+        assert (alone["status"], rule in alone["causes"]) == ("suspected", True), listed
+        (folder / "snapshot.json").write_text(json.dumps(audit.snapshot))
+        joined, listed = first(folder)
+        assert rule in joined["confirmed"], listed
+        if not said:
+            assert rule in audit.confirmed, audit.output
+        return joined
+
+    return check

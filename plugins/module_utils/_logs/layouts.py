@@ -1,0 +1,55 @@
+"""Where the parts of a line are. That holds for every line of the same shape."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cache
+from operator import itemgetter
+from typing import NamedTuple
+
+from . import headers, wordings
+from .sieve import Sieve
+
+#: A line's shape is the line with every hexadecimal digit made 0. Times, addresses, ports and ids drop out of it,
+#: and all else stays where it was.
+SHAPE = bytes.maketrans(b"123456789abcdef", b"0" * 15)
+_VARIABLE = r'(?<=[=: ])\\*"[^"]*"|[^\s"]*\d[^\s"]*'
+_TEMPLATE_BYTES = 90
+
+
+class Layout(NamedTuple):
+    #: None for an error that no signature matches.
+    wording: wordings.Wording | None
+    #: For an error. It may hold a secret, and is never shown.
+    template: bytes | None
+    #: The host, the syslog tag, the container, the process id, the address and the detail.
+    fields: Callable[[bytes], tuple[bytes, ...]]
+    time: Callable[[bytes], bytes]
+
+
+@cache
+def sieve() -> Sieve:
+    """It lets through the shapes of all lines that may have a layout."""
+    needles = (*(wording.needle for wording in wordings.WORDINGS), *headers.ERROR_WORDS)
+    return Sieve((needle.translate(SHAPE) for needle in needles), headers.ERROR_MARKS)
+
+
+def of(line: bytes) -> Layout | None:
+    match, error = wordings.match(line), headers.is_error(line)
+    if not match and not error:
+        return None
+    header = headers.header(line)
+    spans = [header.span(name) if header else (0, 0) for name in ("host", "tag", "container", "pid")]
+    spans += match.spans if match else [(0, 0)] * 2
+    fields = itemgetter(*(slice(*span) for span in spans))
+    kind = template(line) if error else None
+    return Layout(match.wording if match else None, kind, fields, itemgetter(headers.time_at(line)))
+
+
+def template(line: bytes) -> bytes:
+    """The start of the message, without its values and numbers."""
+    header = headers.header(line)
+    message = line[header.end() if header else 0 :][: 10 * _TEMPLATE_BYTES]
+    if zap := headers.pattern(r'"msg\\?": ?\\?"([^"]*)').search(message):
+        message = zap[1]
+    return headers.pattern(_VARIABLE).sub(b"", message)[:_TEMPLATE_BYTES]

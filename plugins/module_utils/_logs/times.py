@@ -1,0 +1,82 @@
+"""The timestamps of log lines, and the stretches of time in which something was logged."""
+
+from __future__ import annotations
+
+import calendar
+import re
+import time
+from collections.abc import Iterator, Sequence
+
+#: The start, the end, and the number of lines. Lines no further apart than GAP seconds are of one spell.
+Spell = list[float]
+GAP = 120
+MOST_SPELLS = 24
+
+MONTHS = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
+_DATED = re.compile(rb"(\d{4})[-/](\d\d)[-/](\d\d)[T ](\d\d):(\d\d):(\d\d)([.,]\d+)?(?:(Z)|([+-])(\d\d):?(\d\d))?")
+_YEARLESS = re.compile(rb"(\d\d|[A-Z][a-z]{2}) {0,2}(\d\d?) (\d\d):(\d\d):(\d\d)(\.\d+)?")
+#: In seconds, milliseconds or microseconds.
+_EPOCH = re.compile(rb"(\d{10})(\d*)")
+_MONTH = {name.encode(): number for number, name in enumerate(MONTHS.split("|"), start=1)}
+
+
+class Calendar:
+    """Fills in what a timestamp leaves out: the zone, and the latest year that does not put it in the future."""
+
+    def __init__(self, now: float, utc_offset: int = 0) -> None:
+        self._now, self._offset, self._year = now, utc_offset, time.gmtime(now + 86400).tm_year
+
+    def read(self, text: bytes) -> float | None:
+        try:
+            return self._read(text)
+        except (KeyError, ValueError):  # there is no such month
+            return None
+
+    def _read(self, text: bytes) -> float | None:
+        if match := _DATED.fullmatch(text):
+            offset = 0 if match[8] else self._offset
+            if match[9]:
+                offset = (int(match[10]) * 3600 + int(match[11]) * 60) * (1 if match[9] == b"+" else -1)
+            fraction = float((match[7] or b"0").replace(b",", b"."))
+            moment = calendar.timegm(tuple(map(int, match.groups()[:6]))) + fraction - offset
+            return moment if 0 <= moment < 2**33 else None
+        if match := _YEARLESS.fullmatch(text):
+            month = int(match[1]) if match[1].isdigit() else _MONTH[match[1]]
+            rest, shift = (month, *map(int, match.groups()[1:5])), float(match[6] or 0) - self._offset
+            moment = calendar.timegm((self._year, *rest)) + shift
+            return moment if moment <= self._now + 86400 else calendar.timegm((self._year - 1, *rest)) + shift
+        match = _EPOCH.fullmatch(text.replace(b".", b""))
+        return float(match[1] + b"." + match[2]) if match else None
+
+    def spells(self, stamps: Sequence[bytes], since: float = 0) -> Iterator[Spell]:
+        """Of sorted timestamps in one format. Only the ends of a dense stretch are read. No time is given as 0."""
+        stretches = [(0, len(stamps) - 1)]
+        while stretches:
+            low, high = stretches.pop()
+            start = self.read(stamps[low]) or 0
+            end = start if stamps[low] == stamps[high] else self.read(stamps[high]) or 0
+            if stamps[low] == stamps[high] or (start and 0 <= end - start <= GAP and not start < since <= end):
+                if not 0 < end < since:
+                    yield [start, end, high - low + 1]
+            elif not 0 < start <= end < since:
+                middle = (low + high) // 2
+                stretches += [(middle + 1, high), (low, middle)]
+
+
+def merged(spells: list[Spell], most: int = MOST_SPELLS) -> list[Spell]:
+    """In order, with neighbours joined. If there are too many, the shortest pauses are closed too."""
+    result = _joined(sorted(spells), GAP)
+    if len(result) > most:
+        pauses = sorted(later[0] - earlier[1] for earlier, later in zip(result, result[1:]))
+        result = _joined(result, pauses[-most])
+    return result
+
+
+def _joined(spells: list[Spell], pause: float) -> list[Spell]:
+    result: list[Spell] = []
+    for start, end, count in spells:
+        if result and start - result[-1][1] <= pause:
+            result[-1][1:] = max(end, result[-1][1]), result[-1][2] + count
+        else:
+            result.append([start, end, count])
+    return result

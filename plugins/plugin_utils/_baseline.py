@@ -1,0 +1,94 @@
+"""Comparing a report with an earlier one: what is new, what is fixed, and what is as it was."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+from ._errors import QuorateError
+from ._findings import REPORT_KIND, REPORT_SCHEMA, SEVERITIES, Entry, Report
+
+NEW, UNCHANGED = "new", "unchanged"
+_KEPT = ("rule", "severity", "host", "file", "line", "message")
+#: A figure and its unit, as opposed to a number in a name or an address.
+_FIGURE = re.compile(r"(?<![\w.:/-])\d[\d,]*(?:\.\d+)?(?![\w:-]|\.\d) ?(?:%|(?:[GM]iB|ms|s|min|h|days?)\b)?")
+#: Ids change with a line's number and a message's figures. So findings are paired in rounds, the surest first.
+_LIKENESSES: tuple[Callable[[Entry], object], ...] = (
+    lambda finding: finding["message"],
+    lambda finding: _FIGURE.sub("", finding["message"]),
+)
+
+
+def load(name: str) -> Report:
+    path = Path(name).expanduser()
+    path = path / "report.json" if path.is_dir() else path
+    try:
+        report = json.loads(path.read_bytes())
+    except OSError as error:
+        raise QuorateError(f"quorate_baseline: cannot read {path}: {error.strerror}") from None
+    except (ValueError, RecursionError):
+        raise QuorateError(f"quorate_baseline: {path} is not JSON") from None
+    if not isinstance(report, dict) or report.get("kind") != REPORT_KIND or not isinstance(report.get("schema"), int):
+        raise QuorateError(f"quorate_baseline: {path} is not a report.json of quorate.k8s")
+    if report["schema"] > REPORT_SCHEMA:
+        raise QuorateError(f"quorate_baseline: {path} is a report of format {report['schema']}: upgrade the collection")
+    findings, diagnoses = report.get("findings"), report.setdefault("diagnoses", [])
+    whole = isinstance(findings, list) and all(map(_is_finding, findings)) and isinstance(report.get("judged_at"), str)
+    if not whole or not isinstance(diagnoses, list) or not all(isinstance(entry, dict) for entry in diagnoses):
+        raise QuorateError(f"quorate_baseline: {path} is a damaged report")
+    return report
+
+
+def _is_finding(entry: Any) -> bool:
+    if not isinstance(entry, dict) or not all(isinstance(entry.get(key, ()), str | int | None) for key in _KEPT):
+        return False
+    return entry["severity"] in SEVERITIES and isinstance(entry["rule"], str) and isinstance(entry["message"], str)
+
+
+def compare(report: Report, earlier: Report, *, only_new: bool) -> Entry:
+    """Marks the report's findings and diagnoses, and returns its `baseline`."""
+    unpaired, gone = list(report["findings"]), list(earlier["findings"])
+    for likeness in _LIKENESSES:
+        waiting: dict[object, list[Entry]] = defaultdict(list)
+        for old in gone:
+            waiting[old["rule"], old["host"], old["file"], likeness(old)].append(old)
+        for finding in unpaired:
+            twins = waiting[finding["rule"], finding["host"], finding["file"], likeness(finding)]
+            if twins:
+                finding["baseline"] = NEW if _is_worse(finding, twins.pop(0)) else UNCHANGED
+        unpaired = [finding for finding in unpaired if not finding["baseline"]]
+        gone = [old for twins in waiting.values() for old in twins]
+    for finding in unpaired:
+        finding["baseline"] = NEW
+    known = [diagnosis.get("signature") for diagnosis in earlier["diagnoses"] if diagnosis.get("affects_verdict")]
+    for diagnosis in report["diagnoses"]:
+        if diagnosis["affects_verdict"]:
+            diagnosis["baseline"] = UNCHANGED if diagnosis["signature"] in known else NEW
+    states = [finding["baseline"] for finding in report["findings"]]
+    brief = [({key: old[key] for key in _KEPT}, _was_looked_for(old, report)) for old in gone]
+    return {
+        "judged_at": earlier["judged_at"],
+        "only_new": only_new,
+        NEW: states.count(NEW),
+        UNCHANGED: states.count(UNCHANGED),
+        "fixed": [old for old, looked in brief if looked],
+        "not_checked": [old for old, looked in brief if not looked],
+    }
+
+
+def _is_worse(finding: Entry, old: Entry) -> bool:
+    graver = SEVERITIES.index(finding["severity"]) < SEVERITIES.index(old["severity"])
+    return graver or bool(old.get("waived") and not finding["waived"])
+
+
+def _was_looked_for(old: Entry, report: Report) -> bool:
+    """A finding is not fixed by its host being unreachable, or left out."""
+    if old["host"] and not report["hosts"].get(old["host"], {}).get("read"):
+        return False
+    gaps = (entry for entry in report["not_checked"] if not old["host"] or entry["host"] in (None, old["host"]))
+    return not any(fnmatchcase(old["rule"], entry["rule"]) for entry in gaps)

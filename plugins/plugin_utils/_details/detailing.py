@@ -1,0 +1,20 @@
+"""What a reader needs beside the verdict, and a repair does not. The other formats show nothing else."""
+
+from __future__ import annotations
+
+from .._audit import Audit
+from .._repair.originals import Sources
+from .._repair.patch import Patch
+from . import excerpts, lifetimes, request_path
+
+
+def add(audit: Audit, patch: Patch, sources: Sources) -> None:
+    faults = [(finding, fault.host) for finding, fault in audit.judgement.faults]
+    left_out = {finding["id"]: held.reason for held in patch.left_out for finding in held.findings}
+    for entry, (finding, host) in zip(audit.report["findings"], faults):
+        entry["path"] = excerpts.path_of(finding, sources)
+        entry["excerpt"] = excerpts.of(audit.cluster, finding, host)
+        entry["diff"] = patch.by_finding.get(finding.id)
+        entry["no_diff"] = left_out.get(finding.id)
+    audit.report["certificates"] = lifetimes.of(audit.cluster)
+    audit.report["request_path"] = request_path.of(audit.cluster, faults)

@@ -1,0 +1,142 @@
+"""From log summaries to ranked diagnoses. docs/logs.md explains them, and docs/formats.md lists their fields."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+from ...module_utils._formats.addresses import parse_target
+from ...module_utils._logs import times
+from .._judging import Judgement
+from .._model.cluster import Cluster
+from .._snapshot import Snapshot
+from .._words import listing
+from . import sightings, tallies
+from .sightings import Sighting
+from .signatures import SIGNATURES, Depth, Signature
+from .weighing import CLEARED, CONFIRMED, Scales
+
+Diagnosis = dict[str, Any]
+
+FAULTS = ("confirmed", "suspected")
+#: A new cluster's first member campaigns until the second has started, and a learner takes a moment to catch up.
+_PASSING_SECONDS = 30
+_FEWEST_ELECTIONS = 3
+_MOST_UNMATCHED = 10
+_LEADERLESS = ("etcd-elections", "etcd-no-leader")
+
+
+def diagnose(snapshot: Snapshot, cluster: Cluster, judgement: Judgement) -> dict[str, Any]:
+    """The part of a report that comes from logs."""
+    logs, scales = sightings.logs_of(snapshot, cluster), Scales(cluster, judgement)
+    seen = sightings.of(cluster, logs)
+    diagnoses = [_diagnosis(SIGNATURES[name], seen, cluster, scales) for name in seen]
+    roots = {finding.id for finding in judgement.findings if not finding.caused_by}
+    return {
+        "diagnoses": _ranked(diagnoses, seen, roots),
+        "unmatched_errors": _unmatched(cluster, logs),
+        "logs": [tallies.of_log(log) for log in logs],
+    }
+
+
+def _diagnosis(signature: Signature, every: dict[str, list[Sighting]], cluster: Cluster, scales: Scales) -> Diagnosis:
+    seen = every[signature.id]
+    ended = signature.id in _LEADERLESS and _has_leader_since(seen, every.get("etcd-leader-elected", []))
+    routine = signature.depth is Depth.ROUTINE or _is_passing(signature, seen, ended=ended)
+    candidates = [] if routine else [scales.weigh(signature, rule, seen) for rule in signature.candidates]
+    states = {candidate.state for candidate in candidates}
+    status = "confirmed" if CONFIRMED in states else "cleared" if states == {CLEARED} else "suspected"
+    tally, meaning = tallies.of(cluster, seen), signature.meaning
+    if "etcd-no-quorum" in signature.candidates and not routine and (peers := _lost_peers(cluster, every)):
+        meaning += f" Its peers at {listing(peers)} cannot be reached."
+    stopped = ended or tally["stopped"]
+    # A confirmed one counts through its finding, and a few lines on a live host are no fault.
+    enough = tally["count"] >= cluster.limits.log_frequent_lines or not all(one.log.live for one in seen)
+    return {
+        "signature": signature.id,
+        "title": signature.title,
+        "meaning": meaning,
+        "status": "harmless" if routine else status if candidates else "consequence",
+        "harmless": routine or signature.harmless,
+        **tally,
+        "stopped": stopped,
+        "affects_verdict": bool(candidates) and status == "suspected" and not stopped and enough,
+        "causes": [candidate.rule for candidate in candidates if candidate.state != CLEARED],
+        "confirmed": [candidate.rule for candidate in candidates if candidate.state == CONFIRMED],
+        "candidates": [asdict(candidate) for candidate in candidates],
+        "follows": None,
+        "baseline": None,
+    }
+
+
+def _last(seen: list[Sighting]) -> float:
+    return max((one.spells[-1][1] for one in seen if one.spells), default=0)
+
+
+def _has_leader_since(leaderless: list[Sighting], elected: list[Sighting]) -> bool:
+    return 0 < _last(leaderless) <= _last(elected)
+
+
+def _is_passing(signature: Signature, seen: list[Sighting], *, ended: bool) -> bool:
+    """Whether it is what healthy clusters print for a moment."""
+    spells = times.merged([spell for one in seen for spell in one.spells])
+    brief = len(spells) < _FEWEST_ELECTIONS and all(end - start <= _PASSING_SECONDS for start, end, _ in spells)
+    if signature.id == "etcd-learner-behind":
+        return brief and not any("error execution phase" in one.sample for one in seen)
+    few = signature.id == "etcd-elections" and max(one.count for one in seen) < _FEWEST_ELECTIONS
+    return brief and (ended or few)
+
+
+def _lost_peers(cluster: Cluster, every: dict[str, list[Sighting]]) -> list[str]:
+    peers = every.get("etcd-peer-unreachable", [])
+    addresses = [seen.address for seen in [one for one in peers if not one.stopped] or peers if seen.address]
+    machines = [(address, cluster.directory.find(parse_target(address).host)) for address in sorted(addresses)]
+    return [f"{address} ({host.name})" if host and host.name else address for address, host in machines]
+
+
+def _overlap(cause: list[Sighting], effect: list[Sighting]) -> bool:
+    """With the effect's latest spell. Lines with no time may be from any time."""
+    mine, theirs = (times.merged([spell for seen in side for spell in seen.spells]) for side in (cause, effect))
+    near = (a[0] <= b[1] + _PASSING_SECONDS and b[0] <= a[1] + times.GAP for a in mine for b in theirs[-1:])
+    return not mine or not theirs or any(near)
+
+
+def _ranked(diagnoses: list[Diagnosis], seen: dict[str, list[Sighting]], roots: set[str]) -> list[Diagnosis]:
+    """Faults first, and among them the nearest to the cause. How loud a line is counts last."""
+
+    def depth(diagnosis: Diagnosis) -> Depth:
+        return Depth.ROUTINE if diagnosis["status"] == "harmless" else SIGNATURES[diagnosis["signature"]].depth
+
+    def nearness(diagnosis: Diagnosis) -> tuple[Any, ...]:
+        name = diagnosis["signature"]
+        return depth(diagnosis), diagnosis["harmless"], not diagnosis["confirmed"], list(SIGNATURES).index(name)
+
+    ordered = sorted(diagnoses, key=nearness)
+    for effect in ordered:
+        own_cause = any(not roots.isdisjoint(candidate["findings"]) for candidate in effect["candidates"])
+        causes = (
+            cause["signature"]
+            for cause in sorted(ordered, key=lambda cause: bool(cause["stopped"]))
+            if cause["status"] in FAULTS and depth(cause) < depth(effect) < Depth.ROUTINE
+            if SIGNATURES[cause["signature"]].leads_to <= depth(effect)
+            if _overlap(seen[cause["signature"]], seen[effect["signature"]])
+        )
+        effect["follows"] = None if own_cause or effect["status"] == "cleared" else next(causes, None)
+    lasting = Counter(effect["follows"] for effect in ordered if not effect["stopped"])
+
+    def tier(diagnosis: Diagnosis) -> tuple[bool, ...]:
+        over = bool(diagnosis["stopped"]) and not lasting[diagnosis["signature"]]
+        return diagnosis["status"] == "harmless", diagnosis["status"] not in FAULTS, over
+
+    return sorted(ordered, key=tier)
+
+
+def _unmatched(cluster: Cluster, logs: list[sightings.Log]) -> list[dict[str, Any]]:
+    alike: dict[tuple[str | None, str], list[Sighting]] = {}
+    for log in logs:
+        for group in log.summary["errors"]:
+            alike.setdefault((group["program"], group["kind"]), []).append(sightings.sighting(cluster, log, group))
+    frequent = [seen for seen in alike.values() if sum(one.count for one in seen) >= cluster.limits.log_frequent_lines]
+    frequent.sort(key=lambda seen: -sum(one.count for one in seen))
+    return [tallies.of(cluster, seen) for seen in frequent[:_MOST_UNMATCHED]]

@@ -1,0 +1,153 @@
+"""The groups of lines in a snapshot's log summaries, each given its host and its final signature."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from ...module_utils._formats.addresses import canonical, parse_target
+from ...module_utils._formats.program import API_SERVER, ETCD
+from ...module_utils._logs.times import Spell
+from .._model.cluster import Cluster
+from .._snapshot import Snapshot
+from .signatures import SIGNATURES, Signature
+
+#: Seconds of silence after which lines have stopped: at least this, and five of their usual pauses. A client backs
+#: off for up to a minute, and the kubelet for five.
+_QUIET, _QUIET_IF_RARE, _QUIET_IF_FATAL = 60, 120, 360
+_BY_STATUS = {
+    "400": "check-plaintext",
+    "401": "check-rejected",
+    "403": "check-rejected",
+    "500": "check-not-ready",
+    "503": "check-not-ready",
+}
+_API_POOL = re.compile(r"api|master|control|6443", re.IGNORECASE)
+_OTHER_POOL = re.compile(r"web|www|http|ingress|router|apps?(?![a-z])|worker|machine.?config|sql|redis", re.IGNORECASE)
+
+
+@dataclass
+class Log:
+    path: str
+    host: str | None
+    summary: dict[str, Any]
+    #: Up to when its silence means something.
+    end: float | None
+
+    @property
+    def live(self) -> bool:
+        return "read_at" in self.summary
+
+
+@dataclass
+class Sighting:
+    log: Log
+    host: str | None
+    program: str | None
+    count: int
+    spells: list[Spell]
+    sample: str
+    address: str | None = None
+    detail: str | None = None
+    fatal: bool = False
+
+    @property
+    def interval(self) -> float | None:
+        """Seconds between two lines, as of late."""
+        for start, end, count in reversed(self.spells):
+            if count > 2 and end > start:
+                return (end - start) / (count - 1)
+        timed = sum(spell[2] for spell in self.spells)
+        return (self.spells[-1][1] - self.spells[0][0]) / (timed - 1) or None if timed > 2 else None
+
+    @property
+    def stopped(self) -> bool | None:
+        if not self.spells or self.log.end is None:
+            return None
+        least = _QUIET_IF_FATAL if self.fatal else _QUIET if self.interval else _QUIET_IF_RARE
+        return self.log.end - self.spells[-1][1] > max(least, 5 * (self.interval or 0))
+
+
+def logs_of(snapshot: Snapshot, cluster: Cluster) -> list[Log]:
+    found = [
+        Log(summary["path"], host.name, summary, summary["read_at"])
+        for host in cluster.hosts
+        for summary in host.evidence.get("logs", [])
+    ]
+    ends: dict[str, float] = {}
+    for summary in snapshot.get("logs", []):
+        ends[_series(summary)] = max(ends.get(_series(summary), 0), summary["last"] or 0)
+    for summary in snapshot.get("logs", []):
+        folders = summary["path"].split("/")[:-1]
+        host = summary["host"] or next(filter(None, (_known(cluster, folder) for folder in folders)), None)
+        found.append(Log(summary["path"], host, summary, ends[_series(summary)] or None))
+    return found
+
+
+def _series(summary: dict[str, Any]) -> str:
+    """A container's next attempt, and the file after a rotation, go on where a log ends."""
+    folder, name = posixpath.split(summary["path"])
+    return posixpath.join(folder, re.sub(r"^\d+(?=\.log)|(?:[.-]\d[\d-]*)?(?:\.gz)?$", "", name))
+
+
+def _known(cluster: Cluster, name: str) -> str | None:
+    host = cluster.directory.find(canonical(name))
+    return host.name if host else None
+
+
+def sighting(cluster: Cluster, log: Log, group: dict[str, Any]) -> Sighting:
+    """A line that a host's own journal holds is that host's, whatever name it goes by there."""
+    named = None if log.live or not group["host"] else _known(cluster, group["host"]) or group["host"]
+    facts = {name: group.get(name) for name in ("program", "count", "spells", "sample", "address", "detail")}
+    return Sighting(log, named or log.host, **facts)  # type: ignore[arg-type]
+
+
+def of(cluster: Cluster, logs: list[Log]) -> dict[str, list[Sighting]]:
+    found: dict[str, list[Sighting]] = {}
+    for signature, seen in _all(cluster, logs):
+        seen.fatal = signature.fatal
+        found.setdefault(signature.id, []).append(seen)
+    for name, every in found.items():
+        given = [seen for seen in every if not seen.log.live]
+        found[name] = [s for s in every if not (s.log.live and any(_same_lines(s, other) for other in given))]
+    return found
+
+
+def _all(cluster: Cluster, logs: list[Log]) -> Iterator[tuple[Signature, Sighting]]:
+    for log in logs:
+        for group in log.summary["groups"]:
+            seen = sighting(cluster, log, group)
+            # A snapshot from a later version can hold a signature that this one does not know.
+            if signature := SIGNATURES.get(_refined(cluster, group["signature"], seen)):
+                yield signature, seen
+
+
+def _same_lines(live: Sighting, given: Sighting) -> bool:
+    """Whether a log that was given with a snapshot holds what the audit had counted already."""
+    alike = (live.address, live.detail) == (given.address, given.detail) and given.host in (None, live.host)
+    timed = alike and live.spells and given.spells
+    return bool(timed and live.spells[0][0] <= given.spells[-1][1] + 1 and given.spells[0][0] <= live.spells[-1][1] + 1)
+
+
+def _refined(cluster: Cluster, name: str, seen: Sighting) -> str:
+    port = parse_target(seen.address or "").port
+    if name.startswith("handshake-") and seen.address and seen.program not in (None, API_SERVER, "bootkube"):
+        return "etcd-plain-client" if (name, seen.program) == ("handshake-not-tls", ETCD) else "handshake-elsewhere"
+    if name == "name-not-covered":
+        return {10250: "kubelet-name-not-covered", 2380: "peer-name-mismatch"}.get(port or 0, name)
+    if name == "unknown-authority" and port == 2380 and seen.program != ETCD and "rafthttp" not in seen.sample:
+        return "client-on-peer-port"
+    if name in ("check-status", "backend-down", "no-backend") and not port and not _is_api_pool(cluster, seen):
+        return "other-backend"
+    return _BY_STATUS.get(seen.detail or "", "other-backend") if name == "check-status" else name
+
+
+def _is_api_pool(cluster: Cluster, seen: Sighting) -> bool:
+    pool = (seen.address or "").partition("/")[0]
+    for proxy in cluster.proxies:
+        if any(listener.pool == pool for listener in proxy.config.listeners):
+            return any(balancer.listener.pool == pool for balancer in cluster.balancers)
+    return bool(_API_POOL.search(pool)) or not _OTHER_POOL.search(pool)

@@ -1,0 +1,106 @@
+"""Confirming or clearing a signature's candidates against what is known of the cluster."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+
+from ...module_utils._formats.addresses import canonical
+from .._findings import Finding
+from .._judging import Judgement
+from .._model.balancers import Balancer
+from .._model.cluster import Cluster
+from .._rules.base import Fault
+from .._words import duration
+from .sightings import Sighting
+from .signatures import Signature
+
+CONFIRMED, OPEN, CLEARED = "confirmed", "open", "cleared"
+#: States that come and go. That one holds now says nothing about lines that have stopped.
+_PASSING = ("api-not-ready", "lb-backend-down", "lb-not-running", "etcd-no-quorum", "etcd-member-unhealthy")
+_CHECKS = {
+    "lb-check-tcp": "checks by TCP",
+    "lb-check-ssl-hello": "checks with ssl-hello-chk",
+    "lb-check-plaintext": "checks in plain HTTP",
+    "lb-proxy-protocol": "sends a PROXY header",
+}
+#: HAProxy waits its interval after each check, and may spread its checks.
+_RATE_TOLERANCE = 0.25
+
+
+@dataclass
+class Candidate:
+    rule: str
+    state: str
+    #: What confirms or clears it; or, while it is open, what would.
+    evidence: str
+    findings: list[str] = field(default_factory=list)
+
+
+class Scales:
+    def __init__(self, cluster: Cluster, judgement: Judgement) -> None:
+        self._cluster, self._judgement = cluster, judgement
+        self._faults: dict[str, list[tuple[Finding, Fault]]] = {}
+        for pair in judgement.faults:
+            self._faults.setdefault(pair[0].rule, []).append(pair)
+
+    def weigh(self, signature: Signature, rule: str, sightings: list[Sighting]) -> Candidate:
+        going = [seen for seen in sightings if not seen.stopped]
+        faults = self._faults.get(rule, []) if going or rule not in _PASSING else []
+        by_source = rule in _CHECKS and signature.id.startswith("handshake-")
+        if by_source:
+            proofs = [(finding, self._source_proof(rule, fault, going or sightings)) for finding, fault in faults]
+        else:
+            proofs = [(finding, _proof(signature, finding, going or sightings)) for finding, _ in faults]
+        if held := [(finding, proof) for finding, proof in proofs if proof]:
+            evidence = "; ".join(list(dict.fromkeys(proof for _, proof in held))[:3])
+            return Candidate(rule, CONFIRMED, evidence, [finding.id for finding, _ in held])
+        if not self._would_show(rule, sightings):
+            return Candidate(rule, OPEN, signature.candidates[rule])
+        if not going and self._cluster.live:
+            return Candidate(rule, CLEARED, "the lines have stopped, and the audit finds nothing that explains them")
+        strangers = by_source and not all(self._machine_is_read(seen) for seen in going)
+        if rule in signature.elusive or (strangers and (faults or self._cluster.live or rule == "lb-check-tcp")):
+            return Candidate(rule, OPEN, f"{signature.candidates[rule]}. What was read does not show it")
+        return Candidate(rule, CLEARED, "it is found only for something else" if faults else "checked, and not found")
+
+    def _would_show(self, rule: str, sightings: list[Sighting]) -> bool:
+        """Files may be any part of a cluster. Only a load balancer's configuration is taken to be the whole of it."""
+        cluster = self._cluster
+        if any(fnmatchcase(rule, entry.rule) for entry in self._judgement.not_checked):
+            return False
+        if not cluster.live:
+            return rule.startswith("lb-")
+        return not any(seen.spells and seen.spells[0][0] > cluster.now.timestamp() + 60 for seen in sightings)
+
+    def _machine_is_read(self, seen: Sighting) -> bool:
+        machine = self._cluster.directory.find(canonical(seen.address or "?"))
+        return bool(machine and machine.live)
+
+    def _source_proof(self, rule: str, fault: Fault, sightings: list[Sighting]) -> str | None:
+        """By the address. Where the load balancer's own is not known, by the rate."""
+        balancers = [fault.about] if isinstance(fault.about, Balancer) else self._cluster.balancers_on(fault.host)
+        checks = [backend.check for balancer in balancers for backend in balancer.listener.active if backend.check]
+        every = next((check.interval.value for check in checks if check.interval), None)
+        does = _CHECKS[rule] + (f" every {duration(every)}" if every and rule != "lb-proxy-protocol" else "")
+        for seen in sorted((seen for seen in sightings if seen.address), key=lambda seen: -seen.count):
+            address = canonical(seen.address or "")
+            vip = self._cluster.vip_at(address)
+            machine = self._cluster.directory.find(address, self._cluster.directory.find(seen.host or "?"))
+            in_step = every and seen.interval and abs(seen.interval / every - 1) <= _RATE_TOLERANCE
+            rate = ", which is this rate" if in_step else ""
+            if machine is fault.host or (vip and any(carrier.host is fault.host for carrier in vip.carriers)):
+                return f"{address} is {fault.host}, and {fault.host} {does}{rate}"
+            if in_step and fault.host and not fault.host.addresses and not (machine and machine.live):
+                return f"{fault.host} {does}{rate} from {address}"
+        return None
+
+
+def _proof(signature: Signature, finding: Finding, sightings: list[Sighting]) -> str | None:
+    text = f"{finding.message} {finding.actual} {finding.expected}".lower()
+    for seen in sightings:
+        here = not signature.local or None in (seen.host, finding.host) or seen.host == finding.host
+        if here and not (signature.named and seen.detail and seen.detail.lower() not in text):
+            root = f", which follows from {finding.caused_by}" if finding.caused_by else ""
+            return (f"on {finding.host}, " if finding.host else "") + finding.message + root
+    return None

@@ -1,0 +1,196 @@
+"""A report as people read it: like things joined, and sentences. The terminal, Markdown and HTML share this."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from .._findings import SEVERITIES, Entry, Report
+from .._words import count, duration, listing
+
+ANSWERS = {True: "yes", False: "NO", None: "unknown"}
+_MOST_ALIKE = 6
+
+
+class Row(NamedTuple):
+    """Of the table of hosts that can be lost."""
+
+    names: list[str]
+    roles: str
+    survives: bool | None
+    notes: tuple[str, ...]
+
+    @property
+    def name(self) -> str:
+        return self.names[0] + (f" and {len(self.names) - 1} more" if self.names[1:] else "")
+
+
+@dataclass
+class Group:
+    """The same fault on several hosts, and what follows from it."""
+
+    findings: list[Entry] = field(default_factory=list)
+    consequences: list[Entry] = field(default_factory=list)
+
+    @property
+    def first(self) -> Entry:
+        return self.findings[0]
+
+    @property
+    def hosts(self) -> list[str]:
+        return [finding["host"] for finding in self.findings if finding["host"]]
+
+    @property
+    def place(self) -> str:
+        return ":".join(str(part) for part in (self.first["file"], self.first["line"]) if part)
+
+    @property
+    def effects(self) -> str:
+        hosts: dict[str, list[str]] = defaultdict(list)
+        for finding in self.consequences:
+            hosts[finding["rule"]] += [finding["host"]] if finding["host"] else []
+        return "; ".join(f"{rule} on {listing(names, 3)}" if names else rule for rule, names in hosts.items())
+
+
+def printable(text: str) -> str:
+    """Text from hosts must not move the cursor, colour the screen, turn the direction or start a line of its own."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def with_code(text: str) -> list[tuple[str, bool]]:
+    """The parts of a sentence, and whether each stood in backticks."""
+    parts = re.split(r"(?<!`)`([^`]+)`(?!`)", printable(text))
+    return [(part, bool(index % 2)) for index, part in enumerate(parts) if part]
+
+
+def counts(report: Report) -> str:
+    return ", ".join(f"{report['counts'][severity]} {severity}" for severity in SEVERITIES)
+
+
+def survival_rows(report: Report) -> list[Row]:
+    survival = report["survivability"]
+    alike: dict[tuple[str, bool | None, tuple[str, ...]], list[str]] = defaultdict(list)
+    for name, entry in survival["hosts"].items():
+        risks = [f"risk: at a {risk['event']} of {risk['process']}, {risk['effect']}" for risk in entry["risks"]]
+        roles = ", ".join(report["hosts"][name]["roles"]) or "-"
+        alike[roles, entry["survives"], tuple(dict.fromkeys([*_reasons(entry), *risks]))].append(name)
+    for zone, entry in survival["zones"].items():
+        alike["zone", entry["survives"], tuple(_reasons(entry))].append(zone)
+    rows = [
+        Row(some, *key)
+        for key, names in alike.items()
+        for some in ([names] if len(names) > _MOST_ALIKE else [[name] for name in names])
+    ]
+    return sorted(rows, key=lambda row: (row.roles == "zone", row.roles in ("worker", "-"), row.name))
+
+
+def _reasons(entry: Entry) -> list[str]:
+    return entry["because"][:2] or ([f"missing: {listing(entry['missing'], limit=2)}"] if entry["missing"] else [])
+
+
+def tolerance(report: Report) -> str:
+    survival = report["survivability"]
+    if not survival["hosts"]:
+        return f"Not known. Missing: {listing(survival['missing'])}."
+    if survival["serving"] is False:
+        return "The API does not serve every client now."
+    if survival["tolerates"] is None:
+        return "How many hosts can be lost together is not known."
+    sets = listing((" + ".join(hosts) for hosts in survival["smallest_failures"]), conjunction="or")
+    assumes = f" This assumes that {listing(survival['assumes'])}." if survival["assumes"] else ""
+    return f"Tolerates the loss of {count(survival['tolerates'], 'host')}. Too much: {sets}.{assumes}"
+
+
+def groups(report: Report, *, folded: bool = True) -> list[Group]:
+    """Causes before consequences, and waived findings last. If `folded`, a consequence has no group of its own."""
+    by_id = {finding["id"]: finding for finding in report["findings"]}
+    found: dict[tuple[Any, ...], Group] = defaultdict(Group)
+    consequences: dict[str, list[Entry]] = defaultdict(list)
+    for finding in report["findings"]:
+        cause = by_id.get(finding["cause_id"])
+        follows = bool(cause and (finding["waived"] or not cause["waived"]))
+        if follows:
+            consequences[finding["cause_id"]].append(finding)
+        if not (follows and folded):
+            keys = ("rule", "severity", "file", "line", "message", "waived", "baseline", "caused_by")
+            found[tuple(finding[key] for key in keys)].findings.append(finding)
+    for group in found.values():
+        group.consequences = [effect for finding in group.findings for effect in consequences[finding["id"]]]
+    return sorted(found.values(), key=lambda group: (bool(group.first["waived"]), bool(group.first["caused_by"])))
+
+
+def gaps(report: Report, *, incomplete: bool) -> list[tuple[list[str], str]]:
+    """What was not checked: the rules, and the reason with the hosts that it holds for."""
+    entries: dict[str, list[Entry]] = defaultdict(list)
+    for entry in report["not_checked"]:
+        if entry["incomplete"] == incomplete:
+            entries[entry["reason"]].append(entry)
+    found = []
+    for reason, alike in entries.items():
+        hosts = [entry["host"] for entry in alike if entry["host"]]
+        rules = list(dict.fromkeys(entry["rule"] for entry in alike))
+        found.append((rules, f"{listing(hosts, 4)}: {reason}" if hosts else reason))
+    return found
+
+
+def notes(report: Report) -> list[str]:
+    found = []
+    for waiver in report["waivers"]:
+        subject = f"The waiver for {waiver['rule']}" + (f" on {waiver['host']}" if waiver["host"] else "")
+        if waiver["state"] != "applied":
+            expired = waiver["state"] == "expired"
+            found.append(f"{subject} expired on {waiver['until'][:10]}." if expired else f"{subject} matches nothing.")
+    if strangers := [entry["path"] for entry in report["inputs"] if entry["status"] == "unrecognised"]:
+        found.append(f"Not recognised: {listing(strangers)}")
+    return found
+
+
+def changes(report: Report) -> str:
+    """Since the baseline."""
+    if not (baseline := report["baseline"]):
+        return ""
+    unseen = f", {len(baseline['not_checked'])} not checked again" if baseline["not_checked"] else ""
+    numbers = f"{baseline['new']} new, {len(baseline['fixed'])} fixed, {baseline['unchanged']} unchanged{unseen}"
+    return f"Since {when(baseline['judged_at'])}: {numbers}."
+
+
+def when(stamp: str) -> str:
+    return stamp.replace("T", " ").replace("Z", " UTC")
+
+
+def matters(diagnosis: Entry) -> bool:
+    """Whether a short summary shows it: it has a cause to offer, or it goes on and is not routine."""
+    return bool(diagnosis["causes"]) or (diagnosis["status"] != "harmless" and not diagnosis["stopped"])
+
+
+def extent(tally: Entry) -> str:
+    """Of a diagnosis or an unmatched error: how many lines, where, when and how often."""
+    parts = [f"{tally['count']:,} line{'s' * (tally['count'] != 1)}"]
+    parts[0] += f" from {listing(tally['programs'], 3)}" if tally["programs"] else ""
+    parts[0] += f" on {listing(tally['hosts'], 4)}" if tally["hosts"] else ""
+    if first := tally["first"]:
+        last = when(tally["last"]).removeprefix(first[:10]).strip()
+        parts.append(f"at {when(first)}" if first == tally["last"] else f"{when(first)[:-4]} to {last}")
+    if rate := tally["per_minute"]:
+        parts.append(f"{rate:,.0f} a minute" if rate >= 2 else f"one every {duration(60 / rate)}")
+    return ", ".join(parts) + (". It has stopped." if tally["stopped"] else ".")
+
+
+def sources(tally: Entry) -> str:
+    def one(source: Entry) -> str:
+        every = source["interval"] and f"every {duration(source['interval'])}"
+        known = ", ".join(filter(None, [source["host"], every]))
+        return f"{source['address']} ({known})" if known else str(source["address"])
+
+    return listing(map(one, tally["sources"]), 4) if tally["sources"] else ""
+
+
+def logs_read(report: Report) -> str:
+    if not (logs := report["logs"]):
+        return "No log was read."
+    size = sum(log["bytes"] for log in logs)
+    amount = f"{size / 2**20:,.1f} MiB" if size >= 2**20 else f"{size / 2**10:,.1f} KiB"
+    since = min((log["since"] for log in logs if log["since"]), default=None)
+    return f"Read {amount} of {count(len(logs), 'log')}" + (f", for the time since {when(since)}." if since else ".")

@@ -1,0 +1,94 @@
+"""junit.xml: a test case for each finding and each gap, and one for each rule that passed."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+from xml.etree import ElementTree as ET
+
+from .. import _policy
+from .._findings import CRITICAL, WARNING, Entry, Report
+from .._rules import catalog
+from . import digest
+from .digest import printable
+
+_COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+class _Case(NamedTuple):
+    rule: str
+    subject: str = ""
+    #: failure, error or skipped. Otherwise it passed, and its text is output.
+    outcome: str = ""
+    message: str = ""
+    text: tuple[str, ...] = ()
+    kind: str = ""
+
+
+def render(report: Report) -> str:
+    findings: dict[str, list[Entry]] = defaultdict(list)
+    for finding in report["findings"]:
+        findings[finding["rule"]].append(finding)
+    suites = {
+        area: [case for rule in rules for case in _of_rule(report, rule.id, findings[rule.id])]
+        for area, rules in catalog.AREAS.items()
+    }
+    suites["Logs"] = [_of_diagnosis(report, diagnosis) for diagnosis in report["diagnoses"]]
+    suites["Evidence"] = [
+        _Case(entry["rule"], entry["host"] or "", "error", entry["reason"], kind="incomplete")
+        for entry in report["not_checked"]
+        if entry["incomplete"]
+    ]
+    root = ET.Element("testsuites", name="quorate.k8s")
+    root.extend(_suite(name, cases, report["judged_at"]) for name, cases in suites.items() if cases)
+    for name in ("tests", *_COUNTED):
+        root.set(name, str(sum(int(suite.attrib[name]) for suite in root)))
+    ET.indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{ET.tostring(root, encoding="unicode")}\n'
+
+
+def _failing(report: Report) -> tuple[str, ...]:
+    """With `never` the exit status says nothing, so this file has to."""
+    return (CRITICAL,) if report["fail_on"] == CRITICAL else (CRITICAL, WARNING)
+
+
+def _of_rule(report: Report, rule: str, findings: list[Entry]) -> Iterator[_Case]:
+    for finding in findings:
+        grave, excused = finding["severity"] in _failing(report), _policy.is_excused(report, finding)
+        outcome = "skipped" if excused else "failure" if grave else ""
+        lead = f"waived ({finding['waived']}): " if finding["waived"] else "in the baseline: " if excused else ""
+        place = ":".join(str(part) for part in (finding["file"], finding["line"]) if part)
+        keys = ("severity", "message", "expected", "actual", "why", "remedy", "caused_by")
+        text = (*filter(None, [place]), *(f"{key}: {finding[key]}" for key in keys if finding[key]))
+        subject = " ".join(filter(None, [finding["host"], finding["file"]]))
+        yield _Case(rule, subject, outcome, lead + finding["message"], text, finding["severity"])
+    if not findings:
+        gap = next((entry["reason"] for entry in report["not_checked"] if fnmatchcase(rule, entry["rule"])), None)
+        yield _Case(rule, outcome="skipped", message=f"not checked: {gap}") if gap else _Case(rule)
+
+
+def _of_diagnosis(report: Report, diagnosis: Entry) -> _Case:
+    fails = diagnosis["affects_verdict"] and WARNING in _failing(report) and not _policy.is_excused(report, diagnosis)
+    weighed = (f"{c['rule']}, {c['state']}: {c['evidence']}" for c in diagnosis["candidates"])
+    text = (f"{diagnosis['status']}: {diagnosis['meaning']}", digest.extent(diagnosis), *weighed, diagnosis["sample"])
+    return _Case(diagnosis["signature"], "", "failure" if fails else "", diagnosis["title"], text, WARNING)
+
+
+def _suite(name: str, cases: list[_Case], at: str) -> ET.Element:
+    numbers = {key: str(sum(case.outcome == outcome for case in cases)) for key, outcome in _COUNTED.items()}
+    suite = ET.Element("testsuite", {"name": name, "tests": str(len(cases)), **numbers, "time": "0"}, timestamp=at[:-1])
+    taken: dict[str, int] = defaultdict(int)
+    for case in cases:
+        title = printable(f"{case.rule} {case.subject}".strip())
+        taken[title] += 1  # CI systems keep only one of several cases of one name
+        title += f" ({taken[title]})" if taken[title] > 1 else ""
+        element = ET.SubElement(suite, "testcase", classname=f"quorate.{name}", name=title, time="0")
+        text = "\n".join(map(printable, case.text))
+        if case.outcome:
+            kind = {"type": case.kind} if case.outcome != "skipped" else {}
+            ET.SubElement(element, case.outcome, kind, message=printable(case.message)).text = text
+        elif text:
+            ET.SubElement(element, "system-out").text = text
+    return suite

@@ -1,0 +1,85 @@
+"""metrics.prom, for node_exporter's textfile collector. What is not known has no sample, never a 0."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+
+from .._findings import SEVERITIES, VERDICTS, Report
+from .._snapshot import seconds
+from .digest import printable
+
+Sample = tuple[Mapping[str, object], float | None]
+
+
+def render(report: Report) -> str:
+    return "".join(line + "\n" for name, text, samples in _families(report) for line in _family(name, text, samples))
+
+
+def _families(report: Report) -> Iterator[tuple[str, str, Iterable[Sample]]]:
+    survival, counted = report["survivability"], [finding for finding in report["findings"] if not finding["waived"]]
+    causes = Counter((f["rule"], f["severity"], f["host"]) for f in counted if not f["caused_by"])
+    new = Counter(finding["severity"] for finding in counted if finding["baseline"] == "new")
+    yield "audit_timestamp_seconds", "When the evidence was collected.", [({}, seconds(report["judged_at"]))]
+    yield "verdict", "1 for the verdict of the audit.", [({"verdict": v}, v == report["verdict"]) for v in VERDICTS]
+    yield "findings", "Findings that are not waived.", [({"severity": s}, report["counts"][s]) for s in SEVERITIES]
+    yield "findings_waived", "Findings that are waived.", [({}, len(report["findings"]) - len(counted))]
+    yield (
+        "findings_new",
+        "Findings that are not waived and not in the baseline.",
+        [({"severity": severity}, new[severity]) for severity in SEVERITIES if report["baseline"]],
+    )
+    yield (
+        "causes",
+        "Findings that are not waived and follow from no other.",
+        [(dict(zip(("rule", "severity", "host"), key)), number) for key, number in causes.items()],
+    )
+    yield (
+        "evidence_gaps",
+        "Hosts, files and probes that could not be read.",
+        [({}, sum(entry["incomplete"] for entry in report["not_checked"]))],
+    )
+    yield "api_serving", "1 if the API serves every client.", [({}, survival["serving"])]
+    yield "tolerated_host_losses", "How many hosts can be lost together.", [({}, survival["tolerates"])]
+    yield "host_read", "1 if the host was read.", [({"host": n}, h["read"]) for n, h in report["hosts"].items()]
+    yield (
+        "host_can_be_lost",
+        "1 if the API serves every client without the host.",
+        [({"host": name}, host["survives"]) for name, host in survival["hosts"].items()],
+    )
+    yield (
+        "certificate_expiry_timestamp_seconds",
+        "When a certificate ends. One that several hosts have has no host.",
+        [
+            (
+                {
+                    "host": None if c["hosts"][1:] else "".join(c["hosts"]),
+                    **{k: c[k] for k in ("role", "name", "file")},
+                },
+                seconds(c["not_after"]),
+            )
+            for c in report["certificates"]
+        ],
+    )
+    yield (
+        "log_lines",
+        "Lines of a signature that has not stopped, in the logs that were read.",
+        [({k: d[k] for k in ("signature", "status")}, d["count"]) for d in report["diagnoses"] if not d["stopped"]],
+    )
+
+
+def _family(name: str, text: str, samples: Iterable[Sample]) -> Iterator[str]:
+    """One repeated series makes the collector drop the file. The first stands: of certificates, the earliest."""
+    values: dict[str, float] = {}
+    for labels, value in samples:
+        pairs = ",".join(f'{label}="{_escaped(str(content))}"' for label, content in labels.items() if content)
+        if value is not None:
+            values.setdefault(f"{{{pairs}}}" if pairs else "", value)
+    if values:
+        yield f"# HELP quorate_{name} {text}"
+        yield f"# TYPE quorate_{name} gauge"
+        yield from (f"quorate_{name}{series} {value:.0f}" for series, value in values.items())
+
+
+def _escaped(text: str) -> str:
+    return printable(text).replace("\\", "\\\\").replace('"', '\\"')

@@ -42,7 +42,7 @@ class _Lines:
                 return self._head("I", "kubelet.go:2545") + f'"SyncLoop (PLEG): event for pod" pod="shop/{pod}"'
         return self._head("I", "httplog.go:132") + (
             f'"HTTP" verb="GET" URI="/api/v1/namespaces/shop/pods/{pod}" latency="{number(10**5) / 1000}ms" '
-            f'audit-ID="{self.chance.getrandbits(128):032x}" srcIP="192.0.2.{number(250)}:{number(32768, 61000)}" resp=200'
+            f'audit-ID="{self.chance.getrandbits(128):032x}" srcIP="192.0.2.{number(250)}:{number(32768, 61000)}"'
         )
 
     def error(self) -> str:

@@ -24,6 +24,8 @@ class Layout(NamedTuple):
     template: bytes | None
     #: The host, the syslog tag, the container, the process id, the address and the detail.
     fields: Callable[[bytes], tuple[bytes, ...]]
+    #: Those of them in which lines of this shape can differ.
+    varying: Callable[[bytes], object]
     time: Callable[[bytes], bytes]
 
 
@@ -41,9 +43,11 @@ def of(line: bytes) -> Layout | None:
     header = headers.header(line)
     spans = [header.span(name) if header else (0, 0) for name in ("host", "tag", "container", "pid")]
     spans += match.spans if match else [(0, 0)] * 2
-    fields = itemgetter(*(slice(*span) for span in spans))
+    places = [slice(*span) for span in spans]
+    varying = [place for place in places if b"0" in line[place].translate(SHAPE)] or [slice(0)]
     kind = template(line) if error else None
-    return Layout(match.wording if match else None, kind, fields, itemgetter(headers.time_at(line)))
+    getters = itemgetter(*places), itemgetter(*varying), itemgetter(headers.time_at(line))
+    return Layout(match.wording if match else None, kind, *getters)
 
 
 def template(line: bytes) -> bytes:

@@ -12,7 +12,10 @@ _NAMES = (
     "|etcd|haproxy|nginx|keepalived"
 )
 #: These run several programs, or pass their output on.
-_HOSTS = r"hyperkube|docker|containerd|conmon|podman|k3s|k0s|rke2|microk8s|minikube|openshift|origin|(?:ba)?sh$|[0-9a-f]{12}$"
+_HOSTS = (
+    r"hyperkube|docker|containerd|conmon|podman|k3s|k0s|rke2|microk8s|minikube|openshift|origin"
+    r"|(?:ba)?sh$|[0-9a-f]{12}$"
+)
 #: Source files that only one of the two has.
 _FILES = {
     "kubelet": r"kubelet\w*|kuberuntime_\w+|pod_workers|eviction_manager|operation_generator|container_manager\w*",

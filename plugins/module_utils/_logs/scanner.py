@@ -22,15 +22,18 @@ Summary = dict[str, Any]
 #: Sizes at which the remembered shapes are forgotten, and the waiting lines are counted. A line costs 100 bytes more.
 _SHAPES_BYTES = 24 * 2**20
 _WAITING_BYTES = 16 * 2**20
+_LONGEST_KEPT = 8192
 _MOST_GROUPS = 64
 _MOST_TEMPLATES = 2000
 _MOST_ERRORS = 10
 
 
-@dataclass
+@dataclass(eq=False)
 class _Tally:
+    #: The newest, and its time.
     line: bytes
     needle: bytes = b""
+    at: float = 0
     count: int = 0
     spells: list[Spell] = field(default_factory=list)
 
@@ -97,10 +100,11 @@ class Scanner:
 
     def _note_times(self, block: bytes) -> None:
         """The log's own first and last time tell whether an error went on to its end."""
-        ends = [*block[:4096].split(b"\n")[:2], *block[-4096:].split(b"\n")[-3:]]
-        found = [self._calendar.read(line[headers.time_at(line)]) for line in ends if headers.header(line)]
-        known = [*self._times, *filter(None, found)]
-        self._times = [min(known), max(known)] if known else []
+        ends = [reversed(block[-8192:].split(b"\n"))] + [iter(block[:8192].split(b"\n"))] * (not self._times)
+        for lines in ends:
+            moments = (self._calendar.read(line[headers.time_at(line)]) for line in lines if headers.header(line))
+            if moment := next(filter(None, moments), None):
+                self._times = [min([moment, *self._times]), max([moment, *self._times])]
 
     def _sift(self, block: bytes) -> None:
         shapes = block.translate(SHAPE).split(b"\n")
@@ -139,19 +143,26 @@ class Scanner:
         return records
 
     def _count(self) -> None:
+        stamps: dict[tuple[_Tally, bytes], list[bytes]] = defaultdict(list)  # only those of one format can be sorted
         for shape, lines in self._waiting.items():
-            layout, alike = self._layouts[shape], defaultdict[tuple[bytes, ...], list[bytes]](list)
-            _collect(alike, map(layout.fields, lines), lines)
-            for fields, same in alike.items():
-                spells = list(self._calendar.spells(sorted(map(layout.time, same)), self._since))
-                if spells and (tally := self._tally(layout, fields, same[0])):
-                    tally.add(spells)
+            layout, alike = self._layouts[shape], defaultdict[object, list[bytes]](list)
+            _collect(alike, map(layout.varying, lines), lines)
+            for same in alike.values():
+                newest = max(same[0], same[-1], key=layout.time)
+                at = self._calendar.read(layout.time(newest)) or 0
+                if not 0 < at < self._since and (tally := self._tally(layout, newest)):
+                    stamps[tally, layout.time(shape)] += map(layout.time, same)
+                    if at > tally.at and len(newest) <= _LONGEST_KEPT:
+                        tally.line, tally.at = newest, at
+        for (tally, _), of_one_format in stamps.items():
+            tally.add(list(self._calendar.spells(sorted(of_one_format), self._since)))
         self._waiting.clear()
         self._waiting_size = 0
         if self._shapes_size > _SHAPES_BYTES:
             self._quiet, self._layouts, self._shapes_size = set(), {}, 0
 
-    def _tally(self, layout: Layout, fields: tuple[bytes, ...], line: bytes) -> _Tally | None:
+    def _tally(self, layout: Layout, line: bytes) -> _Tally | None:
+        fields = layout.fields(line)
         host, tag, address, detail = map(samples.field, (fields[0], fields[1] or fields[2], *fields[4:]))
         program = programs.by_tag(tag or "") or self._program or self._guess(fields[3])
         signature = layout.wording and wordings.settle(layout.wording.signature, address or "", program)
@@ -168,7 +179,7 @@ class Scanner:
         if len(self._errors) >= _MOST_TEMPLATES:
             self._errors = dict(sorted(self._errors.items(), key=lambda item: -item[1].count)[: _MOST_TEMPLATES // 2])
         kind = host, program, layout.template
-        return self._errors.get(kind) or self._errors.setdefault(kind, _Tally(line[:8192]))
+        return self._errors.get(kind) or self._errors.setdefault(kind, _Tally(line[:_LONGEST_KEPT]))
 
     def _guess(self, pid: bytes) -> str | None:
         if not self._programs:

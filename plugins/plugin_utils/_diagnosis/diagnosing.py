@@ -22,6 +22,7 @@ Diagnosis = dict[str, Any]
 FAULTS = ("confirmed", "suspected")
 #: A new cluster's first member campaigns until the second has started, and a learner takes a moment to catch up.
 _PASSING_SECONDS = 30
+_LASTING_SECONDS = 120
 _FEWEST_ELECTIONS = 3
 _MOST_UNMATCHED = 10
 _LEADERLESS = ("etcd-elections", "etcd-no-leader")
@@ -51,8 +52,6 @@ def _diagnosis(signature: Signature, every: dict[str, list[Sighting]], cluster: 
     if "etcd-no-quorum" in signature.candidates and not routine and (peers := _lost_peers(cluster, every)):
         meaning += f" Its peers at {listing(peers)} cannot be reached."
     stopped = ended or tally["stopped"]
-    # A confirmed one counts through its finding, and a few lines on a live host are no fault.
-    enough = tally["count"] >= cluster.limits.log_frequent_lines or not all(one.log.live for one in seen)
     return {
         "signature": signature.id,
         "title": signature.title,
@@ -61,13 +60,21 @@ def _diagnosis(signature: Signature, every: dict[str, list[Sighting]], cluster: 
         "harmless": routine or signature.harmless,
         **tally,
         "stopped": stopped,
-        "affects_verdict": bool(candidates) and status == "suspected" and not stopped and enough,
+        "affects_verdict": bool(candidates) and status == "suspected" and not stopped and _persists(cluster, seen),
         "causes": [candidate.rule for candidate in candidates if candidate.state != CLEARED],
         "confirmed": [candidate.rule for candidate in candidates if candidate.state == CONFIRMED],
         "candidates": [asdict(candidate) for candidate in candidates],
         "follows": None,
         "baseline": None,
     }
+
+
+def _persists(cluster: Cluster, seen: list[Sighting]) -> bool:
+    """Someone who hands in a log has a reason. On a live host, a few lines or the burst of a restart are no fault."""
+    going = [one for one in seen if not one.stopped]
+    spells, fewest = times.merged([spell for one in going for spell in one.spells]), cluster.limits.log_frequent_lines
+    steady = any(end - start >= _LASTING_SECONDS and count >= fewest for start, end, count in spells[-1:])
+    return steady or len(spells) >= fewest or not all(one.log.live for one in going)
 
 
 def _last(seen: list[Sighting]) -> float:
@@ -103,7 +110,7 @@ def _overlap(cause: list[Sighting], effect: list[Sighting]) -> bool:
 
 
 def _ranked(diagnoses: list[Diagnosis], seen: dict[str, list[Sighting]], roots: set[str]) -> list[Diagnosis]:
-    """Faults first, and among them the nearest to the cause. How loud a line is counts last."""
+    """Faults first: those that a root cause confirms, then the nearest to a cause. Loudness does not count."""
 
     def depth(diagnosis: Diagnosis) -> Depth:
         return Depth.ROUTINE if diagnosis["status"] == "harmless" else SIGNATURES[diagnosis["signature"]].depth
@@ -113,8 +120,8 @@ def _ranked(diagnoses: list[Diagnosis], seen: dict[str, list[Sighting]], roots: 
         return depth(diagnosis), diagnosis["harmless"], not diagnosis["confirmed"], list(SIGNATURES).index(name)
 
     ordered = sorted(diagnoses, key=nearness)
+    proven = {d["signature"] for d in ordered for c in d["candidates"] if not roots.isdisjoint(c["findings"])}
     for effect in ordered:
-        own_cause = any(not roots.isdisjoint(candidate["findings"]) for candidate in effect["candidates"])
         causes = (
             cause["signature"]
             for cause in sorted(ordered, key=lambda cause: bool(cause["stopped"]))
@@ -122,12 +129,15 @@ def _ranked(diagnoses: list[Diagnosis], seen: dict[str, list[Sighting]], roots: 
             if SIGNATURES[cause["signature"]].leads_to <= depth(effect)
             if _overlap(seen[cause["signature"]], seen[effect["signature"]])
         )
-        effect["follows"] = None if own_cause or effect["status"] == "cleared" else next(causes, None)
+        effect["follows"] = (
+            None if effect["signature"] in proven or effect["status"] == "cleared" else next(causes, None)
+        )
     lasting = Counter(effect["follows"] for effect in ordered if not effect["stopped"])
 
     def tier(diagnosis: Diagnosis) -> tuple[bool, ...]:
         over = bool(diagnosis["stopped"]) and not lasting[diagnosis["signature"]]
-        return diagnosis["status"] == "harmless", diagnosis["status"] not in FAULTS, over
+        unproven = diagnosis["signature"] not in proven or diagnosis["harmless"]
+        return diagnosis["status"] == "harmless", diagnosis["status"] not in FAULTS, over, unproven
 
     return sorted(ordered, key=tier)
 

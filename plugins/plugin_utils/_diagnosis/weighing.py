@@ -26,6 +26,7 @@ _CHECKS = {
 }
 #: HAProxy waits its interval after each check, and may spread its checks.
 _RATE_TOLERANCE = 0.25
+_OVER = "the lines have stopped, and no finding explains them"
 
 
 @dataclass
@@ -55,10 +56,12 @@ class Scales:
         if held := [(finding, proof) for finding, proof in proofs if proof]:
             evidence = "; ".join(list(dict.fromkeys(proof for _, proof in held))[:3])
             return Candidate(rule, CONFIRMED, evidence, [finding.id for finding, _ in held])
+        if not going and all(seen.log.live for seen in sightings):
+            return Candidate(rule, CLEARED, _OVER)
         if not self._would_show(rule, sightings):
             return Candidate(rule, OPEN, signature.candidates[rule])
         if not going and self._cluster.live:
-            return Candidate(rule, CLEARED, "the lines have stopped, and the audit finds nothing that explains them")
+            return Candidate(rule, CLEARED, _OVER)
         strangers = by_source and not all(self._machine_is_read(seen) for seen in going)
         if rule in signature.elusive or (strangers and (faults or self._cluster.live or rule == "lb-check-tcp")):
             return Candidate(rule, OPEN, f"{signature.candidates[rule]}. What was read does not show it")

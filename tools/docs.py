@@ -7,4 +7,6 @@ from pathlib import Path
 from ansible_collections.quorate.k8s.plugins.plugin_utils._reports import reference
 
 if __name__ == "__main__":
-    (Path(__file__).parent.parent / "docs/rules.md").write_text(reference.render())
+    docs = Path(__file__).parent.parent / "docs"
+    (docs / "rules.md").write_text(reference.render())
+    (docs / "signatures.md").write_text(reference.render_signatures())

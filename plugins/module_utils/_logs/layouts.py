@@ -24,9 +24,10 @@ class Layout(NamedTuple):
     template: bytes | None
     #: The host, the syslog tag, the container, the process id, the address and the detail.
     fields: Callable[[bytes], tuple[bytes, ...]]
-    #: Those of them in which lines of this shape can differ.
-    varying: Callable[[bytes], object]
+    #: The offsets in those at which lines of this shape can differ.
+    columns: list[int]
     time: Callable[[bytes], bytes]
+    before_time: Callable[[bytes], bytes]
 
 
 @cache
@@ -43,11 +44,11 @@ def of(line: bytes) -> Layout | None:
     header = headers.header(line)
     spans = [header.span(name) if header else (0, 0) for name in ("host", "tag", "container", "pid")]
     spans += match.spans if match else [(0, 0)] * 2
-    places = [slice(*span) for span in spans]
-    varying = [place for place in places if b"0" in line[place].translate(SHAPE)] or [slice(0)]
+    shape, time = line.translate(SHAPE), headers.time_at(line)
+    columns = [at for span in spans for at in range(*span) if shape[at] == ord("0")]
     kind = template(line) if error else None
-    getters = itemgetter(*places), itemgetter(*varying), itemgetter(headers.time_at(line))
-    return Layout(match.wording if match else None, kind, *getters)
+    fields, before_time = itemgetter(*(slice(*span) for span in spans)), itemgetter(slice(time.start))
+    return Layout(match.wording if match else None, kind, fields, columns, itemgetter(time), before_time)
 
 
 def template(line: bytes) -> bytes:

@@ -9,7 +9,8 @@ from __future__ import annotations
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import compress
+from io import BytesIO
+from itertools import compress, islice
 from typing import Any, TypeVar
 
 from . import blocks, headers, layouts, programs, samples, times, wordings
@@ -23,6 +24,8 @@ Summary = dict[str, Any]
 _SHAPES_BYTES = 24 * 2**20
 _WAITING_BYTES = 16 * 2**20
 _LONGEST_KEPT = 8192
+#: Lines in each `times.GAP`, from which they are dense.
+_DENSE = 64
 _MOST_GROUPS = 64
 _MOST_TEMPLATES = 2000
 _MOST_ERRORS = 10
@@ -60,6 +63,19 @@ def _collect(groups: defaultdict[K, list[bytes]], keys: Iterable[K], lines: Iter
     deque(map(list.append, map(groups.__getitem__, keys), lines), maxlen=0)
 
 
+def _by_fields(layout: Layout, lines: list[bytes]) -> Iterable[list[bytes]]:
+    """Lines of one shape have one length. Joined, they are a table, and a column is one slice."""
+    if len(lines) == 1 or not layout.columns:
+        return [lines]
+    table, width = b"".join(lines), len(lines[0])
+    columns = [column for at in layout.columns if (column := table[at::width]).lstrip(column[:1])]
+    if not columns:
+        return [lines]
+    groups: defaultdict[object, list[bytes]] = defaultdict(list)
+    _collect(groups, zip(*columns) if columns[1:] else columns[0], lines)
+    return groups.values()
+
+
 class Scanner:
     """Of one log. `program` is for lines that name none, and lines from before `since` are not counted."""
 
@@ -72,6 +88,7 @@ class Scanner:
         self._layouts: dict[bytes, Layout] = {}
         self._waiting: defaultdict[bytes, list[bytes]] = defaultdict(list)
         self._shapes_size = self._waiting_size = 0
+        self._mostly_wanted = False
         self._programs: dict[bytes, str | None] = {}
         self._groups: dict[tuple[str | None, ...], _Tally] = {}
         self._per_signature: Counter[str] = Counter()
@@ -107,24 +124,32 @@ class Scanner:
                 self._times = [min([moment, *self._times]), max([moment, *self._times])]
 
     def _sift(self, block: bytes) -> None:
-        shapes = block.translate(SHAPE).split(b"\n")
-        distinct = set(shapes)
-        wanted = distinct - self._quiet
+        """Put the lines that may matter in waiting. Where most do, it is faster to take all and drop the rest."""
+        block += b"\n"
+        shapes = BytesIO(block.translate(SHAPE)).readlines()  # several times as fast as split()
+        total, size, known = len(shapes), len(block), len(self._waiting)
+        lines: Iterable[bytes] = BytesIO(block)
+        if not self._mostly_wanted:
+            keep = list(map(self._wanted(set(shapes)).__contains__, shapes))
+            shapes, lines = list(compress(shapes, keep)), compress(lines, keep)
+            size = sum(map(len, shapes))
+        _collect(self._waiting, shapes, lines)
+        new = set(islice(reversed(self._waiting), len(self._waiting) - known))
+        wanted = self._wanted(new) if self._mostly_wanted else new
+        kept = len(shapes) - sum(len(self._waiting.pop(shape)) for shape in new - wanted)
+        self._waiting_size += size + 100 * kept
+        self._mostly_wanted = kept > 0.8 * total
+        if records := self._learn(wanted.difference(self._layouts)):
+            self._sift(b"\n".join(records))
+
+    def _wanted(self, shapes: set[bytes]) -> set[bytes]:
+        wanted = shapes - self._quiet
         if fresh := wanted.difference(self._layouts):
-            self._shapes_size += len(fresh) * (len(block) // len(shapes) + 100)
+            self._shapes_size += sum(map(len, fresh)) + 100 * len(fresh)
             dull = fresh - layouts.sieve().pick(fresh)
             self._quiet |= dull
             wanted -= dull
-        if not wanted:
-            return
-        lines = block.split(b"\n")
-        if len(wanted) < len(distinct):
-            keep = list(map(wanted.__contains__, shapes))
-            shapes, lines = list(compress(shapes, keep)), list(compress(lines, keep))
-        _collect(self._waiting, shapes, lines)
-        self._waiting_size += sum(map(len, lines)) + 100 * len(lines)
-        if records := self._learn(wanted.difference(self._layouts)):
-            self._sift(b"\n".join(records))
+        return wanted
 
     def _learn(self, shapes: set[bytes]) -> list[bytes]:
         """Work out new shapes' layouts. Returns the records of the lines that hold several."""
@@ -132,7 +157,7 @@ class Scanner:
         for shape in shapes:
             lines = self._waiting[shape]
             if cuts := headers.starts(lines[0]):
-                records += [line[a:b] for line in lines for a, b in zip([0, *cuts], [*cuts, None])]
+                records += [line[a:b] for line in lines for a, b in zip([0, *cuts], [*cuts, -1])]
             elif layout := layouts.of(lines[0]):
                 self._layouts[shape] = layout
                 self._shapes_size += 800
@@ -143,19 +168,26 @@ class Scanner:
         return records
 
     def _count(self) -> None:
-        stamps: dict[tuple[_Tally, bytes], list[bytes]] = defaultdict(list)  # only those of one format can be sorted
+        # Sparse lines are first joined with their tally's others, as each pause costs a look at two timestamps.
+        sparse: dict[tuple[_Tally, bytes], list[bytes]] = defaultdict(list)
         for shape, lines in self._waiting.items():
-            layout, alike = self._layouts[shape], defaultdict[object, list[bytes]](list)
-            _collect(alike, map(layout.varying, lines), lines)
-            for same in alike.values():
-                newest = max(same[0], same[-1], key=layout.time)
-                at = self._calendar.read(layout.time(newest)) or 0
-                if not 0 < at < self._since and (tally := self._tally(layout, newest)):
-                    stamps[tally, layout.time(shape)] += map(layout.time, same)
-                    if at > tally.at and len(newest) <= _LONGEST_KEPT:
-                        tally.line, tally.at = newest, at
-        for (tally, _), of_one_format in stamps.items():
-            tally.add(list(self._calendar.spells(sorted(of_one_format), self._since)))
+            layout = self._layouts[shape]
+            for same in _by_fields(layout, lines):
+                same.sort()
+                if layout.before_time(same[0]) != layout.before_time(same[-1]):
+                    same.sort(key=layout.time)
+                end = self._calendar.read(layout.time(same[-1])) or 0
+                if 0 < end < self._since or not (tally := self._tally(layout, same[-1])):
+                    continue
+                if end > tally.at and len(shape) <= _LONGEST_KEPT:
+                    tally.line, tally.at = same[-1], end
+                start = self._calendar.read(layout.time(same[0])) if len(same) > _DENSE else None
+                if start and abs(end - start) / times.GAP * _DENSE < len(same):
+                    tally.add(list(self._calendar.spells(same, self._since, layout.time)))
+                else:
+                    sparse[tally, layout.time(shape)] += map(layout.time, same)
+        for (tally, _), stamps in sparse.items():
+            tally.add(list(self._calendar.spells(sorted(stamps), self._since)))
         self._waiting.clear()
         self._waiting_size = 0
         if self._shapes_size > _SHAPES_BYTES:

@@ -32,7 +32,8 @@ class Sieve:
         self._words = frozenset(self._by_word)
 
     def pick(self, lines: Iterable[bytes]) -> set[bytes]:
-        text = b"\n".join([b"", *lines, b"\0" * _WORD])
+        """Each line ends in a line feed."""
+        text = b"".join([*lines, b"\n" * _WORD])
         words = self._words.intersection(memoryview(text)[: len(text) // _WORD * _WORD].cast("Q"))
         picked: set[bytes] = set()
         for needle in self._short.union(*(self._by_word[word] for word in words)):
@@ -50,6 +51,6 @@ def _search(pattern: re.Pattern[bytes], text: bytes, start: int) -> int:
 def _lines(text: bytes, find: Callable[[int], int]) -> Iterator[bytes]:
     at = find(0)
     while at >= 0:
-        end = text.find(b"\n", at)
+        end = text.find(b"\n", at) + 1
         yield text[text.rfind(b"\n", 0, at) + 1 : end]
         at = find(end)

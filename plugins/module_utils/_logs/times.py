@@ -5,7 +5,8 @@ from __future__ import annotations
 import calendar
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
 
 #: The start, the end, and the number of lines. Lines no further apart than GAP seconds are of one spell.
 Spell = list[float]
@@ -48,14 +49,16 @@ class Calendar:
         match = _EPOCH.fullmatch(text.replace(b".", b""))
         return float(match[1] + b"." + match[2]) if match else None
 
-    def spells(self, stamps: Sequence[bytes], since: float = 0) -> Iterator[Spell]:
-        """Of sorted timestamps in one format. Only the ends of a dense stretch are read. No time is given as 0."""
-        stretches = [(0, len(stamps) - 1)]
+    def spells(
+        self, lines: Sequence[bytes], since: float = 0, stamp: Callable[[bytes], bytes] = bytes
+    ) -> Iterator[Spell]:
+        """Of lines sorted by stamps of one format. Only the ends of a dense stretch are read. No time is given as 0."""
+        stretches, read = [(0, len(lines) - 1)], lru_cache(maxsize=64)(self.read)
         while stretches:
             low, high = stretches.pop()
-            start = self.read(stamps[low]) or 0
-            end = start if stamps[low] == stamps[high] else self.read(stamps[high]) or 0
-            if stamps[low] == stamps[high] or (start and 0 <= end - start <= GAP and not start < since <= end):
+            first, last = stamp(lines[low]), stamp(lines[high])
+            start, end = read(first) or 0, read(last) or 0
+            if first == last or (start and 0 <= end - start <= GAP and not start < since <= end):
                 if not 0 < end < since:
                     yield [start, end, high - low + 1]
             elif not 0 < start <= end < since:

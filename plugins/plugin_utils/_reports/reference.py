@@ -1,10 +1,11 @@
-"""docs/rules.md, made from the rules themselves."""
+"""docs/rules.md and docs/signatures.md, made from the rules and the signatures themselves."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import fields
 
+from .._diagnosis.signatures import SIGNATURES, Depth
 from .._repair.catalog import FIXES
 from .._rules import catalog
 from .._rules.base import Rule
@@ -19,10 +20,33 @@ _INTRODUCTION = """\
 is more likely or longer than it need be. **Info** never affects the verdict. Rule ids are stable.
 Names in `snake_case` are [thresholds](#thresholds).
 """
+_OF_SIGNATURES = """\
+# Log signatures
+
+<!-- Generated from plugins/plugin_utils/_diagnosis/signatures.py by `make docs`. Edit that, not this page. -->
+
+Each stands for several wordings, and its id is stable. [The diagnosis](logs.md) ranks them in this order."""
+_DEPTHS = {
+    Depth.CAUSE: "Lines that name a fault",
+    Depth.ETCD: "Trouble in etcd",
+    Depth.CLIENT: "What clients and load balancers see",
+    Depth.CONSEQUENCE: "Consequences",
+    Depth.ROUTINE: "Routine",
+}
 
 
 def render() -> str:
     return "\n".join(_lines()) + "\n"
+
+
+def render_signatures() -> str:
+    lines = [_OF_SIGNATURES]
+    for depth, title in _DEPTHS.items():
+        lines += [f"\n## {title}\n", "| The log says | It means | The cause is |", "|---|---|---|"]
+        for signature in (signature for signature in SIGNATURES.values() if signature.depth is depth):
+            causes = "<br>".join(f"[{rule}](rules.md#{rule}), if {sign}" for rule, sign in signature.candidates.items())
+            lines.append(f"| **{signature.title}**<br>`{signature.id}` | {signature.meaning} | {causes} |")
+    return "\n".join(lines) + "\n"
 
 
 def _lines() -> Iterator[str]:

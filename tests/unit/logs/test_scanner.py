@@ -169,7 +169,9 @@ def test_a_sample_keeps_what_is_no_secret():
 )
 def test_the_sieve_finds_what_a_search_does(needles, data):
     text = st.binary(max_size=20).map(lambda raw: raw.replace(b"\n", b""))
-    lines = data.draw(st.lists(st.tuples(text, st.sampled_from([b"", *needles]), text).map(b"".join)))
+    lines = data.draw(
+        st.lists(st.tuples(text, st.sampled_from([b"", *needles]), text).map(lambda parts: b"".join(parts) + b"\n"))
+    )
     assert Sieve(needles, []).pick(lines) == {line for line in lines if any(needle in line for needle in needles)}
 
 

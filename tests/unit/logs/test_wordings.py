@@ -1,9 +1,12 @@
 """Each signature in the words of several releases, and the lines that only look like one."""
 
+from pathlib import Path
+
 import pytest
 
 from plugins.module_utils._logs import wordings
 from plugins.plugin_utils._diagnosis.signatures import SIGNATURES
+from plugins.plugin_utils._reports import reference
 from plugins.plugin_utils._rules import catalog
 from tests.support.logs import HANDSHAKE, LIST, SNI, WRAPPERS, capnslog, diagnose, klog, syslog, zap
 
@@ -184,6 +187,12 @@ def test_a_wording_in_every_wrapper(signature, line):
 @pytest.mark.parametrize("line", LOOKALIKES)
 def test_a_line_that_only_looks_like_one(line):
     assert diagnose([line] * 9)["diagnoses"] == []
+
+
+def test_the_reference_is_current():
+    assert (Path(__file__).parents[3] / "docs/signatures.md").read_text() == reference.render_signatures(), (
+        "run make docs"
+    )
 
 
 def test_every_signature_has_an_example_and_names_real_rules():

@@ -19,6 +19,7 @@ build_ignore:
   - lab
   - molecule
   - pyproject.toml
+  - quorate-backups
   - quorate-report
   - requirements-dev.txt
   - tests

@@ -4,7 +4,8 @@ import pytest
 import testinfra
 
 from lab import faults, lifecycle, playbooks
-from lab.topology import INVENTORY
+from lab.machines import Machine
+from lab.topology import INVENTORY, SPARE
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -18,6 +19,14 @@ def inject():
     """Inject faults by name. They are undone after the test, which also checks that the cluster recovers."""
     yield lambda *specs: [faults.inject(spec) for spec in specs]
     faults.undo()
+
+
+@pytest.fixture
+def spare():
+    machine = Machine(SPARE)
+    machine.boot()
+    yield machine
+    lifecycle.discard(machine)
 
 
 @pytest.fixture

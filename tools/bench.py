@@ -109,7 +109,10 @@ def logs_against_grep(folder: Path) -> bool:
         large_logs.write(small, 10**8, error_share)
         large_logs.write(large, 10**9, error_share)
         with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-            rounds = [(_grep(large, *GREPPED)[0], *pool.map(_scan, [small, large], 1)) for _ in range(ROUNDS)]
+            rounds = [
+                (_grep(large, *GREPPED)[0], pool.apply(_scan, [small]), pool.apply(_scan, [large]))
+                for _ in range(ROUNDS)
+            ]
         grep, tenth, whole = map(statistics.median, zip(*((g, a[0], b[0]) for g, a, b in rounds)))
         if {scan[2] for _, _, scan in rounds} != {_grep(large, GREPPED[0])[1]}:
             raise LabError("the scan and grep do not count the same handshake errors")

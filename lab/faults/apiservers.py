@@ -112,13 +112,11 @@ def endpoint_is_cp1(journal: Journal) -> None:
     journal.run("cp1", swap.format(ENDPOINT, own), undo=swap.format(own, ENDPOINT))
 
 
-@fault
-def encryption_keys_differ(journal: Journal) -> None:
-    """Secrets are encrypted at rest, and cp3 has another key under the same name."""
+def _encrypt_secrets(journal: Journal, odd_host: str = "") -> None:
     journal.needs_reset()
     shared, odd = (base64.b64encode(os.urandom(32)).decode() for _ in range(2))
     for host in CONTROL_PLANE:
-        provider = f"{{aescbc: {{keys: [{{name: one, secret: '{odd if host == 'cp3' else shared}'}}]}}}}"
+        provider = f"{{aescbc: {{keys: [{{name: one, secret: '{odd if host == odd_host else shared}'}}]}}}}"
         text = "apiVersion: apiserver.config.k8s.io/v1\nkind: EncryptionConfiguration\nresources:\n"
         journal.write(
             host,
@@ -126,3 +124,15 @@ def encryption_keys_differ(journal: Journal) -> None:
             f"{text}- resources: [secrets]\n  providers: [{provider}, {{identity: {{}}}}]\n",
         )
         journal.add_flags(host, API, f"--encryption-provider-config={PKI}/encryption.yaml")
+
+
+@fault
+def encrypted_secrets(journal: Journal) -> None:
+    """Not a fault by itself: Secrets are encrypted at rest."""
+    _encrypt_secrets(journal)
+
+
+@fault
+def encryption_keys_differ(journal: Journal) -> None:
+    """Secrets are encrypted at rest, and cp3 has another key under the same name."""
+    _encrypt_secrets(journal, "cp3")

@@ -60,3 +60,9 @@ def endpoint_blocked(journal: Journal) -> None:
     """The worker's firewall drops what it sends to the VIP."""
     table = f"table ip lab {{ chain out {{ type filter hook output priority 0; ip daddr {VIP} drop; }}; }}"
     journal.run(WORKER, f"nft '{table}'", undo="nft delete table ip lab")
+
+
+@fault
+def needs_reset(journal: Journal) -> None:
+    """Nothing by itself: undoing boots the saved disks, whatever was done by hand meanwhile."""
+    journal.needs_reset()

@@ -24,7 +24,7 @@ class ActionModule(HostAction):
         result = self.reach("control_plane_info", options, task_vars, "evidence", seconds)
         evidence = dict(result.get("evidence", result))
         evidence.update(call={"started": started, "finished": time.time()}, address=str(args["address"]))
-        if args["zone"]:
+        if args.get("zone"):
             evidence["zone"] = str(args["zone"])
         spool.put(host, evidence)
         return {"changed": False, "read": "error" not in evidence}

@@ -10,7 +10,7 @@ from . import _baseline, _judging, _waivers
 from ._diagnosis import diagnosing
 from ._errors import QuorateError
 from ._findings import CRITICAL, REPORT_KIND, REPORT_SCHEMA, SEVERITIES, WARNING, NotChecked, Report
-from ._model import building
+from ._model import building, candidates
 from ._model.cluster import Cluster
 from ._rules import catalog
 from ._settings import Settings
@@ -30,7 +30,8 @@ def evaluate(snapshot: Snapshot, settings: Settings) -> Audit:
         cluster = building.build(snapshot, settings.thresholds)
     except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
         raise QuorateError(f"the snapshot is damaged: its evidence has an unexpected shape ({error!r})") from error
-    judgement = _judging.judge(cluster, catalog.RULES.values())
+    rules = catalog.PREFLIGHT if candidates.of(cluster) else catalog.AUDIT
+    judgement = _judging.judge(cluster, rules)
     _require_control_plane(cluster)
     for entry in snapshot.get("inputs", []):
         if entry["status"] == "unreadable":
@@ -51,6 +52,7 @@ def evaluate(snapshot: Snapshot, settings: Settings) -> Audit:
         "counts": {severity: counts[severity] for severity in SEVERITIES},
         "hosts": {host.name: {"roles": cluster.roles(host), "read": host.read} for host in cluster.hosts if host.name},
         "survivability": survivability,
+        "rules": [rule.id for rule in rules],
         "findings": [asdict(finding) for finding in judgement.findings],
         **from_logs,
         "not_checked": [vars(entry) for entry in judgement.not_checked],
@@ -83,7 +85,7 @@ def _require_control_plane(cluster: Cluster) -> None:
         not host.read or host.evidence.get("gaps") or any("problem" in file for file in host.files.records.values())
         for host in cluster.hosts
     )
-    if cluster.live and not (cluster.apiservers or cluster.etcd.members or unsure):
+    if cluster.live and not (cluster.apiservers or cluster.etcd.members or candidates.of(cluster) or unsure):
         raise QuorateError(
             f"there is no control plane in this inventory: no kube-apiserver or etcd runs or is configured on "
             f"{listing(cluster.hosts)}. Check the inventory and quorate_hosts."

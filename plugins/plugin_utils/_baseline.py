@@ -88,6 +88,8 @@ def _is_worse(finding: Entry, old: Entry) -> bool:
 
 def _was_looked_for(old: Entry, report: Report) -> bool:
     """A finding is not fixed by its host being unreachable, or left out."""
+    if old["rule"] not in report["rules"]:
+        return False
     if old["host"] and not report["hosts"].get(old["host"], {}).get("read"):
         return False
     gaps = (entry for entry in report["not_checked"] if not old["host"] or entry["host"] in (None, old["host"]))

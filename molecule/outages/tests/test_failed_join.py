@@ -2,11 +2,10 @@
 
 import pytest
 
-from lab import cluster, lifecycle, playbooks, symptoms
+from lab import cluster, playbooks, symptoms
 from lab.cluster import ETCDCTL, FIRST
 from lab.faults.certificates import NODE_PAIRS
 from lab.faults.journal import PKI
-from lab.machines import Machine
 from lab.topology import SPARE
 
 
@@ -30,14 +29,6 @@ def test_copied_pki_stays_hidden_until_a_restart(inject, on, diagnosed):
     audit = playbooks.audit()
     assert audit.findings("etcd-member-unhealthy", "cp2")[0]["caused_by"] == "cert-copied", audit.output
     assert diagnosed(audit, "cert-copied")["signature"] == "peer-name-mismatch"
-
-
-@pytest.fixture
-def spare():
-    machine = Machine(SPARE)
-    machine.boot()
-    yield machine
-    lifecycle.discard(machine)
 
 
 @pytest.mark.soak

@@ -1,4 +1,4 @@
-"""One HTTP request or TLS handshake, and exactly how it went.
+"""An HTTP request or TLS handshake, and exactly how it went.
 
 Servers are not verified here. A wrong certificate is something to record and judge, not a reason to go
 blind, and nothing secret is sent: the only credential ever used is a client certificate.
@@ -12,6 +12,7 @@ import os
 import socket
 import ssl
 import tempfile
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
@@ -98,26 +99,43 @@ class Client:
     def handshake(self) -> Reply:
         return self._exchange("", "", None, {})
 
+    def lines(self, path: str) -> Iterator[bytes]:
+        """The answer to an empty POST, as it arrives. Raises OSError if the server fails."""
+        try:
+            with closing(http.client.HTTPConnection(self.target.host, self.target.port, self.timeout)) as connection:
+                self._connect(connection)
+                connection.request("POST", path, "{}", {"User-Agent": "quorate.k8s"})
+                response = connection.getresponse()
+                if response.status != http.client.OK:
+                    raise OSError(0, f"{path} gave HTTP {response.status}")
+                yield from iter(partial(response.readline, _CHUNK * _MAX_CHUNKS), b"")
+        except http.client.HTTPException:
+            raise OSError(0, f"the answer to {path} was cut off") from None
+
+    def _connect(self, connection: http.client.HTTPConnection) -> str | None:
+        """Returns the server's certificate."""
+        connection.connect()
+        if not self.tls:
+            return None
+        connection.sock = self.tls.wrap_socket(connection.sock, server_hostname=self.server_name or self.target.host)
+        return pem.encode(connection.sock.getpeercert(binary_form=True) or b"")
+
     def _exchange(self, method: str, path: str, body: str | None, headers: dict[str, str]) -> Reply:
         reply = Reply()
         try:
             with closing(http.client.HTTPConnection(self.target.host, self.target.port, self.timeout)) as connection:
-                connection.connect()
-                if self.tls:
-                    name = self.server_name or self.target.host
-                    connection.sock = secure = self.tls.wrap_socket(connection.sock, server_hostname=name)
-                    reply.certificate = pem.encode(secure.getpeercert(binary_form=True) or b"")
+                reply.certificate = self._connect(connection)
                 if method:
                     connection.request(method, path, body, {"User-Agent": "quorate.k8s", **headers})
                     response = connection.getresponse()
                     reply.body = b"".join(islice(iter(partial(response.read, _CHUNK), b""), _MAX_CHUNKS))
                     reply.status = response.status
         except (OSError, http.client.HTTPException, ValueError) as error:
-            reply.error, reply.detail = _classify(error, self.timeout)
+            reply.error, reply.detail = classify(error, self.timeout)
         return reply
 
 
-def _classify(error: Exception, timeout: float) -> tuple[str, str]:
+def classify(error: Exception, timeout: float) -> tuple[str, str]:
     if isinstance(error, ConnectionRefusedError):
         return "refused", "connection refused"
     if isinstance(error, (socket.timeout, TimeoutError)):

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import ssl
 from typing import Any
 
-from .._formats.addresses import parse_target
+from .._formats.addresses import Target, parse_target
 from .._probes import collect, credentials, etcd, metrics, wire
+from .._probes.discovery import Host
 from .._probes.session import ProbeError
 from . import shaping
 
@@ -22,11 +24,15 @@ def read(
     if client_cert and not identities:
         raise ProbeError(f"cannot load {client_cert} with {client_key}: one is unreadable, or they do not fit")
     seeds = [parse_target(url, 2379) for url in endpoints] if endpoints else etcd.seeds(host)
+    return {**describe(ask(host, seeds, identities)), "not_checked": shaping.not_checked(host)}
+
+
+def ask(host: Host, seeds: list[Target], identities: list[ssl.SSLContext]) -> dict[str, Any]:
+    """Each endpoint's answer, of which at least one has the list of members."""
     if not seeds:
         raise ProbeError(shaping.absent(host, "etcd member, and no API server that names one,"))
     answers = etcd.Survey(host.session, identities, measure_all=True).run(seeds)["endpoints"]
-    listed = next(filter(None, (answer["members"] for answer in answers.values())), None)
-    if not listed:
+    if not any(answer["members"] for answer in answers.values()):
         details = [f"{url}: {answer['detail']}" for url, answer in answers.items()]
         hint = (
             []
@@ -34,6 +40,12 @@ def read(
             else ["no client certificate is readable"]
         )
         raise ProbeError("; ".join(["no etcd endpoint gave its members", *details, *hint, *shaping.not_checked(host)]))
+    return dict(answers)
+
+
+def describe(answers: dict[str, Any]) -> dict[str, Any]:
+    # A member that is cut off has an old list.
+    listed = max(answers.values(), key=lambda answer: (bool(answer["members"]), bool(answer["healthy"])))["members"]
     statuses = [answer["status"] for answer in answers.values() if answer["status"]]
     leader = max(statuses, key=lambda status: (bool(status["leader"]), status["raft_term"]))["leader"]
     members = [_member(entry, answers, leader) for entry in listed]
@@ -51,7 +63,6 @@ def read(
         "alarms": list(alarms.values()),
         "members": members,
         "endpoints": list(answers),
-        "not_checked": shaping.not_checked(host),
     }
 
 

@@ -1,4 +1,4 @@
-"""What an audit and a repair both begin with: checking the variables, and deciding who reads which host."""
+"""What every live run begins with: checking the variables, and deciding who reads which host."""
 
 from __future__ import annotations
 
@@ -24,7 +24,8 @@ class Beginning(ControllerAction):
         for name in ("log_minutes", "log_mib"):
             number(f"quorate_{name}", args.get(name, 0))
         hosts = self._matching(args["hosts"] or self._task.get_play().hosts, task_vars["groups"])
-        report_folder(args)
+        if "report_dir" in args:
+            report_folder(args)
         spool = Spool(Path(tempfile.mkdtemp(prefix="quorate-", dir=constants.DEFAULT_LOCAL_TMP)))
         spool.expect(hosts)
         return {

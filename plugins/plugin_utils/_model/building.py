@@ -11,7 +11,7 @@ from ...module_utils._formats.program import API_SERVER
 from ...module_utils._formats.source import Setting
 from .._snapshot import Snapshot, collected_at
 from .._thresholds import Thresholds
-from . import balancers, clients, etcd, hosts, kubeadm, vips
+from . import balancers, candidates, clients, etcd, hosts, kubeadm, vips
 from .apiservers import ApiServer
 from .cluster import Cluster
 from .hosts import Directory, Host
@@ -21,7 +21,10 @@ _SILENCE = ("timeout", "no-route")
 
 def build(snapshot: Snapshot, limits: Thresholds) -> Cluster:
     live = snapshot["source"] == "live"
-    machines = [hosts.build(key, evidence, live=live) for key, evidence in sorted(snapshot["hosts"].items())]
+    machines = [
+        hosts.build(key, candidates.as_outsider(evidence) if evidence.get("joins") else evidence, live=live)
+        for key, evidence in sorted(snapshot["hosts"].items())
+    ]
     unknowns: list[Any] = []
     all_vips = vips.group([carrier for host in machines for carrier in vips.read_carriers(host, unknowns)])
     floating = {address for vip in all_vips for address in vip.addresses}

@@ -32,7 +32,12 @@ def render(report: Report) -> str:
     for finding in report["findings"]:
         findings[finding["rule"]].append(finding)
     suites = {
-        area: [case for rule in rules for case in _of_rule(report, rule.id, findings[rule.id])]
+        area: [
+            case
+            for rule in rules
+            if rule.id in report["rules"]
+            for case in _of_rule(report, rule.id, findings[rule.id])
+        ]
         for area, rules in catalog.AREAS.items()
     }
     suites["Logs"] = [_of_diagnosis(report, diagnosis) for diagnosis in report["diagnoses"]]

@@ -14,6 +14,8 @@ from . import (
     etcd_settings,
     etcd_storage,
     hosts,
+    join_cluster,
+    join_host,
     keys,
     lb_backends,
     lb_checks,
@@ -32,10 +34,19 @@ _MODULES = {
     "API servers": (api_health, api_etcd, api_settings, manifests),
     "The endpoint": (endpoint,),
     "Hosts": (hosts,),
+    "Joining a node": (join_host, join_cluster),
 }
+#: What also breaks a join, of the audit's rules.
+_ALSO_BEFORE_A_JOIN = """
+    lb-idle-timeout lb-not-passthrough lb-proxy-protocol lb-check-plaintext lb-check-rejected lb-config-invalid
+    lb-not-running vip-holders etcd-no-quorum etcd-member-unhealthy etcd-member-stale etcd-learner-stuck
+    etcd-split-cluster etcd-alarm etcd-peer-url-mismatch etcd-force-new-cluster cert-not-valid cert-ca-differs
+    key-service-account-differs key-encryption-differs endpoint-not-shared host-down host-clock-skew""".split()
 
 AREAS: dict[str, list[Rule]] = {
     area: [value for module in modules for value in vars(module).values() if isinstance(value, Rule)]
     for area, modules in _MODULES.items()
 }
 RULES: dict[str, Rule] = {rule.id: rule for rules in AREAS.values() for rule in rules}
+AUDIT = [rule for rule in RULES.values() if not rule.id.startswith("join-")]
+PREFLIGHT = [rule for rule in RULES.values() if rule not in AUDIT or rule.id in _ALSO_BEFORE_A_JOIN]

@@ -9,6 +9,7 @@ from typing import Any
 
 from .._findings import NotChecked
 from .._judging import Judgement
+from .._model import candidates
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from . import audience
@@ -115,6 +116,8 @@ def assess(cluster: Cluster, judgement: Judgement) -> dict[str, Any]:
     }
     if all(host.loose or not host.listed for host in cluster.hosts):
         return {**blank, "missing": ["which host each file is from: give one folder for each host"]}
+    if candidates.of(cluster) and not candidates.models(cluster):
+        return {**blank, "missing": ["a running control plane"]}
     try:
         return {**blank, **_assess(cluster, judgement)}
     except Exception as error:  # noqa: BLE001 - as for a rule: the findings still stand

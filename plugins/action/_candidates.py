@@ -1,0 +1,23 @@
+"""Private: marks the hosts that are to join, and works out what to ask each host about that."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ..plugin_utils import _preflight
+from ..plugin_utils._ansible.controller_action import ControllerAction
+from ..plugin_utils._spool import Spool
+
+
+class ActionModule(ControllerAction):
+    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        spool = Spool(Path(args["spool"]))
+        hosts = spool.read()
+        for name in _preflight.choose(hosts, args["add"]):
+            hosts[name]["joins"] = True
+            spool.put(name, hosts[name])
+        questions = _preflight.questions(hosts, str(args["config"] or ""))
+        (spool.folder / "questions").write_text(json.dumps(questions))
+        return {"hosts": list(questions)}

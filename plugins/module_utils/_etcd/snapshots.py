@@ -1,0 +1,123 @@
+"""Saving a snapshot of this host's member, and proving that it can be restored."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import IO, Any
+
+from .._changes.base import Context
+from .._edits.draft import RefusedError
+from .._formats import etcd_snapshot
+from .._probes import system
+from .._probes.proxies import SYSTEM_PATH
+from .gateway import Gateway
+
+#: What has to stay free, since the volume may be etcd's own.
+_RESERVE = 256 * 2**20
+
+
+def ensure(context: Context, options: dict[str, Any], *, check: bool) -> dict[str, Any]:
+    path = options["dest"]
+    if os.path.lexists(path) and not options["force"]:
+        with open(path, "rb") as file:
+            sha256 = etcd_snapshot.verified(iter(lambda: file.read(2**20), b""))
+        if not sha256:
+            raise RefusedError(f"{path} exists and is no whole snapshot; force replaces it")
+        return {"changed": False, "dest": path, "size": os.path.getsize(path), "sha256": sha256}
+    gateway = Gateway(context)
+    tool = rehearse(
+        gateway, os.path.dirname(path) or ".", require_quorum=options["require_quorum"], trial=options["trial_restore"]
+    )
+    return {"changed": True, "dest": path, **({} if check else save(gateway, path, tool))}
+
+
+def rehearse(gateway: Gateway, folder: str, *, require_quorum: bool, trial: bool) -> str | None:
+    """Returns the program for the trial restore."""
+    own, disk = gateway.own, system.disk(folder)
+    if own["learner"] or (require_quorum and not own["healthy"]):
+        raise RefusedError(f"this host's member may lack the newest writes: {own['detail']}")
+    if not disk:
+        raise RefusedError(f"the folder {folder} does not exist")
+    needed = own["db_size"] * (1 + trial) + _RESERVE
+    if disk["free"] < needed:
+        raise RefusedError(f"{folder} has {disk['free'] >> 20} MiB free, and the snapshot needs {needed >> 20} MiB")
+    return _tool(gateway) if trial else None
+
+
+def _tool(gateway: Gateway) -> str:
+    """The one beside the running etcd is of its version. On a kubeadm node, that is inside the container."""
+    folders = []
+    for process in gateway.host.processes_of("etcd"):
+        with suppress(OSError):
+            folders.append(f"/proc/{process['pid']}/root" + os.path.dirname(os.readlink(f"/proc/{process['pid']}/exe")))
+    for path in (*folders, SYSTEM_PATH):
+        for tool in filter(None, (shutil.which(name, path=path) for name in ("etcdutl", "etcdctl"))):
+            return tool
+    raise RefusedError("a trial restore needs etcdutl or etcdctl, beside etcd or on the system's path")
+
+
+def save(gateway: Gateway, path: str, tool: str | None) -> dict[str, Any]:
+    """The file appears only once it is verified."""
+    own = gateway.own
+    with tempfile.TemporaryDirectory(prefix=".quorate-", dir=os.path.dirname(path) or ".") as work:
+        part = os.path.join(work, "etcd.db")
+        with open(os.open(part, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            client, prefix = gateway.client(own)
+            sha256 = etcd_snapshot.verified(_kept(client.lines(f"{prefix}/maintenance/snapshot"), file))
+            file.flush()
+            os.fsync(file.fileno())
+        if not sha256:
+            raise RefusedError("the snapshot was cut off or damaged on its way: its hash is wrong")
+        status = _try_restoring(tool, part, work, gateway.context.patience) if tool else {}
+        os.replace(part, path)
+    return {
+        "size": os.path.getsize(path),
+        "sha256": sha256,
+        "cluster_id": gateway.state["cluster_id"],
+        "member": own["name"],
+        "version": own["version"],
+        "revision": max(status.get("revision", 0), own["revision"]),
+        "entries": status.get("totalKey"),
+        "quorum": bool(own["healthy"]),
+        "restored": bool(tool),
+    }
+
+
+def _kept(lines: Iterable[bytes], file: IO[bytes]) -> Iterator[bytes]:
+    """The gateway sends one JSON document for every 32 KiB."""
+    for line in lines:
+        try:
+            piece = base64.b64decode(json.loads(line)["result"].get("blob", ""))
+        except (KeyError, ValueError):
+            return
+        file.write(piece)
+        yield piece
+
+
+def _try_restoring(tool: str, snapshot: str, work: str, seconds: float) -> dict[str, Any]:
+    def run(*arguments: str) -> str:
+        try:
+            done = subprocess.run(  # noqa: S603
+                [tool, "snapshot", *arguments],
+                env={"ETCDCTL_API": "3"},
+                capture_output=True,
+                text=True,
+                errors="replace",
+                timeout=seconds,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise RefusedError(f"the trial restore did not end within {seconds:g} s") from None
+        if done.returncode:
+            raise RefusedError(f"the trial restore failed: {done.stderr.strip()[-300:]}")
+        return done.stdout
+
+    run("restore", snapshot, "--data-dir", f"{work}/data")
+    return dict(json.loads(run("status", f"{work}/data/member/snap/db", "--write-out", "json").splitlines()[-1]))

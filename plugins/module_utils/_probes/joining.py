@@ -1,0 +1,134 @@
+"""What decides whether a host can become a control-plane node. Nothing is pulled, started or written."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+from contextlib import suppress
+from typing import Any
+
+from .._formats.addresses import parse_target
+from .._formats.redaction import scrub
+from . import clients, collect, wire
+from .discovery import MANIFESTS, Host
+from .files import explain
+from .proxies import SYSTEM_PATH
+
+PKI = "/etc/kubernetes/pki"
+_PATH = f"{SYSTEM_PATH}:/opt/bin"
+#: In order of preference: crictl asks the runtime that the kubelet will use.
+_LISTERS = (
+    ("crictl", "images", "--output", "json"),
+    ("ctr", "--namespace", "k8s.io", "images", "list", "--quiet"),
+    ("docker", "images", "--format", "{{.Repository}}:{{.Tag}}"),
+)
+_VERSIONS = {"kubeadm": ("version", "--output", "short"), "kubelet": ("--version",)}
+_LISTENING = "0A"
+
+
+def probe(timeout: float, digest_key: str, question: dict[str, Any]) -> dict[str, Any]:
+    """A member is asked only what it can connect to."""
+    host = collect.visit(timeout, digest_key.encode())
+    found = {"connects": host.session.each(question["connect"], lambda target: _connect(target, timeout), "join-*")}
+    if question["joins"]:
+        found.update(_of_candidate(host, question))
+    return {**found, "gaps": host.session.gaps}
+
+
+def _of_candidate(host: Host, question: dict[str, Any]) -> dict[str, Any]:
+    timeout = host.session.timeout * 2
+    versions = {name: _run(timeout, name, *arguments) for name, arguments in _VERSIONS.items()}
+    paths = [
+        path
+        for pattern in ("*.crt", "*.key", "*.pub", "etcd/*")
+        for path in host.files.expand(f"{PKI}/{pattern}") or []
+    ]
+    wanted = {**dict.fromkeys(paths, "pem"), **question["files"]}
+    return {
+        "versions": {
+            name: next(iter(re.findall(r"v\d+\.\d+\.\d+", said.get("output", ""))), None)
+            for name, said in versions.items()
+        },
+        "images": _images(timeout),
+        "needs": {} if question["images_known"] else _needed_images(timeout, question["config"], versions["kubeadm"]),
+        "files": {path: host.files.record(path, kind) for path, kind in wanted.items()},
+        "leftovers": _leftovers(host, question["data"]),
+        "listening": _listening(),
+        "endpoint": clients.reach(host, map(parse_target, question["endpoints"]), "join-endpoint-unreachable"),
+    }
+
+
+def _connect(spelling: str, timeout: float) -> dict[str, Any]:
+    target = parse_target(spelling)
+    try:
+        socket.create_connection((target.host, target.port), timeout).close()
+    except OSError as error:
+        return dict(zip(("error", "detail"), wire.classify(error, timeout)))
+    return {"error": None, "detail": "connected"}
+
+
+def _run(timeout: float, name: str, *arguments: str) -> dict[str, str]:
+    """`output`, or `error`; or neither, if it is not installed."""
+    if not (program := shutil.which(name, path=_PATH)):
+        return {}
+    try:
+        done = subprocess.run(  # noqa: S603
+            [program, *arguments], capture_output=True, text=True, errors="replace", timeout=timeout, check=False
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return {"error": f"{name} does not answer"}
+    return (
+        {"error": scrub(" ".join(done.stderr.split()))[-200:] or f"{name} failed"}
+        if done.returncode
+        else {"output": done.stdout}
+    )
+
+
+def _images(timeout: float) -> dict[str, Any]:
+    failure: dict[str, str] = {}
+    for command in _LISTERS:
+        said = _run(timeout, *command)
+        if "output" in said and command[0] == "crictl":
+            images = json.loads(said["output"]).get("images") or []
+            return {
+                "names": [name for i in images for name in (*(i.get("repoTags") or []), *(i.get("repoDigests") or []))]
+            }
+        if "output" in said:
+            return {"names": said["output"].split()}
+        failure = failure or said
+    return failure
+
+
+def _needed_images(timeout: float, config: str, kubeadm: dict[str, str]) -> dict[str, Any]:
+    """Without a version, kubeadm would ask the internet for the latest."""
+    given = ("--config", config) if config else ("--kubernetes-version", kubeadm.get("output", "").strip())
+    said = _run(timeout, "kubeadm", "config", "images", "list", *given)
+    return {"names": said["output"].split()} if "output" in said else said
+
+
+def _leftovers(host: Host, data: str) -> list[str]:
+    found = [
+        path
+        for path in host.manifests
+        if re.match(r"kube-(?:apiserver|controller|scheduler)|etcd", os.path.basename(path))
+    ]
+    found += filter(os.path.exists, [os.path.join(os.path.dirname(MANIFESTS), "kubelet.conf")])
+    try:
+        return found + [data] * bool(data and set(os.listdir(data)) - {"lost+found"})
+    except FileNotFoundError:
+        return found
+    except OSError as error:
+        host.session.gap("join-leftovers", f"cannot list {data}: {explain(error)}")
+        return found
+
+
+def _listening() -> list[int]:
+    ports = set()
+    for table in ("tcp", "tcp6"):
+        with suppress(FileNotFoundError), open(f"/proc/net/{table}", encoding="ascii") as file:
+            ports |= {int(row[1].rpartition(":")[2], 16) for row in map(str.split, file) if row[3] == _LISTENING}
+    return sorted(ports)

@@ -1,0 +1,108 @@
+"""A backup's archive. docs/formats.md describes it. Neither writing nor reading holds the snapshot in memory."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+import posixpath
+import tarfile
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from ...module_utils._formats import etcd_snapshot
+from .._errors import QuorateError
+from .._snapshot import seconds
+from . import sealing
+
+KIND = "quorate.k8s/cluster-backup"
+SCHEMA = 1
+MANIFEST, SNAPSHOT = "manifest.json", "etcd.db"
+_STORED = "configmap/kube-system/kubeadm-config"
+
+Manifest = dict[str, Any]
+
+
+def pieces(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(stream.read, 2**20), b"")
+
+
+def sha256(stream: IO[bytes]) -> str:
+    digest = hashlib.sha256()
+    for piece in pieces(stream):
+        digest.update(piece)
+    return digest.hexdigest()
+
+
+def _host_files(parts: Mapping[str, Path]) -> Iterator[tuple[tarfile.TarInfo, bytes]]:
+    """A host decides what is in its part, so only plain files under its own folder are taken from it."""
+    for host, part in parts.items():
+        with tarfile.open(part) as archive:
+            for given in archive:
+                name, content = (
+                    posixpath.normpath("/" + given.name.lstrip("/")),
+                    archive.extractfile(given) if given.isfile() else None,
+                )
+                if content:
+                    info = tarfile.TarInfo("kubeadm-config.yaml" if given.name == _STORED else f"hosts/{host}{name}")
+                    info.size, info.mode, info.mtime = given.size, given.mode & 0o777, given.mtime
+                    info.uid, info.gid = given.uid, given.gid
+                    yield info, content.read()
+
+
+def write(path: Path, facts: Manifest, snapshot: Path, parts: Mapping[str, Path], passphrase: str) -> None:
+    """`parts` has each host's files, as a tar."""
+    files = list({info.name: (info, data) for info, data in _host_files(parts)}.values())
+    hashes = {
+        SNAPSHOT: facts["etcd"]["sha256"],
+        **{info.name: hashlib.sha256(data).hexdigest() for info, data in files},
+    }
+    manifest = json.dumps({"kind": KIND, "schema": SCHEMA, **facts, "files": hashes}, indent=1).encode() + b"\n"
+
+    def own(name: str, size: int) -> tarfile.TarInfo:
+        info = tarfile.TarInfo(name)
+        info.size, info.mode, info.mtime = size, 0o600, int(seconds(facts["created_at"]))
+        return info
+
+    with sealing.writing(path, passphrase) as stream, tarfile.open(fileobj=stream, mode="w|") as archive:
+        for info, data in [(own(MANIFEST, len(manifest)), manifest), *files]:
+            archive.addfile(info, io.BytesIO(data))
+        with snapshot.open("rb") as database:
+            archive.addfile(own(SNAPSHOT, snapshot.stat().st_size), database)
+
+
+def verify(path: Path, passphrase: str) -> Manifest:
+    """Read all of it, and compare each file with the manifest."""
+    try:
+        with sealing.reading(path, passphrase) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
+            manifest, found = None, {}
+            for info in archive:
+                content = archive.extractfile(info) if info.isfile() else None
+                if not content or (manifest is None) != (info.name == MANIFEST):
+                    raise QuorateError(f"{path} is not a backup of quorate.k8s")
+                if manifest is None:
+                    manifest = _accept(json.loads(content.read(min(info.size, 2**24))), path)
+                else:
+                    found[info.name] = (
+                        etcd_snapshot.verified(pieces(content)) if info.name == SNAPSHOT else sha256(content)
+                    )
+    except (tarfile.TarError, ValueError) as error:
+        raise QuorateError(f"{path} is damaged or cut off: {error}") from None
+    if manifest is None:
+        raise QuorateError(f"{path} is not a backup of quorate.k8s")
+    for name in sorted({SNAPSHOT, *manifest["files"], *found}):
+        if not found.get(name) or manifest["files"].get(name) != found[name]:
+            raise QuorateError(f"{path} is damaged or cut off: {name} is {'altered' if name in found else 'missing'}")
+    return manifest
+
+
+def _accept(manifest: Any, path: Path) -> Manifest:
+    if not isinstance(manifest, dict) or manifest.get("kind") != KIND or not isinstance(manifest.get("schema"), int):
+        raise QuorateError(f"{path} is not a backup of quorate.k8s")
+    if manifest["schema"] > SCHEMA:
+        raise QuorateError(f"{path} is a backup of format {manifest['schema']}: upgrade the collection")
+    if not isinstance(manifest.get("files"), dict):
+        raise QuorateError(f"{path} is damaged or cut off: its manifest lists no files")
+    return manifest

@@ -1,0 +1,91 @@
+"""Which member gives the snapshot, and which hosts give their files."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .._errors import QuorateError
+from .._model.cluster import Cluster
+from .._model.etcd import Member
+from .._repair import safety
+from .._words import listing
+
+
+@dataclass
+class Plan:
+    cluster_id: str
+    #: The host of the member that gives the snapshot.
+    source: str
+    quorum: bool
+    size: int
+    #: The source first.
+    hosts: list[str]
+    #: The host that asks its API server for kubeadm's configuration.
+    asker: str | None
+    kubernetes: str | None
+    members: list[dict[str, Any]]
+    notes: list[str] = field(default_factory=list)
+    #: Set once the run has a name and a place for its parts.
+    run: str = ""
+    work: str = ""
+
+    def save(self, folder: Path) -> None:
+        (folder / "backup").write_text(json.dumps(asdict(self)))
+
+    @classmethod
+    def load(cls, folder: Path) -> Plan:
+        return cls(**json.loads((folder / "backup").read_text()))
+
+
+def plan(cluster: Cluster) -> Plan:
+    if reason := safety.mixed(cluster):
+        raise QuorateError(reason)
+    carriers = [host for host in cluster.hosts if host in cluster.apiservers or cluster.etcd.member_on(host)]
+    source = _source(cluster)
+    if not any(host.live for host in cluster.apiservers):
+        raise QuorateError("no API server's host could be read, and a snapshot is of little use without its keys")
+    assert source.host  # noqa: S101 - only members with a host are chosen
+    ready = [host.key for host, api in cluster.apiservers.items() if api.ready and host.live]
+    versions = [".".join(map(str, api.version)) for api in cluster.apiservers.values() if api.version]
+    made = Plan(
+        cluster_id=source.status["cluster_id"],
+        source=source.host.key,
+        quorum=bool(source.healthy),
+        size=source.status["db_size"],
+        hosts=list(dict.fromkeys(host.key for host in (source.host, *carriers) if host.live)),
+        asker=next(iter(ready), None),
+        kubernetes=next(iter(versions), None),
+        members=[
+            {"id": m.id, "name": m.name, "peer_urls": [f"{p.scheme}://{p}" for p in m.peers]}
+            for m in cluster.etcd.members
+        ],
+    )
+    if not re.fullmatch(r"[0-9a-f]{1,16}", made.cluster_id or "") or any(".." in h.split("/") for h in made.hosts):
+        raise QuorateError("the cluster's id or a host's name cannot be a file's name")
+    if not made.quorum:
+        made.notes.append(f"{source} has no quorum behind it, so the snapshot may lack writes that were acknowledged")
+    if not ready:
+        made.notes.append("no API server is ready, so kubeadm's configuration is only inside the snapshot")
+    if absent := [host for host in carriers if not host.live]:
+        made.notes.append(f"the files of {listing(absent)} are missing, since they could not be read")
+    return made
+
+
+def _source(cluster: Cluster) -> Member:
+    """A healthy follower, which spares the leader. Without one, the survivor with the newest data."""
+    own = [m for m in cluster.etcd.voters if m.host and m.host.live and any(v.own and v.status for v in m.views)]
+    corrupt = {a["member"] for m in cluster.etcd.members for a in m.status.get("alarms", []) if a["alarm"] == "CORRUPT"}
+    fit = [member for member in own if member.id not in corrupt]
+    if healthy := [member for member in fit if member.healthy]:
+        return min(healthy, key=lambda member: member.status["leader"] == member.id)
+    if elsewhere := [member for member in cluster.etcd.voters if member.healthy and member not in own]:
+        raise QuorateError(f"the healthy members ({listing(elsewhere)}) are on no host that could be read")
+    if not fit:
+        gaps = (gap["reason"] for host in cluster.hosts for gap in host.evidence.get("gaps", []))
+        errors = (f"{host}: {host.evidence['error']}" for host in cluster.unread)
+        raise QuorateError("; ".join(["no etcd member that can give a snapshot answers", *[*gaps, *errors][:1]]))
+    return max(fit, key=lambda member: (member.status["revision"], member.status["raft_index"]))

@@ -1,0 +1,73 @@
+"""Who is about to join, and the second question to each host, which depends on the others' answers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from datetime import datetime, timezone
+from typing import Any
+
+from ..module_utils._formats.addresses import Target
+from ..module_utils._formats.program import API_SERVER, ETCD
+from . import _snapshot
+from ._errors import QuorateError, unknown_name
+from ._model import building, candidates
+from ._model.cluster import Cluster
+from ._model.hosts import Host
+from ._thresholds import Thresholds
+
+Evidence = dict[str, dict[str, Any]]
+
+
+def _model(hosts: Evidence) -> Cluster:
+    return building.build(_snapshot.create(hosts, live=True, at=datetime.now(timezone.utc)), Thresholds())
+
+
+def choose(hosts: Evidence, given: Any) -> list[str]:
+    """Those that are named. For a cluster that is not built yet, the load balancers' backends will do."""
+    names = [name.strip() for name in given.split(",")] if isinstance(given, str) else given or []
+    if not isinstance(names, Sequence):
+        raise QuorateError("quorate_add must be an inventory name, or a list of them")
+    names, cluster = list(dict.fromkeys(str(name) for name in names if name)), _model(hosts)
+    for name in names:
+        if name not in hosts:
+            raise unknown_name("quorate_add", name, hosts)
+    for host, api in cluster.apiservers.items():
+        if host.key in names and host.live and api.ready and host.node and host.node["control_plane"]:
+            raise QuorateError(f"quorate_add: {host} is a working control-plane node already")
+    if names:
+        return names
+    if any(host.runs(API_SERVER) or host.runs(ETCD) for host in cluster.hosts):
+        raise QuorateError("there is a control plane already. Name the host that is to join it: -e quorate_add=NAME")
+    backends = [host.key for lb in cluster.shared_balancers for host in lb.machines if host and host.listed]
+    if not backends:
+        raise QuorateError("no load balancer shows which hosts are to be the control plane. Name them with quorate_add")
+    return list(dict.fromkeys(backends))
+
+
+def questions(hosts: Evidence, config: str) -> dict[str, dict[str, Any]]:
+    """By host. The candidates' evidence is marked with `joins`."""
+    cluster = _model(hosts)
+    joining, stacked = candidates.of(cluster), candidates.is_stacked(cluster)
+    members = [member for member in cluster.etcd.members if member.host not in joining and member.healthy is not False]
+
+    def ports_of(others: list[Host]) -> list[str]:
+        addresses = filter(None, (candidates.address(cluster, host) for host in others if stacked))
+        return [str(Target(address, port)) for address in addresses for port in candidates.ETCD_PORTS]
+
+    existing = [str(target) for member in members for target in (*member.clients[:1], *member.peers[: int(stacked)])]
+    data = next((config.cluster["etcd"]["local"]["dataDir"].text for config in cluster.kubeadm), "") or "/var/lib/etcd"
+    shared = {
+        "joins": True,
+        "config": config,
+        "data": data if stacked else "",
+        "images_known": bool(candidates.images(cluster)),
+        "files": {path: kind for path, (_, kind) in candidates.own_files(cluster).items()},
+        "endpoints": list(map(str, candidates.endpoints(cluster))),
+    }
+    asked = {
+        host.key: {**shared, "connect": existing + ports_of([other for other in joining if other is not host])}
+        for host in joining
+        if host.live
+    }
+    live = [member.host for member in members if member.host and member.host.live and stacked]
+    return asked | {host.key: {"joins": False, "connect": ports_of(joining)} for host in live}

@@ -1,0 +1,195 @@
+"""Before a join: the state of the host itself."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ...module_utils._formats.source import Setting
+from ...module_utils._probes.joining import PKI
+from .. import _x509
+from .._findings import CRITICAL, WARNING
+from .._model import candidates
+from .._model.apiservers import parse_version
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from .._words import listing
+from .base import Fault, Results, Unknown, rule
+
+Answer = dict[str, Any]
+
+_OWN_PAIRS = ("apiserver", "etcd/server", "etcd/peer")
+_STATIC_POD = re.compile(r"/(?:kube-apiserver|kube-controller-manager|kube-scheduler|etcd)[:@]")
+_PORTS = {10250: "the kubelet", 10257: "the controller manager", 10259: "the scheduler"}
+_ETCD_PORTS = dict.fromkeys((*candidates.ETCD_PORTS, 2381), "etcd")
+
+
+def answers(cluster: Cluster) -> Iterator[tuple[Host, Answer]]:
+    """A candidate that gave none is listed as not checked by itself."""
+    return ((host, host.evidence["joining"]) for host in candidates.of(cluster) if "joining" in host.evidence)
+
+
+@rule(
+    "join-cert-foreign",
+    CRITICAL,
+    why='kubeadm keeps a certificate that is there. The join then stops at "certificate is valid for …", or worse, '
+    "adds an etcd member that its peers refuse.",
+    remedy="Move it and its key aside. Only the three CAs and the service-account key are to be copied.",
+    fails="cp4:/etc/kubernetes/pki/etcd/peer.crt, copied from cp1",
+    passes="cp4:/etc/kubernetes/pki/etcd/ca.crt, copied from cp1",
+)
+def cert_foreign(cluster: Cluster) -> Results:
+    """The host already has an API server or etcd certificate that does not cover its own address."""
+    for host, answer in answers(cluster):
+        wanted = list(filter(None, [candidates.address(cluster, host)])) or sorted(host.addresses)
+        for path in (f"{PKI}/{stem}.crt" for stem in _OWN_PAIRS):
+            for certificate in _x509.decode_all(answer["files"].get(path, {}).get("certificates", [])[:1]):
+                if not any(map(certificate.covers, wanted)):
+                    owner = next(
+                        (o for o in map(cluster.directory.find, certificate.names) if o and o is not host), None
+                    )
+                    message = f"this certificate was issued for {owner or 'another node'}"
+                    yield Fault(host, Setting("", path), message, listing(wanted), listing(certificate.names, 12))
+
+
+def _keys(record: dict[str, Any]) -> set[str]:
+    """Whatever in a file has to be the same on every node, without being a secret itself."""
+    certified = [certificate.key for certificate in _x509.decode_all(record.get("certificates", []))]
+    encrypting = [key["digest"] for group in record.get("groups", []) for key in group["keys"]]
+    return set(filter(None, [*certified, *record.get("public_keys", []), *record.get("private_keys", []), *encrypting]))
+
+
+@rule(
+    "join-key-differs",
+    CRITICAL,
+    why="The new API server would not be trusted, would refuse the others' tokens, or could not read their Secrets.",
+    remedy="Move it aside, and copy the cluster's own. `kubeadm init phase upload-certs` brings the CAs and the "
+    "service-account key.",
+    fails="cp4 has the ca.crt of an earlier cluster",
+    passes="cp4 has no ca.crt yet",
+)
+def key_differs(cluster: Cluster) -> Results:
+    """A CA, the service-account key or an encryption key on the host is not the cluster's. Before there is a cluster,
+    the hosts are compared with each other."""
+    sources = [(host, host.files.records) for host in candidates.models(cluster)]
+    sources = sources or [(host, answer["files"]) for host, answer in answers(cluster)]
+    for host, answer in answers(cluster):
+        for path, record in answer["files"].items():
+            stem = path.rpartition(".")[0]
+            if record["kind"] != "encryption" and stem.removeprefix(f"{PKI}/") not in candidates.SHARED:
+                continue
+            names = [path, f"{stem}.crt", f"{stem}.pub"]
+            known = [
+                (at, keys) for at, files in sources if (keys := set().union(*(_keys(files.get(n, {})) for n in names)))
+            ]
+            if (own := _keys(record)) and known:
+                at, keys = known[0]
+                if not (keys <= own if record["kind"] == "encryption" else keys & own):
+                    yield Fault(
+                        host, Setting("", path), f"this is not the key that {at} has", "the same key", "another"
+                    )
+
+
+@rule(
+    "join-file-missing",
+    CRITICAL,
+    why="kubeadm gives the new API server the same flags, and not the files that they name. It would not start.",
+    remedy="Copy the file from a control-plane node.",
+    fails="--encryption-provider-config=/etc/kubernetes/pki/encryption.yaml, which cp4 lacks",
+    passes="The file is on cp4 too",
+)
+def file_missing(cluster: Cluster) -> Results:
+    """The host lacks a file that the cluster's API servers are started with, and that kubeadm does not provide."""
+    for host, answer in answers(cluster):
+        for path, (flag, _) in candidates.own_files(cluster).items():
+            if answer["files"].get(path, {}).get("missing"):
+                yield Fault(host, Setting("", path), f"--{flag} names a file that is not there", "the file", "none")
+
+
+def _canonical(image: str) -> str:
+    """A runtime keeps an image that has a tag and a digest under the digest."""
+    name, at, digest = image.removeprefix("docker.io/").removeprefix("library/").partition("@")
+    return re.sub(r":[^:/]+$", "", name) + at + digest if at else name
+
+
+@rule(
+    "join-image-missing",
+    CRITICAL,
+    why="The member is added to etcd before its pod starts. If the pull then fails or is slow, the join times out "
+    "and leaves that member behind.",
+    remedy="Pull it first, with `kubeadm config images pull` or `crictl pull`.",
+    fails="registry.k8s.io/etcd:3.5.16-0 is not on cp4",
+    passes="Every image of the control plane's static pods is on cp4",
+)
+def image_missing(cluster: Cluster) -> Results:
+    """An image of the control plane's static pods has not been pulled."""
+    for host, answer in answers(cluster):
+        listed = [name for name in answer["needs"].get("names", []) if _STATIC_POD.search(name)]
+        needed, present = candidates.images(cluster) or listed, answer["images"].get("names")
+        if not needed or present is None:
+            reason = (answer["images"] if needed else answer["needs"]).get("error")
+            yield Unknown(
+                host, reason or f"{'neither crictl nor ctr is' if needed else 'kubeadm is not'} installed", True
+            )
+        elif lacking := [image for image in needed if _canonical(image) not in map(_canonical, present)]:
+            yield Fault(host, None, f"{listing(lacking)} has not been pulled", "every image", f"{len(lacking)} missing")
+
+
+@rule(
+    "join-leftovers",
+    CRITICAL,
+    why="Old etcd data belongs to another member, and old manifests start before the node has joined.",
+    remedy="If the host is no member of any cluster that matters, run `kubeadm reset` on it, or move these aside.",
+    fails="cp4:/var/lib/etcd/member, from an earlier try",
+    passes="cp4:/var/lib/etcd, with only lost+found",
+)
+def leftovers(cluster: Cluster) -> Results:
+    """The host has etcd data, control-plane manifests or a kubelet.conf from an earlier life."""
+    for host, answer in answers(cluster):
+        for path in answer["leftovers"]:
+            yield Fault(host, Setting("", path), "this is left from an earlier node", "nothing there", "it exists")
+
+
+@rule(
+    "join-port-in-use",
+    CRITICAL,
+    why="The component that needs the port would not start.",
+    remedy="`ss -ltnp` names the process. A load balancer on a control-plane node needs a port of its own.",
+    fails="HAProxy listens on *:6443 on cp4",
+    passes="HAProxy listens on *:8443 on cp4",
+)
+def port_in_use(cluster: Cluster) -> Results:
+    """Something listens on a port of the API server, etcd, the kubelet, the scheduler or the controller manager."""
+    for host, answer in answers(cluster):
+        ports = {candidates.api_port(cluster, host): "the API server", **_PORTS}
+        for port, user in {**ports, **(_ETCD_PORTS if candidates.is_stacked(cluster) else {})}.items():
+            if port in answer["listening"]:
+                yield Fault(host, None, f"port {port}, which {user} needs, is in use", "a free port", "a listener")
+
+
+@rule(
+    "join-version-skew",
+    CRITICAL,
+    WARNING,
+    why="kubeadm writes manifests for its own minor version, and a kubelet must not be newer than the API servers.",
+    remedy="Install kubeadm and the kubelet in the cluster's version.",
+    fails="kubeadm 1.32 for a cluster of 1.34",
+    passes="kubeadm 1.34.1 for a cluster of 1.34.3",
+)
+def version_skew(cluster: Cluster) -> Results:
+    """kubeadm or the kubelet is not installed, kubeadm is older than the cluster or over one minor version newer, or
+    the kubelet is newer or over three older. Any other difference in the minor version is a warning."""
+    running = [api.version for api in cluster.apiservers.values() if api.version]
+    given = [parse_version(answer["versions"]["kubeadm"]) for _, answer in answers(cluster)]
+    wanted = min(running or filter(None, given), default=None)
+    for host, answer in answers(cluster):
+        for name, allowed in (("kubeadm", (0, 1)), ("kubelet", (-3, -2, -1, 0))):
+            version = parse_version(answer["versions"][name])
+            if not version or not wanted:
+                yield Fault(host, None, f"{name} is not installed, or does not run", name, "none")
+            elif ahead := version[1] - wanted[1]:
+                message = f"{name} is {answer['versions'][name]}, and the cluster 1.{wanted[1]}"
+                yield Fault(
+                    host, None, message, f"1.{wanted[1]}", f"1.{version[1]}", WARNING if ahead in allowed else CRITICAL
+                )

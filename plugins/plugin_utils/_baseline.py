@@ -65,10 +65,10 @@ def compare(report: Report, earlier: Report, *, only_new: bool) -> Entry:
         gone = [old for twins in waiting.values() for old in twins]
     for finding in unpaired:
         finding["baseline"] = NEW
-    known = [diagnosis.get("signature") for diagnosis in earlier["diagnoses"] if diagnosis.get("affects_verdict")]
+    known = [diagnosis for diagnosis in earlier["diagnoses"] if diagnosis.get("affects_verdict")]
     for diagnosis in report["diagnoses"]:
         if diagnosis["affects_verdict"]:
-            diagnosis["baseline"] = UNCHANGED if diagnosis["signature"] in known else NEW
+            diagnosis["baseline"] = UNCHANGED if any(_covers(old, diagnosis) for old in known) else NEW
     states = [finding["baseline"] for finding in report["findings"]]
     brief = [({key: old[key] for key in _KEPT}, _was_looked_for(old, report)) for old in gone]
     return {
@@ -81,16 +81,26 @@ def compare(report: Report, earlier: Report, *, only_new: bool) -> Entry:
     }
 
 
+def _covers(old: Entry, diagnosis: Entry) -> bool:
+    """The same signature on another host, or about another file, is new."""
+    within = (item in (old.get(key) or []) for key in ("hosts", "details") for item in diagnosis[key])
+    return old.get("signature") == diagnosis["signature"] and all(within)
+
+
 def _is_worse(finding: Entry, old: Entry) -> bool:
     graver = SEVERITIES.index(finding["severity"]) < SEVERITIES.index(old["severity"])
     return graver or bool(old.get("waived") and not finding["waived"])
 
 
 def _was_looked_for(old: Entry, report: Report) -> bool:
-    """A finding is not fixed by its host being unreachable, or left out."""
+    """A finding is not fixed by its host being unreachable, or by its file being left out."""
     if old["rule"] not in report["rules"]:
         return False
     if old["host"] and not report["hosts"].get(old["host"], {}).get("read"):
+        return False
+    given = (entry["path"] for entry in report["inputs"] if entry["host"] == old["host"])
+    file = str(old["file"] or "").partition("#")[0].lstrip("/")
+    if file and report["source"] == "files" and not any(f"/{path}".endswith(f"/{file}") for path in given):
         return False
     gaps = (entry for entry in report["not_checked"] if not old["host"] or entry["host"] in (None, old["host"]))
     return not any(fnmatchcase(old["rule"], entry["rule"]) for entry in gaps)

@@ -2,9 +2,12 @@ import json
 
 import pytest
 
-from plugins.plugin_utils import _policy
+from plugins.plugin_utils import _audit, _policy
 from plugins.plugin_utils._errors import QuorateError
+from plugins.plugin_utils._ingest import loading
+from plugins.plugin_utils._settings import Settings
 from tests.support import logs
+from tests.support.files import HAPROXY, NOW, write
 from tests.support.world import FIXTURES, World
 
 
@@ -60,11 +63,24 @@ def test_an_unread_host_fixes_nothing_and_still_fails(against):
 
 
 def test_a_fault_that_only_the_logs_show(against):
-    def noisy():
-        return logs.seen_live(World(), "w1", logs.repeated(r'malformed HTTP response "\x15\x03\x01"'), "kubelet")
+    def noisy(host="w1"):
+        return logs.seen_live(World(), host, logs.repeated(r'malformed HTTP response "\x15\x03\x01"'), "kubelet")
 
     assert _policy.failure(against(World(), noisy(), fail_on_new=True), "warning") == "The logs point to 1 new fault."
     assert _policy.failure(against(noisy(), noisy(), fail_on_new=True), "warning") is None
+    assert against(noisy(), noisy("cp1"))["diagnoses"][0]["baseline"] == "new"
+
+
+def test_a_file_that_was_left_out_is_not_fixed(tmp_path):
+    def judge(folder, files, **settings):
+        return _audit.evaluate(
+            loading.load(write(tmp_path / folder, files), NOW).snapshot, Settings.parse(settings)
+        ).report
+
+    write(tmp_path, {"before": json.dumps(judge("1", {"a": HAPROXY.replace("1h", "3s"), "b": HAPROXY}))})
+    for name, state in (("a", "fixed"), ("b", "not_checked")):
+        compared = judge(name, {name: HAPROXY}, baseline=tmp_path / "before")["baseline"]
+        assert "lb-idle-timeout" in [old["rule"] for old in compared[state]]
 
 
 def test_every_released_report_serves(world):

@@ -49,7 +49,7 @@ CASES = [
     case("pasted-flag", "config-rejected"),
     case("unlabelled-node", "node-half-joined"),
     case("endpoint-is-cp1", "endpoint-not-shared"),
-    case("pinned-worker", "endpoint-pinned", sample=True),
+    case("pinned-worker", "endpoint-pinned"),
     case("endpoint-blocked", "endpoint-unreachable"),
     case("unknown-name", "endpoint-dns", "cert-san-missing"),
 ]

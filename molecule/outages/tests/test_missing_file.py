@@ -1,5 +1,7 @@
 """Clients see EOF and TLS handshake timeouts through the load balancer."""
 
+import pytest
+
 from lab import playbooks, symptoms
 from lab.topology import CONTROL_PLANE
 
@@ -18,7 +20,10 @@ def test_a_missing_sni_certificate(inject, on, diagnosed):
     assert "api-not-ready on cp2" in audit.output
     assert diagnosed(audit, "api-file-missing")["signature"] == "sni-file-missing"
 
-    inject("missing-sni-file:cp1", "missing-sni-file:cp3")
+
+@pytest.mark.soak
+def test_it_is_missing_on_every_node(inject, on):
+    inject(*(f"missing-sni-file:{name}" for name in CONTROL_PLANE))
     symptoms.wait_for_backends(**dict.fromkeys(CONTROL_PLANE, "DOWN"))
     seen = (
         on("w1").run("kubectl --kubeconfig /etc/kubernetes/kubelet.conf get --raw /version --request-timeout 5s").stderr

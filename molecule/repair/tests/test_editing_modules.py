@@ -41,7 +41,9 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.soak] * (name != "haproxy_backend")) for name in CASES]
+)
 def test_check_mode_refusal_change_and_idempotence(name, tmp_path):
     (host, path), (good, added), (bad, reason) = CASES[name]
     journal.begin("edited").keep(host, path)

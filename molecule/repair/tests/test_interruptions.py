@@ -57,6 +57,7 @@ def test_a_run_is_killed_at_each_step(inject, tmp_path, step):
     assert [finding["host"] for finding in second.findings("api-no-shutdown-delay")] == ["cp1", "cp3"]
 
 
+@pytest.mark.soak
 def test_of_two_runs_one_is_refused_and_the_other_can_be_taken_back(inject, disks):
     inject("tcp-check")
     before = disks("/etc")

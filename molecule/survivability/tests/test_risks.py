@@ -31,6 +31,7 @@ def test_the_proxy_dies_on_the_holder(inject, fault, rule):
     assert clients.settle(audience, patience=12) == ({"admin", "w1"} if rule else set())
 
 
+@soak
 def test_haproxy_restarts_with_a_bad_configuration(inject):
     inject("pasted-haproxy-line")
     assert risks("lb2") == {("lb-config-invalid", "haproxy", "restart")}

@@ -35,7 +35,12 @@ _PATTERNS = [
 _IN_LOGS = (
     r"(-----BEGIN [A-Z ]*PRIVATE KEY-----).*",
     r"""(?i)((?:authorization|cookie)["']?\s*[:=]\s*\[?["']?)[^"'\]\n]+""",
-    rf"""(?i)((?:{_SENSITIVE}|private[-_]?key|key-data)["']?\s*[:=]\s*\[?)(?!{MASK}|true\b|false\b){_VALUE}""",
+    r"""(?i)(\bname"?[:=] ?"?[\w.-]+"?[, ]+"?value"?[:=] ?)(?:"[^"\n]*"|.+?(?=,ValueFrom|[,\s]*\}|$))""",  # a variable
+    r"((?<![\w.-])[\w.-]+:)[^\s@]+(?=@(?:tcp|unix)\()",  # MySQL's address
+    r"(://[^\s:/@]+:)(?!\d+/)[^\s@]+(?=@)",
+    rf"""(?i)((?:{_SENSITIVE}|passphrase|private[-_]?key|key-data)["']?\s*(?:=>|[:=])\s*\[?)"""
+    rf"(?!{MASK}|true\b|false\b){_VALUE}",
+    rf"(?i)(\b(?:auth_pass|passphrase)\s+){_VALUE}",
     r"""(?i)(\b(?:token|password|passwd)\s+)(?:"[^"\n]*"|'[^'\n]*'|(?=\S{0,40}\d)\S{8,})""",
     r"()(?:\bsha256~|\b(?:AKIA|ASIA)|::(?:server|node):|\b(?:gh[pousr]|glpat|hv[sb]|xox[bap])[-_.])[\w-]{12,}",
     r"()(?<![A-Za-z0-9])(?=[A-Za-z]{0,64}\d)[A-Za-z0-9]{33,}={0,2}",  # longer than a pod's id

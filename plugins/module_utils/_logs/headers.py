@@ -11,11 +11,17 @@ _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d{1,9})?"
 _ZONE = r"(?:Z|[+-]\d\d:?\d\d)"
 _ISO = rf"\d{{4}}-\d\d-\d\dT{_CLOCK}{_ZONE}?"
 _SYSLOG = rf"(?:{MONTHS}) [ \d]?\d {_CLOCK}"
+_FULL = rf"[A-Z][a-z]{{2}} \d{{4}}-\d\d-\d\d {_CLOCK} [\w+-]+"
+#: The time is a journal's, syslog's or RFC 5424's. At a line's start, its month may be in any language.
+_SYSLOGGED = (
+    rf"(?:<\d+>(?:1 )?)?(?:{_ISO}|{_SYSLOG}|{_FULL}|^[^\s\"]{{2,12}} [ \d]?\d {_CLOCK}) "
+    r"(?P<host>[\w.-]{1,80}) (?P<tag>[\w./@-]{1,200})(?:(?:\[\d+\])?: | [\d-]+ \S+ (?:-|\[.*?\]) )"
+)
 _WRAPPER = "|".join(
     (
         r'\{"log": ?"',  # Docker
         rf"{_ISO} std(?:out|err) [FP] ",  # CRI
-        rf"(?:{_ISO}|{_SYSLOG}) (?P<host>[\w.-]{{1,80}}) (?P<tag>[\w./@-]{{1,200}})(?:\[\d+\])?: ",
+        _SYSLOGGED,
         rf"\[pod/[\w.-]+/(?P<container>[\w-]+)\] (?:{_ISO} )?",  # kubectl logs --prefix
         rf"{_ISO} (?=[IWEF]\d{{4}} |\{{|\d{{4}}[-/]|raft)",  # kubectl logs --timestamps
     )
@@ -32,13 +38,15 @@ _OWN = "|".join(
     )
 )
 _STEPS = "preflight|certs|kubeconfig|control-plane|check-etcd|etcd|kubelet-start|kubelet-check|upload-config|discovery"
+#: How messages begin that people paste without their headers.
+_OPENINGS = "http: TLS handshake error|failed to load SNI|error execution phase|Unable to connect to the server"
 #: In order of preference: a wrapper's time has a year and a zone more often than the program's own.
 _TIMES = (
     rf'"time": ?"({_ISO})"\}}',
-    rf"^(?:\[pod/\S+ )?({_ISO})",
+    rf"^(?:\[pod/\S+ |<\d+>1? ?)?({_ISO})",
     rf'(?:"ts\\?": ?|time=)\\?"({_ISO})',
     r'(?:"ts\\?": ?|"__REALTIME_TIMESTAMP" ?: ?")(\d{10}[\d.]*)',
-    rf"^(?:.{{0,300}}?(?:: |raft|\"))?(\d{{4}}[-/]\d\d[-/]\d\d {_CLOCK})",
+    rf"^(?:.{{0,300}}?(?:: |raft|\")|\w{{3}} )?(\d{{4}}[-/]\d\d[-/]\d\d {_CLOCK})",
     rf"(?<!\w)[IWEF]([01]\d{{3}} {_CLOCK})",
     rf"({_SYSLOG})",
 )
@@ -59,7 +67,7 @@ def pattern(text: str) -> re.Pattern[bytes]:
 
 
 def _header() -> re.Pattern[bytes]:
-    return pattern(rf"(?=[\d{{\[A-Zrt])(?:{_WRAPPER})?(?:{_OWN})?")
+    return pattern(rf"(?:{_WRAPPER})?(?:{_OWN})?")
 
 
 def header(line: bytes) -> re.Match[bytes] | None:
@@ -72,17 +80,28 @@ def is_record(line: bytes) -> bool:
     return bool(header(line) or pattern(rf'\[(?:{_STEPS})\] [A-Za-z]|\{{.*"__REALTIME_TIMESTAMP"').match(line))
 
 
+def origin(line: bytes) -> list[tuple[int, int]]:
+    """Where its host, its syslog tag, its container and its process id are."""
+    if match := header(line):
+        return [match.span(name) for name in ("host", "tag", "container", "pid")]
+    fields = (pattern(rf'"{name}" ?: ?"([\w./@-]+)"').search(line) for name in ("_HOSTNAME", "SYSLOG_IDENTIFIER"))
+    return [found.span(1) if found else (0, 0) for found in fields] + [(0, 0)] * 2
+
+
 def starts(line: bytes) -> list[int]:
     """Where further records begin in a line whose breaks were lost."""
     own = header(line)
     after = own.end() if own else 1
     if not pattern(r":\d\d:\d\d|\) : |\] [A-Za-z]").search(line, after):
-        return []
-    unnamed = [re.sub(r"\?P<\w+>", "?:", text) for text in (_WRAPPER, _OWN)]
-    record = pattern(rf"(?:{unnamed[0]})(?:{unnamed[1]})?|{unnamed[1]}|\[(?:{_STEPS})\] ")
+        return [] if own else [found.start() for found in pattern(_OPENINGS).finditer(line)][1:]
     # A record that is quoted in another is a part of that one.
-    quoted = (b'"', b"\\n", b"=", b"\\t")
-    return [found.start() for found in record.finditer(line, after) if not line.endswith(quoted, 0, found.start())]
+    return [found.start() for found in _record().finditer(line, after) if line[found.start() - 1] not in b'"=']
+
+
+@cache
+def _record() -> re.Pattern[bytes]:
+    wrapper, own = (re.sub(r"\?P<\w+>", "?:", text) for text in (_WRAPPER, _OWN))
+    return pattern(rf"(?:{wrapper})(?:{own})?|{own}|\[(?:{_STEPS})\] ")
 
 
 def time_at(line: bytes) -> slice:

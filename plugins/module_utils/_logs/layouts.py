@@ -41,9 +41,7 @@ def of(line: bytes) -> Layout | None:
     match, error = wordings.match(line), headers.is_error(line)
     if not match and not error:
         return None
-    header = headers.header(line)
-    spans = [header.span(name) if header else (0, 0) for name in ("host", "tag", "container", "pid")]
-    spans += match.spans if match else [(0, 0)] * 2
+    spans = headers.origin(line) + (match.spans if match else [(0, 0)] * 2)
     shape, time = line.translate(SHAPE), headers.time_at(line)
     columns = [at for span in spans for at in range(*span) if shape[at] == ord("0")]
     kind = template(line) if error else None

@@ -15,7 +15,9 @@ _WRAPPER = re.compile(r'^\{"log": ?"|(?:\\n)?", ?"stream": ?"std\w+".*$|^\S+ std
 
 
 def _text(raw: bytes) -> str:
-    return scrub_log(re.sub(r'\\+(?=")', "", raw.decode("utf-8", "replace")))
+    """Without JSON's escapes, which would hide the quotes and equals signs that mark a secret."""
+    text = re.sub(r'\\+(?=")', "", raw.decode("utf-8", "replace"))
+    return scrub_log(re.sub(r"\\+u00([23][\da-f])", lambda escape: chr(int(escape[1], 16)), text))
 
 
 @lru_cache(maxsize=8192)

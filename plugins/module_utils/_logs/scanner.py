@@ -13,7 +13,7 @@ from io import BytesIO
 from itertools import compress, islice
 from typing import Any, TypeVar
 
-from . import blocks, headers, layouts, programs, samples, times, wordings
+from . import blocks, excerpts, headers, layouts, programs, samples, times, wordings
 from .layouts import SHAPE, Layout
 from .times import Calendar, Spell
 
@@ -106,12 +106,17 @@ class Scanner:
         self._count()
         errors = sorted(self._errors.items(), key=lambda item: -item[1].count)[:_MOST_ERRORS]
         names = ("signature", "host", "program", "address", "detail")
+        groups = [{**dict(zip(names, key)), **tally.describe()} for key, tally in self._groups.items()]
+        is_paste = groups and not self._since and self._size <= blocks.BLOCK
+        ends = excerpts.ends(self._head, self._calendar) if is_paste else {}
+        for group, tally in zip(groups, self._groups.values()):
+            group["until"] = ends.get(excerpts.voice(tally.line))
         return {
             "bytes": self._size,
             "first": min(self._times, default=None),
             "last": max(self._times, default=None),
             "notes": sorted(self.notes),
-            "groups": [{**dict(zip(names, key)), **tally.describe()} for key, tally in self._groups.items()],
+            "groups": groups,
             "errors": [_error(key[0], key[1], tally) for key, tally in errors],
         }
 
@@ -119,7 +124,7 @@ class Scanner:
         """The log's own first and last time tell whether an error went on to its end."""
         ends = [reversed(block[-8192:].split(b"\n"))] + [iter(block[:8192].split(b"\n"))] * (not self._times)
         for lines in ends:
-            moments = (self._calendar.read(line[headers.time_at(line)]) for line in lines if headers.header(line))
+            moments = (self._calendar.read(line[headers.time_at(line)]) for line in lines if headers.is_record(line))
             if moment := next(filter(None, moments), None):
                 self._times = [min([moment, *self._times]), max([moment, *self._times])]
 

@@ -30,12 +30,17 @@ _HANDSHAKE = rf"TLS handshake error from {_FROM}: "
 _REJECTED = rf'(?:rejected connection from "|remote-addr": ?"){_FROM}".{{0,200}}?'
 _NAME = r'(?P<detail>[^\s",;)\\]{1,253})'
 _PATH = r'(?P<detail>[^\s":,\\]{1,300})'
-_COMPONENT = r"\b(?P<detail>kube-(?:apiserver|scheduler|controller-manager|vip)|etcd)\b"
+_COMPONENT = r"\b(?P<detail>kube-(?:apiserver|scheduler|controller-manager|vip)|etcd)(?:(?![\w-])|-[\w.-]+_kube-system)"
 _POOL = r"(?P<address>[\w.:-]+/[\w.:-]+)"
 _DROPPED = r"(?:EOF|(?:read|write) tcp \S+ (?:read|write): (?:connection reset by peer|broken pipe))"
 _NO_ANSWER = r"(?:connection refused|no route to host|i/o timeout)"
-_API_URL = r'https://(?P<address>[^/\s"]{1,260})/(?:apis?|version)\b[^\s"]{0,2000}"?:? '
-_OTHER_SERVERS = r"(?i)webhook|\bimage\b|ErrImage|registry|/v2/|oidc|metrics-server|scrap(?:e|ing)"
+_API_PATH = r"(?:apis/|api/v1/(?:n[ao]|p[eo]|se|e[nv]|co|re|li|wa)|(?:apis?|version)(?![\w/]))"
+_API_URL = rf'https://(?P<address>[^/\s"]{{1,260}})/{_API_PATH}[^\s"]{{0,2000}}"?:? '
+#: Webhooks, registries, identity providers, scraped kubelets and aggregated API servers.
+_OTHER_SERVERS = (
+    r"(?i)(?:call(?:ing)?|conversion) webhook|pull(?:ing)?\b[a-z ]{0,12}image|ErrImage|PullImage|://[^/\s]+/v2/"
+    r"|\boidc\b|scraper\.go|to (?:fully )?scrape|failed with: failing or missing|\.k8s\.io failed with"
+)
 _FLAG_FILES = (
     r"client[ -]CA|server certificate|serving[ -]cert|encryption[ -]provider|audit[ -]policy|service[ -]account"
     r"|(?:public|private) key|storage backend|(?:authentication|authorization|admission|egress selector) config"
@@ -104,6 +109,7 @@ WORDINGS = (
         rf'(?:(?:https://|Addr: "|reconnect.{{0,20}}to \{{"?){_AT}.{{0,2000}}?)?signed by unknown',
         _OTHER_SERVERS,
     ),
+    Wording("certificate-expired", b"bootstrap client certificate", "certificate (?:in \\S+ )?is expired"),
     Wording("certificate-expired", b"has expired or is not yet valid", unless=_OTHER_SERVERS),
     Wording(
         "peer-refuses-certificate",
@@ -132,6 +138,9 @@ WORDINGS = (
     Wording("etcd-learner-behind", b"can only promote a learner member"),
     Wording("etcd-unhealthy", b"etcd cluster is not healthy"),
     Wording("etcd-unhealthy", b"etcdserver: ", "etcdserver: unhealthy cluster"),
+    Wording("etcd-unhealthy", b"Error: unhealthy cluster"),
+    Wording("etcd-unhealthy", b"is unhealthy: failed to "),
+    Wording("etcd-unhealthy", b"error syncing endpoints with etc"),
     Wording("etcd-elections", b"is starting a new election"),
     Wording("etcd-leader-elected", b" elected leader ", r"raft\.node: \w+ elected leader"),
     Wording("etcd-timeout", b"etcdserver: ", "etcdserver: request timed out"),
@@ -152,6 +161,8 @@ WORDINGS = (
         rf"(?:erver {_POOL} .{{0,40}}?)?Layer7 wrong status, code: (?P<detail>\d+)",
     ),
     Wording("backend-down", b" is DOWN, reason: Layer", f"Server {_POOL} is DOWN"),
+    Wording("backend-up", b" is UP, reason: ", f"Server {_POOL} is UP"),
+    Wording("backend-up", b") : Loading success."),
     Wording("no-backend", b"has no server available", r"(?P<address>[\w.:-]+)'? has no server available"),
     Wording(
         "no-backend", b" while connecting to upstream", r'no live upstreams .{0,300}?upstream: "(?P<address>[\w.-]+)"'
@@ -177,9 +188,8 @@ WORDINGS = (
         r'|(?:^\W*|[FP] |log": ?"|\]: )(?:error: )?unexpected EOF',
         _OTHER_SERVERS,
     ),
-    Wording(
-        "endpoint-failing", b"TLS handshake timeout", f"(?:{_API_URL}.{{0,40}}?)?TLS handshake timeout", _OTHER_SERVERS
-    ),
+    Wording("endpoint-failing", b"TLS handshake timeout", f"{_API_URL}.{{0,40}}?TLS handshake", _OTHER_SERVERS),
+    Wording("endpoint-failing", b"TLS handshake timeout", unless=rf"{_OTHER_SERVERS}|://[^/\s]+/(?!\w+z\b)"),
     Wording("endpoint-failing", b": EOF", rf"{_API_URL}EOF"),
     Wording("endpoint-failing", b": EOF", r"(?i:failed to list|unable to connect to the server).{0,2000}: EOF"),
     Wording("endpoint-failing", b"connection reset by peer", rf"{_API_URL}read tcp", _OTHER_SERVERS),
@@ -187,16 +197,16 @@ WORDINGS = (
     Wording("endpoint-failing", b"was refused - did you specify", f"connection to the server (?!localhost:8080){_AT}"),
     Wording("endpoint-failing", b"Unable to determine api-server readiness"),
     Wording("endpoint-failing", b"API Server is not ready: timed out"),
-    Wording("no-answer", b"dial tcp ", rf"dial tcp {_AT}: (?:\w+: )?{_NO_ANSWER}"),
+    Wording("no-answer", b"dial tcp ", rf"dial tcp {_AT}: (?:\w+: )?{_NO_ANSWER}", _OTHER_SERVERS + "|probe failed"),
     Wording("node-not-found", b" not found", r'\bnodes? "[\w.-]+" not found'),
 )
 
 #: A failure to connect is a signature only on a port of the control plane.
-_API_PORTS = ("6443", "6444", "7443", "8443", "16443")
+_API_PORTS = ("6443", "6444", "7443", "16443")
 _ETCD_PORTS = {"2379": "etcd-refused", "2380": "etcd-peer-unreachable"}
 _BY_PORT = {
     "no-answer": {**_ETCD_PORTS, **dict.fromkeys(_API_PORTS, "endpoint-failing")},
-    "upstream-failed": dict.fromkeys(_API_PORTS, "backend-down"),
+    "upstream-failed": dict.fromkeys((*_API_PORTS, "8443"), "backend-down"),
 }
 #: How much of a line around the needle a pattern sees.
 _REACH = 5000

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from .._changes import journal
-from . import apiserver, clients, discovery, etcd, logs, proxies, restarts, system
+from . import apiserver, clients, discovery, etcd, proxies, restarts, system
 from .discovery import Host
 from .session import ProbeError, Session, Task
 
@@ -43,6 +43,13 @@ def collect(  # noqa: PLR0913
         clients.read_kubeconfigs(host)
         return clients.reach(host, clients.servers(host), "endpoint-*")
 
+    def read_logs() -> object:
+        if log_minutes <= 0 or log_mib <= 0:
+            return None
+        from . import logs  # noqa: PLC0415 - a host compiles what it imports at every call, and a repair makes many
+
+        return logs.probe(host, log_minutes, log_mib)
+
     probes: dict[str, tuple[str, Callable[[], Any]]] = {
         "system": ("*", system.describe),
         "apiserver": ("api-*", lambda: apiserver.probe(host, kubeconfig)),
@@ -51,7 +58,7 @@ def collect(  # noqa: PLR0913
         "reached": ("*", as_client),
         "daemons": ("lb-*", lambda: probe_daemons(host, discovery.daemons(host))),
         "restarts": ("api-restarting", restarts.read),
-        "logs": ("logs", lambda: logs.probe(host, log_minutes, log_mib)),
+        "logs": ("logs", read_logs),
         "repairs": ("*", journal.summary),
     }
     tasks = {name: Task(call) for name, (_, call) in probes.items()}

@@ -41,8 +41,6 @@ def probe(host: Host, minutes: float, mib: float, folder: str = "/var/log") -> l
     """The newest lines of each log. The budget is shared evenly, and what a small log leaves goes to the others."""
     now = time.time()
     since, left = now - minutes * 60, int(mib * 2**20)
-    if minutes <= 0 or left <= 0:
-        return []
     calendar = Calendar(now, time.localtime(now).tm_gmtoff)
     journalctl = shutil.which("journalctl", path=SYSTEM_PATH) if os.path.isdir("/run/systemd/journal") else None
     logs = [*_pod_logs(host, folder, since), *_plain_logs(host, folder, since, with_syslog=not journalctl)]

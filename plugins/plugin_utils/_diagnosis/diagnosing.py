@@ -12,7 +12,7 @@ from .._judging import Judgement
 from .._model.cluster import Cluster
 from .._snapshot import Snapshot
 from .._words import listing
-from . import sightings, tallies
+from . import endings, sightings, tallies
 from .sightings import Sighting
 from .signatures import SIGNATURES, Depth, Signature
 from .weighing import CLEARED, CONFIRMED, Scales
@@ -25,13 +25,13 @@ _PASSING_SECONDS = 30
 _LASTING_SECONDS = 120
 _FEWEST_ELECTIONS = 3
 _MOST_UNMATCHED = 10
-_LEADERLESS = ("etcd-elections", "etcd-no-leader")
 
 
 def diagnose(snapshot: Snapshot, cluster: Cluster, judgement: Judgement) -> dict[str, Any]:
     """The part of a report that comes from logs."""
     logs, scales = sightings.logs_of(snapshot, cluster), Scales(cluster, judgement)
     seen = sightings.of(cluster, logs)
+    endings.mark(seen)
     diagnoses = [_diagnosis(SIGNATURES[name], seen, cluster, scales) for name in seen]
     roots = {finding.id for finding in judgement.findings if not finding.caused_by}
     return {
@@ -43,15 +43,13 @@ def diagnose(snapshot: Snapshot, cluster: Cluster, judgement: Judgement) -> dict
 
 def _diagnosis(signature: Signature, every: dict[str, list[Sighting]], cluster: Cluster, scales: Scales) -> Diagnosis:
     seen = every[signature.id]
-    ended = signature.id in _LEADERLESS and _has_leader_since(seen, every.get("etcd-leader-elected", []))
-    routine = signature.depth is Depth.ROUTINE or _is_passing(signature, seen, ended=ended)
+    routine = signature.depth is Depth.ROUTINE or _is_passing(signature, seen)
     candidates = [] if routine else [scales.weigh(signature, rule, seen) for rule in signature.candidates]
     states = {candidate.state for candidate in candidates}
     status = "confirmed" if CONFIRMED in states else "cleared" if states == {CLEARED} else "suspected"
     tally, meaning = tallies.of(cluster, seen), signature.meaning
     if "etcd-no-quorum" in signature.candidates and not routine and (peers := _lost_peers(cluster, every)):
         meaning += f" Its peers at {listing(peers)} cannot be reached."
-    stopped = ended or tally["stopped"]
     return {
         "signature": signature.id,
         "title": signature.title,
@@ -59,8 +57,10 @@ def _diagnosis(signature: Signature, every: dict[str, list[Sighting]], cluster: 
         "status": "harmless" if routine else status if candidates else "consequence",
         "harmless": routine or signature.harmless,
         **tally,
-        "stopped": stopped,
-        "affects_verdict": bool(candidates) and status == "suspected" and not stopped and _persists(cluster, seen),
+        "affects_verdict": bool(candidates)
+        and status == "suspected"
+        and not tally["stopped"]
+        and _persists(cluster, seen),
         "causes": [candidate.rule for candidate in candidates if candidate.state != CLEARED],
         "confirmed": [candidate.rule for candidate in candidates if candidate.state == CONFIRMED],
         "candidates": [asdict(candidate) for candidate in candidates],
@@ -77,22 +77,14 @@ def _persists(cluster: Cluster, seen: list[Sighting]) -> bool:
     return steady or len(spells) >= fewest or not all(one.log.live for one in going)
 
 
-def _last(seen: list[Sighting]) -> float:
-    return max((one.spells[-1][1] for one in seen if one.spells), default=0)
-
-
-def _has_leader_since(leaderless: list[Sighting], elected: list[Sighting]) -> bool:
-    return 0 < _last(leaderless) <= _last(elected)
-
-
-def _is_passing(signature: Signature, seen: list[Sighting], *, ended: bool) -> bool:
+def _is_passing(signature: Signature, seen: list[Sighting]) -> bool:
     """Whether it is what healthy clusters print for a moment."""
     spells = times.merged([spell for one in seen for spell in one.spells])
     brief = len(spells) < _FEWEST_ELECTIONS and all(end - start <= _PASSING_SECONDS for start, end, _ in spells)
     if signature.id == "etcd-learner-behind":
         return brief and not any("error execution phase" in one.sample for one in seen)
     few = signature.id == "etcd-elections" and max(one.count for one in seen) < _FEWEST_ELECTIONS
-    return brief and (ended or few)
+    return brief and (few or (signature.depth is Depth.ETCD and all(one.ended for one in seen)))
 
 
 def _lost_peers(cluster: Cluster, every: dict[str, list[Sighting]]) -> list[str]:
@@ -117,7 +109,7 @@ def _ranked(diagnoses: list[Diagnosis], seen: dict[str, list[Sighting]], roots: 
 
     def nearness(diagnosis: Diagnosis) -> tuple[Any, ...]:
         name = diagnosis["signature"]
-        return depth(diagnosis), diagnosis["harmless"], not diagnosis["confirmed"], list(SIGNATURES).index(name)
+        return depth(diagnosis), not diagnosis["confirmed"], list(SIGNATURES).index(name)
 
     ordered = sorted(diagnoses, key=nearness)
     proven = {d["signature"] for d in ordered for c in d["candidates"] if not roots.isdisjoint(c["findings"])}
@@ -136,8 +128,8 @@ def _ranked(diagnoses: list[Diagnosis], seen: dict[str, list[Sighting]], roots: 
 
     def tier(diagnosis: Diagnosis) -> tuple[bool, ...]:
         over = bool(diagnosis["stopped"]) and not lasting[diagnosis["signature"]]
-        unproven = diagnosis["signature"] not in proven or diagnosis["harmless"]
-        return diagnosis["status"] == "harmless", diagnosis["status"] not in FAULTS, over, unproven
+        status, unproven = diagnosis["status"], diagnosis["signature"] not in proven
+        return status == "harmless", status not in FAULTS, over, diagnosis["harmless"], unproven
 
     return sorted(ordered, key=tier)
 

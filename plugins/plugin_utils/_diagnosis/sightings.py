@@ -25,8 +25,13 @@ _BY_STATUS = {
     "500": "check-not-ready",
     "503": "check-not-ready",
 }
-_API_POOL = re.compile(r"api|master|control|6443", re.IGNORECASE)
-_OTHER_POOL = re.compile(r"web|www|http|ingress|router|apps?(?![a-z])|worker|machine.?config|sql|redis", re.IGNORECASE)
+#: Whether a pool is the API's, by its name. The first that fits decides.
+_POOLS = (
+    (r"api|6443", True),
+    (r"ingress|router|apps?(?![a-z])|worker|machine.?config|dashboard|nodeport", False),
+    (r"master|control|kube|k[038]s|rke|openshift", True),
+    (r"web|www|http|sql|redis", False),
+)
 
 
 @dataclass
@@ -52,7 +57,15 @@ class Sighting:
     sample: str
     address: str | None = None
     detail: str | None = None
+    #: Where a paste goes on with another program's lines, the end of this one's.
+    until: float | None = None
     fatal: bool = False
+    #: Set where other lines, and not silence, tell whether it is over.
+    ended: bool | None = None
+
+    @property
+    def last(self) -> float:
+        return self.spells[-1][1] if self.spells else 0
 
     @property
     def interval(self) -> float | None:
@@ -65,10 +78,10 @@ class Sighting:
 
     @property
     def stopped(self) -> bool | None:
-        if not self.spells or self.log.end is None:
-            return None
+        if self.ended is not None or not self.spells or self.log.end is None:
+            return self.ended
         least = _QUIET_IF_FATAL if self.fatal else _QUIET if self.interval else _QUIET_IF_RARE
-        return self.log.end - self.spells[-1][1] > max(least, 5 * (self.interval or 0))
+        return (self.until or self.log.end) - self.last > max(least, 5 * (self.interval or 0))
 
 
 def logs_of(snapshot: Snapshot, cluster: Cluster) -> list[Log]:
@@ -101,7 +114,7 @@ def _known(cluster: Cluster, name: str) -> str | None:
 def sighting(cluster: Cluster, log: Log, group: dict[str, Any]) -> Sighting:
     """A line that a host's own journal holds is that host's, whatever name it goes by there."""
     named = None if log.live or not group["host"] else _known(cluster, group["host"]) or group["host"]
-    facts = {name: group.get(name) for name in ("program", "count", "spells", "sample", "address", "detail")}
+    facts = {name: group.get(name) for name in ("program", "count", "spells", "sample", "address", "detail", "until")}
     return Sighting(log, named or log.host, **facts)  # type: ignore[arg-type]
 
 
@@ -140,7 +153,11 @@ def _refined(cluster: Cluster, name: str, seen: Sighting) -> str:
         return {10250: "kubelet-name-not-covered", 2380: "peer-name-mismatch"}.get(port or 0, name)
     if name == "unknown-authority" and port == 2380 and seen.program != ETCD and "rafthttp" not in seen.sample:
         return "client-on-peer-port"
-    if name in ("check-status", "backend-down", "no-backend") and not port and not _is_api_pool(cluster, seen):
+    if (
+        name in ("check-status", "backend-down", "no-backend", "backend-up")
+        and not port
+        and not _is_api_pool(cluster, seen)
+    ):
         return "other-backend"
     return _BY_STATUS.get(seen.detail or "", "other-backend") if name == "check-status" else name
 
@@ -150,4 +167,4 @@ def _is_api_pool(cluster: Cluster, seen: Sighting) -> bool:
     for proxy in cluster.proxies:
         if any(listener.pool == pool for listener in proxy.config.listeners):
             return any(balancer.listener.pool == pool for balancer in cluster.balancers)
-    return bool(_API_POOL.search(pool)) or not _OTHER_POOL.search(pool)
+    return next((is_api for words, is_api in _POOLS if re.search(words, pool, re.IGNORECASE)), True)

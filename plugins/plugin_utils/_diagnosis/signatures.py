@@ -264,7 +264,7 @@ _ALL = (
         "etcd-unhealthy",
         Depth.ETCD,
         "etcd cluster is not healthy",
-        "A change of members was refused, because an existing member does not answer.",
+        "A join, a bootstrap or a change of members stopped, because a member of etcd does not answer.",
         {"etcd-member-stale": _STALE, "etcd-member-unhealthy": _UNHEALTHY},
     ),
     Signature(
@@ -430,6 +430,7 @@ _ALL = (
         "Something connected to etcd and hung up. A healthy API server of Kubernetes 1.34 does so every 10 s.",
     ),
     Signature("etcd-leader-elected", Depth.ROUTINE, "elected leader", "An election in etcd has ended."),
+    Signature("backend-up", Depth.ROUTINE, "Server is UP", "HAProxy took a server back, or began afresh at a reload."),
     Signature("vrrp-takeover", Depth.ROUTINE, "Entering MASTER STATE", "keepalived took the VIP."),
     Signature(
         "other-backend",

@@ -5,11 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from ...module_utils._formats.addresses import canonical
+from ...module_utils._formats.addresses import canonical, is_ip, is_loopback, parse_target
 from .._findings import Finding
 from .._judging import Judgement
 from .._model.balancers import Balancer
 from .._model.cluster import Cluster
+from .._model.hosts import Host
 from .._rules.base import Fault
 from .._words import duration
 from .sightings import Sighting
@@ -18,6 +19,14 @@ from .signatures import Signature
 CONFIRMED, OPEN, CLEARED = "confirmed", "open", "cleared"
 #: States that come and go. That one holds now says nothing about lines that have stopped.
 _PASSING = ("api-not-ready", "lb-backend-down", "lb-not-running", "etcd-no-quorum", "etcd-member-unhealthy")
+#: By signature, the candidates that have to be on the machine that the line names.
+_OF_THE_OTHER_END = {
+    "peer-name-mismatch": ("cert-copied", "cert-san-missing"),
+    "etcd-peer-unreachable": ("etcd-member-unhealthy", "etcd-member-stale"),
+    "etcd-refused": ("etcd-member-unhealthy",),
+    "check-not-ready": ("api-not-ready",),
+    "backend-down": ("api-not-ready",),
+}
 _CHECKS = {
     "lb-check-tcp": "checks by TCP",
     "lb-check-ssl-hello": "checks with ssl-hello-chk",
@@ -52,7 +61,9 @@ class Scales:
         if by_source:
             proofs = [(finding, self._source_proof(rule, fault, going or sightings)) for finding, fault in faults]
         else:
-            proofs = [(finding, _proof(signature, finding, going or sightings)) for finding, _ in faults]
+            proofs = [
+                (finding, self._proof(signature, finding, fault, going or sightings)) for finding, fault in faults
+            ]
         if held := [(finding, proof) for finding, proof in proofs if proof]:
             evidence = "; ".join(list(dict.fromkeys(proof for _, proof in held))[:3])
             return Candidate(rule, CONFIRMED, evidence, [finding.id for finding, _ in held])
@@ -98,12 +109,23 @@ class Scales:
                 return f"{fault.host} {does}{rate} from {address}"
         return None
 
+    def _proof(self, signature: Signature, finding: Finding, fault: Fault, sightings: list[Sighting]) -> str | None:
+        text = f"{finding.message} {finding.actual} {finding.expected}".lower()
+        for seen in sightings:
+            here = not signature.local or None in (seen.host, finding.host) or seen.host == finding.host
+            there = finding.rule not in _OF_THE_OTHER_END.get(signature.id, ()) or self._is_about(seen, fault.host)
+            if here and there and not (signature.named and seen.detail and seen.detail.lower() not in text):
+                root = f", which follows from {finding.caused_by}" if finding.caused_by else ""
+                return (f"on {finding.host}, " if finding.host else "") + finding.message + root
+        return None
 
-def _proof(signature: Signature, finding: Finding, sightings: list[Sighting]) -> str | None:
-    text = f"{finding.message} {finding.actual} {finding.expected}".lower()
-    for seen in sightings:
-        here = not signature.local or None in (seen.host, finding.host) or seen.host == finding.host
-        if here and not (signature.named and seen.detail and seen.detail.lower() not in text):
-            root = f", which follows from {finding.caused_by}" if finding.caused_by else ""
-            return (f"on {finding.host}, " if finding.host else "") + finding.message + root
-    return None
+    def _is_about(self, seen: Sighting, host: Host | None) -> bool:
+        """Unless the line names a machine that is known to be another. A server's name in a pool may be anything."""
+        directory, spelling = (
+            self._cluster.directory,
+            parse_target((seen.address or seen.detail or "").rpartition("/")[2]).host,
+        )
+        if not spelling or not host or host.loose:
+            return True
+        machine = directory.find(spelling, directory.find(seen.host or "?"))
+        return machine is host if machine else is_loopback(spelling) or not (is_ip(spelling) and host.addresses)

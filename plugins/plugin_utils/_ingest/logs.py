@@ -13,6 +13,7 @@ from ...module_utils._logs.times import Calendar
 from .sources import Entry
 
 _HEAD_BYTES = 64 * 1024
+_COMMENT = re.compile(rb"(?:^|\s)[#!].*")
 _JOURNAL_FILE = b"LPKSHHRH"
 _REPORT = re.compile(
     rb"""[{<].{0,400}?(?:"quorate\.k8s(?:/re\w+)?"|quorate\.k8s report)"""
@@ -54,9 +55,7 @@ def summarise(entry: Entry, now: datetime) -> Summary | None:
 
 def beside_configuration(entry: Entry, now: datetime) -> Summary | None:
     """A paste can hold both. A comment that quotes an error is not a log line."""
-    if not re.search(rb":\d\d:\d\d|\) : |\] [A-Za-z]|[Ee]rror", entry.data or b""):
-        return None
-    lines = [line for line in _lines(entry.data or b"") if headers.is_record(line) or line.startswith((b"err", b"Err"))]
+    lines = (line if headers.is_record(line) else _COMMENT.sub(b"", line) for line in _lines(entry.data or b""))
     summary = scan([b"\n".join(lines)], now, entry.path)
     return summary if summary["groups"] else None
 

@@ -55,6 +55,11 @@ def test_one_paste_with_a_log_and_a_configuration(tmp_path, log_lines):
     assert (rules(report), counts(report)) == ({"lb-check-tcp"}, {"handshake-eof": log_lines})
 
 
+def test_an_error_below_a_configuration(tmp_path):
+    text = f"{HAPROXY}\nUnable to connect to the server: x509: certificate is valid for a, not b\n"
+    assert counts(analyze(write(tmp_path, {"post": text}))) == {"name-not-covered": 1}
+
+
 def test_a_comment_that_quotes_an_error_is_no_log(tmp_path):
     assert counts(analyze(write(tmp_path, {"a": f"# against {klog(HANDSHAKE)}\n{HAPROXY}"}))) == {}
 

@@ -37,7 +37,11 @@ def test_one_quiet_line_ranks_above_the_loud_ones_that_follow_from_it():
     lines = [*NOT_FOUND, *repeated(HANDSHAKE), *repeated(LIST, 1, level="E"), klog(SNI, 5, level="F")]
     ranked = [(found["signature"], found["follows"]) for found in diagnose(lines)["diagnoses"]]
     assert ranked[0] == ("sni-file-missing", None)
-    assert ranked[2:] == [("endpoint-failing", "sni-file-missing"), ("node-not-found", "endpoint-failing")]
+    assert ranked[1:] == [
+        ("endpoint-failing", "sni-file-missing"),
+        ("handshake-eof", None),
+        ("node-not-found", "endpoint-failing"),
+    ]
 
 
 def test_a_fault_that_is_over_ranks_below_one_that_goes_on():
@@ -136,6 +140,36 @@ def test_elections_that_end(seconds, status):
 @pytest.mark.parametrize(("seconds", "causes"), [(6, []), (120, ["etcd-learner-stuck"])])
 def test_a_learner_may_take_a_moment(seconds, causes):
     assert only(repeated("etcdserver: can only promote a learner member", end=seconds))["causes"] == causes
+
+
+def named(signature, lines, world=None):
+    return next(one for one in diagnose(lines, world)["diagnoses"] if one["signature"] == signature)
+
+
+def test_elections_do_not_end_with_another_members_leader_or_with_one_of_many():
+    elected, elections = "raft.node: 8e elected leader 8e at term 8", repeated(ELECTION, 10, form=syslog)
+    assert named("etcd-elections", [*elections, syslog(elected, 605, "cp2")])["affects_verdict"]
+    assert named("etcd-elections", [*elections, *repeated(elected, 10, 1, 601, form=syslog)])["affects_verdict"]
+
+
+def test_another_programs_excerpt_does_not_stop_an_error():
+    assert named("etcd-elections", [*repeated(ELECTION, end=60, form=zap), *NOT_FOUND[500:]])["affects_verdict"]
+
+
+@pytest.mark.parametrize(("revived", "stopped"), [("cp1", True), ("cp2", False)])
+def test_a_server_is_down_until_haproxy_says_that_it_is_up(revived, stopped):
+    lines = [
+        syslog("Server api/cp1 is DOWN, reason: Layer7 wrong status, code: 401", tag="haproxy"),
+        syslog(f"Server api/{revived} is UP, reason: Layer7 check passed", 20, tag="haproxy"),
+        syslog("api api/<NOSRV>", 20 if stopped else 600, tag="haproxy"),
+    ]
+    assert named("check-rejected", lines)["stopped"] is stopped
+
+
+@pytest.mark.parametrize(("address", "confirmed"), [("192.0.2.13", True), ("192.0.2.12", False), ("10.9.9.9", False)])
+def test_only_a_finding_about_the_peer_that_is_named_confirms(world, address, confirmed):
+    lines = repeated(f"health check for peer a could not connect: dial tcp {address}:2380: i/o timeout")
+    assert bool(only(lines, world.stop_etcd("cp3"))["confirmed"]) == confirmed
 
 
 def test_frequent_errors_that_no_signature_matches():

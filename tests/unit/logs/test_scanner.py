@@ -36,6 +36,39 @@ def test_formats_mixed_in_one_paste():
     assert [count for _, _, count, _ in essence(scan(" ".join(lines)))] == [2, 2, 1]
 
 
+def test_a_log_inside_ansibles_output_and_messages_without_headers():
+    quoted = "fatal: [cp1]: FAILED! => " + json.dumps({"stderr": "\n".join([*repeated(HANDSHAKE), klog(SNI, 600)])})
+    assert [group[2] for group in essence(scan(quoted))] == [301, 1]
+    assert [group[2] for group in essence(scan(" ".join([HANDSHAKE] * 5 + [SNI])))] == [5, 1]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{at(0):%a %Y-%m-%d %H:%M:%S} UTC w1 kubelet[8]: {HANDSHAKE}",
+        f"<30>1 {at(0):%Y-%m-%dT%H:%M:%SZ} w1 kubelet 8 - - {HANDSHAKE}",
+        f"12\u6708 {at(0):%d %H:%M:%S} w1 kubelet[8]: {klog(HANDSHAKE)}",
+        json.dumps(
+            {
+                "__REALTIME_TIMESTAMP": f"{at(0).timestamp():.0f}000000",
+                "_HOSTNAME": "w1",
+                "SYSLOG_IDENTIFIER": "kubelet",
+            }
+            | {"MESSAGE": klog(HANDSHAKE)}
+        ),
+    ],
+    ids=["short-full", "RFC 5424", "another language", "JSON"],
+)
+def test_the_journals_other_forms(line):
+    summary = scan(line)
+    (group,) = summary["groups"]
+    assert (group["host"], group["program"], group["spells"][0][0], summary["last"]) == (
+        "w1",
+        "kubelet",
+        *[at(0).timestamp()] * 2,
+    )
+
+
 def test_a_paste_of_megabytes_without_line_breaks():
     summary = scan(" ".join(klog(HANDSHAKE, number / 100) for number in range(30000)))
     assert (summary["groups"][0]["count"], summary["notes"]) == (30000, [])
@@ -133,6 +166,14 @@ def test_utf_16():
         r"token=\"{}\"",
         '{{"client_secret": "{}"}}',
         "password: {}",
+        "password => {}",
+        r"password\u003d{}",
+        "passphrase={}",
+        "auth_pass {}",
+        "Env:[]EnvVar{{EnvVar{{Name:DB,Value:a,{},ValueFrom:nil,}},}}",
+        '{{"name":"DB","value":"{}"}}',
+        "root:{}@tcp(db:3306)/k3s",
+        "https://root:{}/a@db:5432/x",
         "Authorization: Bearer {}",
         "headers=map[Authorization:[Negotiate {}]]",
         "https://admin:{}@db.example/",

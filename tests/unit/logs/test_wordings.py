@@ -57,6 +57,7 @@ LINES = {
         klog(f"Unable to create storage backend: config (&{{ /registry}}), err (open /pki/etcd.key{GONE})", level="F"),
     ],
     "name-not-covered": [
+        "Unable to connect to the server: x509: certificate is valid for kubernetes, registry.corp, not api.corp",
         "Unable to connect to the server: x509: certificate is valid for 10.96.0.1, 192.0.2.11, not 192.0.2.10",
         "x509: cannot validate certificate for 192.0.2.10 because it doesn't contain any IP SANs",
         "x509: certificate is not valid for any names, but wanted to match api.example",
@@ -70,12 +71,15 @@ LINES = {
         capnslog("rafthttp: health check for peer 1f could not connect: x509: certificate is valid for cp1, not cp2"),
     ],
     "unknown-authority": [
+        'Get "https://192.0.2.10:6443/apis/autoscaling/v2/a": x509: certificate signed by unknown authority',
         klog(GRPC % ("127.0.0.1:2379", "x509: certificate signed by unknown authority")),
         capnslog("rafthttp: Get https://192.0.2.12:2380/version: x509: certificate signed by unknown authority"),
     ],
     "client-on-peer-port": [klog(GRPC % ("192.0.2.12:2380", "x509: certificate signed by unknown authority"))],
     "certificate-expired": [
-        klog("x509: certificate has expired or is not yet valid: current time 2021-07-12T18:20:34Z is after 2021")
+        klog("part of the existing bootstrap client certificate is expired: 2020-04-11 02:01:22 +0000 UTC"),
+        klog("Failed to list *v1.MutatingWebhookConfiguration: x509: certificate has expired or is not yet valid"),
+        klog("x509: certificate has expired or is not yet valid: current time 2021-07-12T18:20:34Z is after 2021"),
     ],
     "token-signature": [
         klog(AUTHENTICATE % "square/go-jose: error in cryptographic primitive", level="E"),
@@ -102,6 +106,8 @@ LINES = {
     "etcd-unhealthy": [
         "error execution phase check-etcd: etcd cluster is not healthy: context deadline exceeded",
         "Error: etcdserver: unhealthy cluster",
+        "https://localhost:2379 is unhealthy: failed to commit proposal: context deadline exceeded",
+        "error execution phase check-etcd: error syncing endpoints with etcd: context deadline exceeded",
     ],
     "etcd-timeout": [capnslog("publish error: etcdserver: request timed out", level="E")],
     "etcd-no-leader": [klog("etcdserver: no leader"), zap("8e9e no leader at term 6; dropping index reading msg")],
@@ -128,7 +134,7 @@ LINES = {
         "The connection to the server 192.0.2.10:6443 was refused - did you specify the right host or port?",
         syslog("[#15] failed to fetch discovery: dial tcp [::1]:6443: connect: connection refused", tag="bootkube.sh"),
     ],
-    "check-rejected": [DOWN % ("api/cp1", f"Layer7 wrong status, code: {code}") for code in (401, 403)],
+    "check-rejected": [DOWN % ("k8s-https/cp1", f"Layer7 wrong status, code: {code}") for code in (401, 403)],
     "check-plaintext": [DOWN % ("api/cp1", "Layer7 wrong status, code: 400")],
     "check-not-ready": [DOWN % ("be/cp1", "Layer7 wrong status, code: 500")],
     "backend-down": [
@@ -153,14 +159,20 @@ LINES = {
     "etcd-probed": [zap("rejected connection on client endpoint", remote_addr="127.0.0.1:4", error="EOF")],
     "etcd-elections": [capnslog("8e is starting a new election at term 1")],
     "etcd-leader-elected": ["raft2020/11/16 14:20:16 INFO: raft.node: 8e elected leader 9f at term 2"],
+    "backend-up": ["Server api/cp1 is UP, reason: Layer7 check passed", "[NOTICE]   (1) : Loading success."],
     "vrrp-takeover": [syslog("(VI_1) Entering MASTER STATE", tag="Keepalived_vrrp")],
     "other-backend": [
-        DOWN % ("ingress-http/w1", "Layer7 wrong status, code: 500"),
+        DOWN % ("k8s-ingress/w1", "Layer7 wrong status, code: 500"),
         DOWN % ("web/w1", "Layer4 timeout"),
     ],
     "handshake-elsewhere": [syslog(klog(HANDSHAKE), tag="kubelet")],
 }
 LOOKALIKES = [
+    klog('"Probe failed" pod="a/dashboard" output="dial tcp 10.244.1.5:8443: connect: connection refused"'),
+    klog('failed calling webhook "a": dial tcp 10.244.1.5:6443: connect: connection refused'),
+    klog('v1beta1.metrics.k8s.io failed with: Get "https://10.96.5.5:443/apis/a": dial tcp 10.96.5.5:443: i/o timeout'),
+    syslog('Get "https://store.example/api/v1/snaps/sections": net/http: TLS handshake timeout', tag="snapd"),
+    klog('failed to "StartContainer" for "dump" with CrashLoopBackOff" pod="ops/etcd-backup-123"'),
     klog(AUTHENTICATE % "service account token has expired", level="E"),
     klog('failed to pull image "a/b": unexpected EOF', level="E"),
     klog('failed to pull image: Get "https://r.example/v2/": x509: certificate signed by unknown authority'),

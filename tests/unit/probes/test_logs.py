@@ -21,9 +21,9 @@ def line(text, age):
 def probe(tmp_path, monkeypatch):
     monkeypatch.setattr(logs.shutil, "which", lambda *_, **__: None)
 
-    def run(*, running=True, minutes=60, mib=1):
+    def run(*, running=True):
         host = SimpleNamespace(configured={"kube-apiserver": 1}, processes_of=lambda _: [1] * running, processes=[])
-        return logs.probe(host, minutes, mib, str(tmp_path))
+        return logs.probe(host, 60, 1, str(tmp_path))
 
     return run
 
@@ -36,7 +36,6 @@ def test_the_window_and_the_attempt_that_crashed(tmp_path, probe):
     current = line(HANDSHAKE, 4000) + line(HANDSHAKE, 10)
     write(tmp_path, {f"{POD}/0.log": line(SNI, 100), f"{POD}/1.log": current, "pods/shop_db_0b/etcd/0.log": current})
     assert counts(probe()) == {"sni-file-missing": 1, "handshake-eof": 1}
-    assert probe(minutes=0) == []
 
 
 def test_last_words_are_read_however_old_while_it_is_down(tmp_path, probe):

@@ -32,6 +32,8 @@ def attach(host: str) -> None:
     _ip(BRIDGE, f"link set {host} master br0 up")
     _ip(
         namespace(host),
+        # A host that boots again keeps its MAC address, or the others' ARP caches would lose it for a while.
+        f"link set eth0 address 02:00:00:00:00:{int(ADDRESS[host].rpartition('.')[2]):02x}",
         f"addr add {ADDRESS[host]}/24 dev eth0",
         "link set eth0 up",
         "link set lo up",

@@ -16,7 +16,8 @@ from ..plugin_utils._backup.planning import Plan
 from ..plugin_utils._spool import Spool
 
 #: For each of saving, restoring and counting: a base, and more for each byte, as on a disk that writes 5 MB a second.
-_SECONDS, _SECONDS_A_BYTE = 120, 2e-7
+_SECONDS = 120
+_SECONDS_A_BYTE = 2e-7
 
 
 class ActionModule(HostAction):

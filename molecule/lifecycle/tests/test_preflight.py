@@ -26,7 +26,7 @@ def ready(spare):
     return spare
 
 
-def join(machine, seconds=40):
+def join(machine, seconds):
     command = cluster.prepare_join(machine, control_plane=True)
     timeouts = dict.fromkeys(("controlPlaneComponentHealthCheck", "etcdAPICall", "kubernetesAPICall"), f"{seconds}s")
     machine.run("cat >> /root/kubeadm.yaml", stdin=f"timeouts: {json.dumps(timeouts)}\n")
@@ -77,11 +77,10 @@ def test_a_missing_image(inject, ready, preflight):
 
 @pytest.mark.soak
 def test_a_3_s_proxy_timeout(inject, ready, preflight):
-    inject("needs-reset", "nginx-short-timeout")
+    """It cuts a join only if one request takes that long, which none does on a cluster this small."""
+    inject("nginx-short-timeout")
     run = preflight()
     assert (run.code, run.causes) == (2, {"lb-idle-timeout"}), run.output
-    joined = join(ready)
-    print(f"the join ended with {joined.returncode}: {joined.stderr[-600:]}")
 
 
 @pytest.mark.soak

@@ -47,6 +47,14 @@ class Candidate:
     findings: list[str] = field(default_factory=list)
 
 
+def _briefly(signature: Signature, held: list[tuple[Finding, str]]) -> str:
+    """One proof for each of the first hosts. A node has several certificates, and its peers see one of them."""
+    by_host: dict[str | None, str] = {}
+    for finding, proof in sorted(held, key=lambda pair: ("peer" in signature.id) != ("peer" in pair[0].message)):
+        by_host.setdefault(finding.host, proof)
+    return "; ".join(list(by_host.values())[:3])
+
+
 class Scales:
     def __init__(self, cluster: Cluster, judgement: Judgement) -> None:
         self._cluster, self._judgement = cluster, judgement
@@ -65,7 +73,7 @@ class Scales:
                 (finding, self._proof(signature, finding, fault, going or sightings)) for finding, fault in faults
             ]
         if held := [(finding, proof) for finding, proof in proofs if proof]:
-            evidence = "; ".join(list(dict.fromkeys(proof for _, proof in held))[:3])
+            evidence = _briefly(signature, held)
             return Candidate(rule, CONFIRMED, evidence, [finding.id for finding, _ in held])
         if not going and all(seen.log.live for seen in sightings):
             return Candidate(rule, CLEARED, _OVER)

@@ -13,7 +13,6 @@ from .digest import ANSWERS, Group, printable
 
 WIDTH = 110
 _MOST = 12
-_STATES = {"confirmed": "confirmed", "open": "maybe", "cleared": "not"}
 
 
 def render(report: Report, folder: str, fixes: str = "") -> str:
@@ -111,10 +110,12 @@ def _diagnosis(diagnosis: Entry, shown: list[Entry]) -> Iterator[str]:
     yield from wrapped("    ", f"{diagnosis['meaning']} {digest.extent(diagnosis)}")
     yield from wrapped("    address:   ", digest.sources(diagnosis))
     yield from wrapped("    about:     ", listing(diagnosis["details"], 4) if diagnosis["details"] else "")
-    for candidate in diagnosis["candidates"]:
-        joint = ", if" if candidate["state"] == "open" else ":"
-        label = f"    {_STATES[candidate['state']] + ':':<11}"
-        yield from wrapped(label, f"{candidate['rule']}{joint} {candidate['evidence']}")
+    for state, label, joint in (("confirmed", "confirmed:", ":"), ("open", "maybe:", ", if")):
+        for candidate in (candidate for candidate in diagnosis["candidates"] if candidate["state"] == state):
+            yield from wrapped(f"    {label:<11}", f"{candidate['rule']}{joint} {candidate['evidence']}")
+    yield from wrapped(
+        "    not:       ", ", ".join(c["rule"] for c in diagnosis["candidates"] if c["state"] == "cleared")
+    )
     yield from wrapped("    leads to:  ", "; ".join(_effects(diagnosis, shown)))
 
 

@@ -111,7 +111,10 @@ class Routes:
         ):
             return None
         api = cluster.apiservers.get(machine) if machine else None
-        closed = backend.line in balancer.misdirected or (reached and reached["error"])
+        # An API server without etcd can be too slow for /readyz, and still take the connection.
+        is_up = balancer.runtime(backend.name).get("status") == "UP"
+        slow = is_up and api and api.answers and reached and reached["error"] == "timeout"
+        closed = backend.line in balancer.misdirected or (reached and reached["error"] and not slow)
         if machine in self.lost or closed or (api and not self.servers.listens(api)):
             retries = balancer.listener.retries_elsewhere
             if (retries and retries.value) or (check and check.kind.value not in ("none", "passive")):

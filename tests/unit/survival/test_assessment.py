@@ -142,3 +142,12 @@ def test_latent_faults_are_risks_and_do_not_change_the_answer(world):
         ("cp3", "api-file-missing", API, "restart"),
         ("lb1", "vip-no-check", "haproxy", "stop"),
     ]
+
+
+def test_a_server_that_is_too_slow_for_readyz_still_gets_clients_from_a_tcp_check(world):
+    world.haproxy("option httpchk GET /readyz").haproxy(" check-ssl verify none").stop_etcd("cp3")
+    for name in ("lb1", "lb2"):
+        daemon = world.hosts[name]["daemons"][0]
+        daemon["runtime"]["proxies"]["apiservers/cp3"]["status"] = "UP"
+        daemon["reached"]["192.0.2.13:6443"].update(status=None, error="timeout")
+    assert world.report()["survivability"]["serving"] is False

@@ -13,6 +13,8 @@ from .sieve import Sieve
 #: A line's shape is the line with every hexadecimal digit made 0. Times, addresses, ports and ids drop out of it,
 #: and all else stays where it was.
 SHAPE = bytes.maketrans(b"123456789abcdef", b"0" * 15)
+#: Shapes that have one skeleton and hold the same needles differ only in names, such as pods'. They share a layout.
+SKELETON = bytes.maketrans(b"ghijklmnopqrstuvwxyz", b"0" * 20)
 _VARIABLE = r'(?<=[=: ])\\*"[^"]*"|[^\s"]*\d[^\s"]*'
 _TEMPLATE_BYTES = 90
 
@@ -42,7 +44,7 @@ def of(line: bytes) -> Layout | None:
     if not match and not error:
         return None
     spans = headers.origin(line) + (match.spans if match else [(0, 0)] * 2)
-    shape, time = line.translate(SHAPE), headers.time_at(line)
+    shape, time = line.translate(SHAPE).translate(SKELETON), headers.time_at(line)
     columns = [at for span in spans for at in range(*span) if shape[at] == ord("0")]
     kind = template(line) if error else None
     fields, before_time = itemgetter(*(slice(*span) for span in spans)), itemgetter(slice(time.start))

@@ -14,7 +14,7 @@ from itertools import compress, islice
 from typing import Any, TypeVar
 
 from . import blocks, excerpts, headers, layouts, programs, samples, times, wordings
-from .layouts import SHAPE, Layout
+from .layouts import SHAPE, SKELETON, Layout
 from .times import Calendar, Spell
 
 K = TypeVar("K")
@@ -86,6 +86,8 @@ class Scanner:
         self._times: list[float] = []
         self._quiet: set[bytes] = set()
         self._layouts: dict[bytes, Layout] = {}
+        self._needles: dict[bytes, int] = {}
+        self._of_kin: dict[tuple[object, ...], Layout | None] = {}
         self._waiting: defaultdict[bytes, list[bytes]] = defaultdict(list)
         self._shapes_size = self._waiting_size = 0
         self._mostly_wanted = False
@@ -151,7 +153,8 @@ class Scanner:
         wanted = shapes - self._quiet
         if fresh := wanted.difference(self._layouts):
             self._shapes_size += sum(map(len, fresh)) + 100 * len(fresh)
-            dull = fresh - layouts.sieve().pick(fresh)
+            self._needles = layouts.sieve().pick(fresh)
+            dull = fresh.difference(self._needles)
             self._quiet |= dull
             wanted -= dull
         return wanted
@@ -161,21 +164,27 @@ class Scanner:
         records = []
         for shape in shapes:
             lines = self._waiting[shape]
-            if cuts := headers.starts(lines[0]):
-                records += [line[a:b] for line in lines for a, b in zip([0, *cuts], [*cuts, -1])]
-            elif layout := layouts.of(lines[0]):
+            kin = shape.translate(SKELETON), self._needles[shape], *wordings.TELLING.findall(lines[0])
+            if kin not in self._of_kin:
+                if cuts := headers.starts(lines[0]):
+                    records += [line[a:b] for line in self._waiting.pop(shape) for a, b in zip([0, *cuts], [*cuts, -1])]
+                    continue
+                self._of_kin[kin] = layouts.of(lines[0])
+                self._shapes_size += len(shape) + 1000
+            if layout := self._of_kin[kin]:
                 self._layouts[shape] = layout
-                self._shapes_size += 800
-                continue
             else:
                 self._quiet.add(shape)
-            del self._waiting[shape]
+                del self._waiting[shape]
         return records
 
     def _count(self) -> None:
         # Sparse lines are first joined with their tally's others, as each pause costs a look at two timestamps.
         sparse: dict[tuple[_Tally, bytes], list[bytes]] = defaultdict(list)
+        by_layout: dict[int, tuple[bytes, list[bytes]]] = {}
         for shape, lines in self._waiting.items():
+            by_layout.setdefault(id(self._layouts[shape]), (shape, []))[1].extend(lines)
+        for shape, lines in by_layout.values():
             layout = self._layouts[shape]
             for same in _by_fields(layout, lines):
                 same.sort()
@@ -196,7 +205,7 @@ class Scanner:
         self._waiting.clear()
         self._waiting_size = 0
         if self._shapes_size > _SHAPES_BYTES:
-            self._quiet, self._layouts, self._shapes_size = set(), {}, 0
+            self._quiet, self._layouts, self._of_kin, self._shapes_size = set(), {}, {}, 0
 
     def _tally(self, layout: Layout, line: bytes) -> _Tally | None:
         fields = layout.fields(line)

@@ -31,15 +31,20 @@ class Sieve:
                 self._by_word[int.from_bytes(needle[at : at + _WORD], sys.byteorder)].add(needle)
         self._words = frozenset(self._by_word)
 
-    def pick(self, lines: Iterable[bytes]) -> set[bytes]:
-        """Each line ends in a line feed."""
+    def pick(self, lines: Iterable[bytes]) -> dict[bytes, int]:
+        """With a number that is the same for lines that hold the same strings. Each line ends in a line feed."""
         text = b"".join([*lines, b"\n" * _WORD])
         words = self._words.intersection(memoryview(text)[: len(text) // _WORD * _WORD].cast("Q"))
-        picked: set[bytes] = set()
-        for needle in self._short.union(*(self._by_word[word] for word in words)):
-            picked.update(_lines(text, partial(text.find, needle)))
-        for pattern in self._patterns:
-            picked.update(_lines(text, partial(_search, pattern, text)))
+        needles = self._short.union(*(self._by_word[word] for word in words))
+        searches: list[tuple[object, Callable[[int], int]]] = [
+            (needle, partial(text.find, needle)) for needle in needles
+        ]
+        searches += [(pattern.pattern, partial(_search, pattern, text)) for pattern in self._patterns]
+        picked: dict[bytes, int] = {}
+        for sought, find in searches:
+            mark = hash(sought)
+            for line in set(_lines(text, find)):
+                picked[line] = picked.get(line, 0) + mark
         return picked
 
 

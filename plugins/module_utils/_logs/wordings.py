@@ -1,8 +1,8 @@
 """How programs word each signature, from Kubernetes 1.12 to 1.34 and etcd 3.3 to 3.6.
 
 What a signature means is for the controller to say. A pattern may capture `address`, the other end of the connection,
-and `detail`. A number that matters must be captured, never matched: the scanner takes lines that differ only in their
-numbers for alike.
+and `detail`. A number that matters must be captured, never matched: the scanner takes lines for alike that differ only
+in numbers, or in words that are neither in a needle nor TELLING.
 """
 
 from __future__ import annotations
@@ -137,13 +137,13 @@ WORDINGS = (
     Wording("etcd-too-many-learners", b"too many learner members"),
     Wording("etcd-learner-behind", b"can only promote a learner member"),
     Wording("etcd-unhealthy", b"etcd cluster is not healthy"),
-    Wording("etcd-unhealthy", b"etcdserver: ", "etcdserver: unhealthy cluster"),
+    Wording("etcd-unhealthy", b"etcdserver: unhealthy cluster"),
     Wording("etcd-unhealthy", b"Error: unhealthy cluster"),
     Wording("etcd-unhealthy", b"is unhealthy: failed to "),
     Wording("etcd-unhealthy", b"error syncing endpoints with etc"),
     Wording("etcd-elections", b"is starting a new election"),
     Wording("etcd-leader-elected", b" elected leader ", r"raft\.node: \w+ elected leader"),
-    Wording("etcd-timeout", b"etcdserver: ", "etcdserver: request timed out"),
+    Wording("etcd-timeout", b"etcdserver: request timed out"),
     Wording(
         "etcd-no-leader",
         b"no leader",
@@ -208,6 +208,8 @@ _BY_PORT = {
     "no-answer": {**_ETCD_PORTS, **dict.fromkeys(_API_PORTS, "endpoint-failing")},
     "upstream-failed": dict.fromkeys((*_API_PORTS, "8443"), "backend-down"),
 }
+#: Short words that patterns tell from others of their length. Lines that differ in one are not taken for alike.
+TELLING = re.compile(rb"etcd|node|image|watch|join|oidc")
 #: How much of a line around the needle a pattern sees.
 _REACH = 5000
 

@@ -121,6 +121,18 @@ def test_lines_that_differ_only_in_a_number_that_matters():
     ]
 
 
+def test_lines_that_differ_only_in_names_keep_their_own_hosts_and_signatures():
+    lines = [syslog(SNI.replace("sni.", f"{name}."), host=name) for name in ("xyz", "xyz", "uvw")]
+    lines += [klog(f"etcdserver: {words}") for words in ("duplicate request", "unhealthy cluster")]
+    lines += [klog(f'{kind} "x" not found') for kind in ("role", "node", "pods")]
+    found = {(group["host"], group["detail"]): group["count"] for group in scan("\n".join(lines))["groups"]}
+    assert found == {
+        ("xyz", "/etc/kubernetes/pki/xyz.crt"): 2,
+        ("uvw", "/etc/kubernetes/pki/uvw.crt"): 1,
+        (None, None): 1,
+    }
+
+
 def test_many_sources_and_many_pauses_keep_the_summary_small_and_the_count_right():
     lines = [klog(HANDSHAKE.replace("0.2.21", f"0.{n // 200}.{n % 200}"), -n * 300) for n in range(2000)]
     summary = scan("\n".join(lines))
@@ -213,7 +225,7 @@ def test_the_sieve_finds_what_a_search_does(needles, data):
     lines = data.draw(
         st.lists(st.tuples(text, st.sampled_from([b"", *needles]), text).map(lambda parts: b"".join(parts) + b"\n"))
     )
-    assert Sieve(needles, []).pick(lines) == {line for line in lines if any(needle in line for needle in needles)}
+    assert set(Sieve(needles, []).pick(lines)) == {line for line in lines if any(needle in line for needle in needles)}
 
 
 @given(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import json
 import ssl
 import time
 from collections.abc import Collection
@@ -57,20 +58,23 @@ class Administrator:
         self._tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
         self._tls.load_cert_chain(identity)
 
-    def open(self, path: str, timeout: float | None) -> HTTPResponse:
-        """On a new connection, with no retry. The calling thread has to be on the lab's bridge."""
+    def open(self, path: str, timeout: float | None, body: str | None = None) -> HTTPResponse:
+        """On a new connection, with no retry; a body is posted. The calling thread has to be on the lab's bridge."""
         connection = HTTPSConnection(ENDPOINT, timeout=timeout, context=self._tls)
-        connection.request("GET", path, headers={"Connection": "close"})
+        connection.request(
+            "POST" if body else "GET", path, body, {"Connection": "close", "Content-Type": "application/json"}
+        )
         return connection.getresponse()
 
-    def failure(self, timeout: float) -> str | None:
-        """Why one read of an object from etcd failed, if it did."""
+    def failure(self, timeout: float, create: str = "") -> str | None:
+        """Why one read of an object from etcd failed, if it did; or the creation of a ConfigMap of that name."""
+        path, body = "/api/v1/namespaces/default", json.dumps({"metadata": {"name": create}}) if create else None
         try:
-            with self.open("/api/v1/namespaces/default", timeout) as reply:
+            with self.open(f"{path}/configmaps" if create else path, timeout, body) as reply:
                 reply.read()
         except (OSError, HTTPException) as error:
             return repr(error)
-        return None if reply.status == 200 else f"HTTP {reply.status}"
+        return None if reply.status in (200, 201) else f"HTTP {reply.status}"
 
     def is_served(self) -> bool:
         """Call it in a thread of its own, which it moves onto the lab's bridge."""

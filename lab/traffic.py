@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import threading
 import time
+import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -14,6 +15,7 @@ from lab import network
 from lab.clients import Administrator
 
 PER_SECOND = 20
+WRITES_PER_SECOND = 2
 TIMEOUT = 4
 
 
@@ -21,6 +23,8 @@ TIMEOUT = 4
 class Tally:
     #: When each request began, and what went wrong with it.
     requests: list[tuple[float, str | None]] = field(default_factory=list)
+    #: Of writes, the names of the ConfigMaps that the API said it had created.
+    acknowledged: set[str] = field(default_factory=set)
 
     @property
     def failures(self) -> list[str]:
@@ -34,13 +38,15 @@ class Tally:
 
 
 @contextmanager
-def flowing() -> Iterator[Tally]:
-    """Reads from etcd, each on a new TLS connection, with no retry. The tally is whole once the block has ended."""
+def flowing(*, writes: bool = False) -> Iterator[Tally]:
+    """Reads from etcd, or writes, each on a new TLS connection with no retry. The tally is whole after the block."""
     client, tally, stop = Administrator(), Tally(), threading.Event()
 
     def request() -> None:
         began, clock = time.monotonic(), time.strftime("%T")
-        error, took = client.failure(TIMEOUT), time.monotonic() - began
+        name = f"write-{uuid.uuid4()}" if writes else ""
+        error, took = client.failure(TIMEOUT, name), time.monotonic() - began
+        tally.acknowledged.update([name] if name and not error else [])
         failed = error or took > TIMEOUT  # the socket's limit is for each read
         tally.requests.append((began, f"at {clock}, after {took:.1f} s: {error or 'too late'}" if failed else None))
 
@@ -49,7 +55,7 @@ def flowing() -> Iterator[Tally]:
             due = time.monotonic()
             while not stop.wait(max(due - time.monotonic(), 0)):
                 pool.submit(request)
-                due += 1 / PER_SECOND
+                due += 1 / (WRITES_PER_SECOND if writes else PER_SECOND)
 
     thread = threading.Thread(target=pace)
     thread.start()

@@ -44,9 +44,11 @@ class ActionModule(ControllerAction):
 
 def _end(conductor: Conductor) -> dict[str, Any]:
     run, folder, plan = conductor.run, conductor.report_folder, conductor.spool.folder / "plan"
-    report = None
+    report, snapshot = None, conductor.snapshot()
+    for name in run.given["nodes"].get("gone", []) if not run.failure and not run.given["check"] else []:
+        snapshot["hosts"].pop(name, None)  # a dead node that has been removed is no longer missed
     try:
-        report = record(conductor.snapshot(), Settings.parse(run.given), folder)[0]
+        report = record(snapshot, Settings.parse(run.given), folder)[0]
     except QuorateError as error:
         run.failure = run.failure or str(error)
     described = outcome.describe(run, report)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from datetime import datetime, timezone
 from typing import Any
 
@@ -24,10 +23,7 @@ def _model(hosts: Evidence) -> Cluster:
 
 def choose(hosts: Evidence, given: Any) -> list[str]:
     """Those that are named. For a cluster that is not built yet, the load balancers' backends will do."""
-    names = [name.strip() for name in given.split(",")] if isinstance(given, str) else given or []
-    if not isinstance(names, Sequence):
-        raise QuorateError("quorate_add must be an inventory name, or a list of them")
-    names, cluster = list(dict.fromkeys(str(name) for name in names if name)), _model(hosts)
+    names, cluster = candidates.names("quorate_add", given), _model(hosts)
     for name in names:
         if name not in hosts:
             raise unknown_name("quorate_add", name, hosts)

@@ -9,15 +9,14 @@ from lab.cluster import FIRST
 from lab.faults.journal import PKI
 from lab.machines import Machine
 from lab.shell import each
-from lab.topology import ADDRESS, CONTROL_PLANE, ETCD_TAG, INVENTORY, REGISTRY, SPARE
+from lab.topology import CONTROL_PLANE, ETCD_TAG, INVENTORY, REGISTRY, SPARE
 
 
 @pytest.fixture
-def preflight(tmp_path):
-    (tmp_path / "spare.yml").write_text(json.dumps({"all": {"hosts": {SPARE: {"ansible_host": ADDRESS[SPARE]}}}}))
-    inventories = ("-i", INVENTORY, "-i", tmp_path / "spare.yml")
-    yield lambda **given: playbooks.play("quorate.k8s.preflight", *inventories, **{"quorate_add": SPARE} | given)
-    lifecycle.close_ssh_connections()
+def preflight(with_spare):
+    return lambda **given: playbooks.play(
+        "quorate.k8s.preflight", "-i", INVENTORY, *with_spare, **{"quorate_add": SPARE} | given
+    )
 
 
 @pytest.fixture

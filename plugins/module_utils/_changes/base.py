@@ -26,6 +26,9 @@ class Context:
     timeout: float = 4
     patience: float = 180
     kubeconfig: str | None = None
+    #: Of the run that the step belongs to: its id, and its secret key.
+    run: str = ""
+    key: str = field(default="", repr=False)
     #: For the user, about this step.
     notes: list[str] = field(default_factory=list)
 

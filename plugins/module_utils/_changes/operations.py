@@ -12,7 +12,7 @@ from .._formats.redaction import digester, file_digest
 from .._probes.collect import collect
 from .._probes.files import explain
 from .._probes.session import ProbeError
-from . import drains, issuing, journal, lease, storage, transaction
+from . import drains, issuing, joining, journal, lease, leaving, storage, transaction
 from .base import Change, Context
 from .certificates import Certificates
 from .clients import Kubeconfig
@@ -35,6 +35,13 @@ _KINDS: dict[str, type[Change]] = {
     "published-kubeconfig": Published,
     "kubeadm": Stored,
     "etcd": Care,
+    "member": leaving.RemoveMember,
+    "node": leaving.DeleteNode,
+    "retire": leaving.Retire,
+    "pull": joining.Pull,
+    "invite": joining.Invite,
+    "join": joining.Join,
+    "welcome": joining.Welcome,
 }
 
 
@@ -55,7 +62,7 @@ def perform(call: Json, digest_key: str) -> Json:
 
 class _Visit:
     def __init__(self, call: Json, digest_key: str) -> None:
-        self.context, self._run = Context(**call["context"]), call["run"]
+        self.context, self._run = Context(**call["context"], run=call["run"], key=digest_key), call["run"]
         self._key, self._digest = digest_key, digester(digest_key.encode())
 
     def read(self) -> Json:

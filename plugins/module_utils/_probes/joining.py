@@ -12,14 +12,14 @@ from contextlib import suppress
 from typing import Any
 
 from .._formats.addresses import parse_target
-from .._formats.redaction import scrub
+from .._formats.redaction import scrub_log
 from . import clients, collect, wire
 from .discovery import MANIFESTS, Host
 from .files import explain
 from .proxies import SYSTEM_PATH
 
 PKI = "/etc/kubernetes/pki"
-_PATH = f"{SYSTEM_PATH}:/opt/bin"
+PATH = f"{SYSTEM_PATH}:/opt/bin"
 #: In order of preference: crictl asks the runtime that the kubelet will use.
 _LISTERS = (
     ("crictl", "images", "--output", "json"),
@@ -41,7 +41,7 @@ def probe(timeout: float, digest_key: str, question: dict[str, Any]) -> dict[str
 
 def _of_candidate(host: Host, question: dict[str, Any]) -> dict[str, Any]:
     timeout = host.session.timeout * 2
-    versions = {name: _run(timeout, name, *arguments) for name, arguments in _VERSIONS.items()}
+    versions = {name: run(timeout, name, *arguments) for name, arguments in _VERSIONS.items()}
     paths = [
         path
         for pattern in ("*.crt", "*.key", "*.pub", "etcd/*")
@@ -53,7 +53,7 @@ def _of_candidate(host: Host, question: dict[str, Any]) -> dict[str, Any]:
             name: next(iter(re.findall(r"v\d+\.\d+\.\d+", said.get("output", ""))), None)
             for name, said in versions.items()
         },
-        "images": _images(timeout),
+        "images": images(timeout),
         "needs": {} if question["images_known"] else _needed_images(timeout, question["config"], versions["kubeadm"]),
         "files": {path: host.files.record(path, kind) for path, kind in wanted.items()},
         "leftovers": _leftovers(host, question["data"]),
@@ -71,9 +71,9 @@ def _connect(spelling: str, timeout: float) -> dict[str, Any]:
     return {"error": None, "detail": "connected"}
 
 
-def _run(timeout: float, name: str, *arguments: str) -> dict[str, str]:
+def run(timeout: float, name: str, *arguments: str) -> dict[str, str]:
     """`output`, or `error`; or neither, if it is not installed."""
-    if not (program := shutil.which(name, path=_PATH)):
+    if not (program := shutil.which(name, path=PATH)):
         return {}
     try:
         done = subprocess.run(  # noqa: S603
@@ -81,21 +81,23 @@ def _run(timeout: float, name: str, *arguments: str) -> dict[str, str]:
         )
     except (OSError, subprocess.TimeoutExpired):
         return {"error": f"{name} does not answer"}
-    return (
-        {"error": scrub(" ".join(done.stderr.split()))[-200:] or f"{name} failed"}
-        if done.returncode
-        else {"output": done.stdout}
-    )
+    return {"error": _reason(done.stderr) or f"{name} failed"} if done.returncode else {"output": done.stdout}
 
 
-def _images(timeout: float) -> dict[str, Any]:
+def _reason(said: str) -> str:
+    """The end of what a program said, without its retries and its advice."""
+    lines = [line for line in said.splitlines() if not line.startswith(("{", "To see the stack trace"))]
+    return scrub_log(" ".join(" ".join(lines).split()))[-400:]
+
+
+def images(timeout: float) -> dict[str, Any]:
     failure: dict[str, str] = {}
     for command in _LISTERS:
-        said = _run(timeout, *command)
+        said = run(timeout, *command)
         if "output" in said and command[0] == "crictl":
-            images = json.loads(said["output"]).get("images") or []
+            listed = json.loads(said["output"]).get("images") or []
             return {
-                "names": [name for i in images for name in (*(i.get("repoTags") or []), *(i.get("repoDigests") or []))]
+                "names": [name for i in listed for name in (*(i.get("repoTags") or []), *(i.get("repoDigests") or []))]
             }
         if "output" in said:
             return {"names": said["output"].split()}
@@ -103,10 +105,21 @@ def _images(timeout: float) -> dict[str, Any]:
     return failure
 
 
+def _canonical(image: str) -> str:
+    """A runtime keeps an image that has a tag and a digest under the digest."""
+    name, at, digest = image.removeprefix("docker.io/").removeprefix("library/").partition("@")
+    return re.sub(r":[^:/]+$", "", name) + at + digest if at else name
+
+
+def lacking(needed: list[str], present: list[str]) -> list[str]:
+    known = set(map(_canonical, present))
+    return [image for image in needed if _canonical(image) not in known]
+
+
 def _needed_images(timeout: float, config: str, kubeadm: dict[str, str]) -> dict[str, Any]:
     """Without a version, kubeadm would ask the internet for the latest."""
     given = ("--config", config) if config else ("--kubernetes-version", kubeadm.get("output", "").strip())
-    said = _run(timeout, "kubeadm", "config", "images", "list", *given)
+    said = run(timeout, "kubeadm", "config", "images", "list", *given)
     return {"names": said["output"].split()} if "output" in said else said
 
 

@@ -24,6 +24,7 @@ class Beginning(ControllerAction):
         for name in ("log_minutes", "log_mib"):
             number(f"quorate_{name}", args.get(name, 0))
         hosts = self._matching(args["hosts"] or self._task.get_play().hosts, task_vars["groups"])
+        hosts = [host for host in hosts if host not in args.get("without", [])]
         if "report_dir" in args:
             report_folder(args)
         spool = Spool(Path(tempfile.mkdtemp(prefix="quorate-", dir=constants.DEFAULT_LOCAL_TMP)))

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from ...module_utils._formats import flag_files
 from ...module_utils._formats.addresses import Target, is_ip, is_wildcard, parse_target
 from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, DAEMONS, ETCD
 from ...module_utils._probes.joining import PKI
+from .._errors import QuorateError
 from .cluster import Cluster
 from .hosts import Host
 
@@ -32,6 +34,14 @@ def as_outsider(evidence: dict[str, Any]) -> dict[str, Any]:
             path: record for path, record in files.items() if record["kind"] in (*DAEMONS, "script") or path in pods
         },
     }
+
+
+def names(variable: str, given: Any) -> list[str]:
+    """A list, or one text with commas."""
+    items = given.split(",") if isinstance(given, str) else given or []
+    if not isinstance(items, Sequence):
+        raise QuorateError(f"{variable} must be a name, or a list of names")
+    return list(dict.fromkeys(filter(None, (str(item).strip() for item in items))))
 
 
 def of(cluster: Cluster) -> list[Host]:

@@ -31,6 +31,8 @@ class Phase(Enum):
     ALARM = auto()
     #: What has to wait until the steps above have made the API servers fit for it.
     AFTERWARDS = auto()
+    #: Of replace_node, which has an order of its own.
+    NODES = auto()
 
 
 @dataclass

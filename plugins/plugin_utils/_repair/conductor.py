@@ -12,7 +12,7 @@ from .._model.cluster import Cluster
 from .._settings import Settings
 from .._spool import Spool
 from .._words import listing
-from . import catalog, locking, plans, safety, signing
+from . import catalog, locking, plans, replacing, safety, signing
 from .base import Situation
 from .options import Options
 from .state import Json, Run, Visit
@@ -58,7 +58,12 @@ class Conductor:
         _require_access(situation)
         if reason := safety.mixed(cluster):
             raise QuorateError(reason)
-        plan = plans.rollback(situation, run.given["run"]) if run.is_rollback else plans.repair(situation, snapshot)
+        if run.playbook == "replace_node":
+            plan = replacing.plan(situation, run.given["nodes"], check=run.given["check"])
+        elif run.playbook == "rollback":
+            plan = plans.rollback(situation, run.given["run"])
+        else:
+            plan = plans.repair(situation, snapshot)
         run.steps, run.held = plan.steps, plan.held
         for number, step in enumerate(run.steps, start=1):
             step.number = number

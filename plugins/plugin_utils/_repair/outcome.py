@@ -33,7 +33,7 @@ def describe(run: Run, after: Report | None) -> Json:
         "kind": KIND,
         "schema": SCHEMA,
         "run": run.id,
-        "playbook": "rollback" if run.is_rollback else "remediate",
+        "playbook": run.playbook,
         "check_mode": run.given["check"],
         "failure": failure(run),
         "steps": [

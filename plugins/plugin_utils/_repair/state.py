@@ -51,8 +51,8 @@ class Run:
     touched: bool = False
 
     @property
-    def is_rollback(self) -> bool:
-        return bool(self.given["role"] == "rollback")
+    def playbook(self) -> str:
+        return str(self.given["role"]) if self.given["role"] in ("rollback", "replace_node") else "remediate"
 
     def fail(self, reason: str) -> None:
         if self.failure:

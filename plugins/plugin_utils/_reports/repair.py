@@ -31,11 +31,13 @@ def plan(run: Json, *, with_diffs: bool) -> str:
 
 def _step(step: Json, *, with_diff: bool) -> Iterator[str]:
     yield from wrapped(f"{step['number']:>2}. ", f"{step['host']}  {step['title']}")
-    yield from wrapped("    answers:  ", listing((finding["rule"] for finding in step["findings"]), 20))
+    if step["findings"]:
+        yield from wrapped("    answers:  ", listing((finding["rule"] for finding in step["findings"]), 20))
     drained = f", with {step['host']} drained on {listing(step['drains'])}" if step["drains"] else ""
     reloaded = f"; {step['reloads']} is reloaded" if step["reloads"] else ""
     paused = "nothing; etcd pauses" if step["stops"] and step["title"].endswith(": defragment") else step["stops"]
-    yield from wrapped("    restarts: ", f"{paused or 'nothing'}{drained}{reloaded}")
+    if step["findings"] or reloaded:  # the title of a step of replace_node says what it stops
+        yield from wrapped("    restarts: ", f"{paused or 'nothing'}{drained}{reloaded}")
     for note in step["notes"]:
         yield from wrapped("    note:     ", note)
     yield from (f"    {line.expandtabs()}" for line in step["diff"].split("\n")[:-1] if with_diff)

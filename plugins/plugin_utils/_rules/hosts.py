@@ -30,7 +30,7 @@ def clock_offset(host: Host) -> float:
     CRITICAL,
     needs=[needs.live],
     why="Whatever it carried is gone, and the cluster has that much less to lose.",
-    remedy="Power it on, or repair its network. If it is gone for good, replace it.",
+    remedy="Power it on, or repair its network. If it is gone for good, run the playbook `replace_node`.",
     fails="cp3 answers neither SSH, nor the load balancers, nor its etcd peers",
     passes="SSH to cp3 fails while its API server answers; cp3 is listed as not checked",
 )

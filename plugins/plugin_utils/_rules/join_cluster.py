@@ -90,7 +90,7 @@ def lb_premature(cluster: Cluster) -> Results:
     "join-name-taken",
     CRITICAL,
     why="kubeadm refuses a name that a ready Node has, and etcd a peer URL that a member has.",
-    remedy="If that node is gone for good, remove its etcd member with `etcd_member`, and delete its Node.",
+    remedy="If that node is gone for good, the playbook `replace_node` removes it before the join.",
     fails="cp3 was installed again, and etcd still lists https://10.0.0.13:2380",
     passes="The member and the Node were removed first",
 )

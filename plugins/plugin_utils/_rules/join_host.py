@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...module_utils._formats.source import Setting
-from ...module_utils._probes.joining import PKI
+from ...module_utils._probes.joining import PKI, lacking
 from .. import _x509
 from .._findings import CRITICAL, WARNING
 from .._model import candidates
@@ -107,12 +107,6 @@ def file_missing(cluster: Cluster) -> Results:
                 yield Fault(host, Setting("", path), f"--{flag} names a file that is not there", "the file", "none")
 
 
-def _canonical(image: str) -> str:
-    """A runtime keeps an image that has a tag and a digest under the digest."""
-    name, at, digest = image.removeprefix("docker.io/").removeprefix("library/").partition("@")
-    return re.sub(r":[^:/]+$", "", name) + at + digest if at else name
-
-
 @rule(
     "join-image-missing",
     CRITICAL,
@@ -132,8 +126,8 @@ def image_missing(cluster: Cluster) -> Results:
             yield Unknown(
                 host, reason or f"{'neither crictl nor ctr is' if needed else 'kubeadm is not'} installed", True
             )
-        elif lacking := [image for image in needed if _canonical(image) not in map(_canonical, present)]:
-            yield Fault(host, None, f"{listing(lacking)} has not been pulled", "every image", f"{len(lacking)} missing")
+        elif absent := lacking(needed, present):
+            yield Fault(host, None, f"{listing(absent)} has not been pulled", "every image", f"{len(absent)} missing")
 
 
 @rule(

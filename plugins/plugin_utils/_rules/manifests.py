@@ -151,7 +151,7 @@ def drift(cluster: Cluster) -> Results:
     CRITICAL,
     needs=[needs.live],
     why="It looks like a control-plane node and does not add to what the cluster can lose. Upgrades skip it.",
-    remedy="Finish the join with `kubeadm join phase control-plane-join`, or reset the node and join it again.",
+    remedy="Run the playbook `replace_node` with `quorate_add`, which finishes the join or begins it again.",
     fails="cp3 runs kube-apiserver and has no control-plane label",
     passes="cp3 has the label, and is an etcd member or uses external etcd",
 )

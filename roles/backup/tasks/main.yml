@@ -1,51 +1,6 @@
 ---
-- name: List the hosts
-  quorate.k8s._begin:
-    hosts: "{{ quorate_hosts }}"
-    timeout: "{{ quorate_timeout }}"
-  run_once: true
-  register: _quorate_run
+- name: Read the cluster
+  ansible.builtin.import_tasks: survey.yml
 
-- name: Find the members and their health
-  quorate.k8s._collect:
-    spool: "{{ _quorate_run.spool }}"
-    address: "{{ hostvars[_quorate_host].ansible_host | default(_quorate_host) }}"
-    timeout: "{{ quorate_timeout }}"
-    kubeconfig: "{{ quorate_kubeconfig }}"
-    etcd_hash_max_mib: 0
-    log_minutes: 0
-  delegate_to: "{{ _quorate_host }}"
-  loop: "{{ _quorate_run.visits.get(inventory_hostname, [inventory_hostname]) }}"
-  loop_control:
-    loop_var: _quorate_host
-  ignore_unreachable: true
-
-- name: Plan
-  quorate.k8s._keep:
-    stage: begin
-    spool: "{{ _quorate_run.spool }}"
-    folder: "{{ quorate_backup_dir }}"
-    keep: "{{ quorate_backup_keep }}"
-  run_once: true
-  register: _quorate_plan
-
-- name: Take the snapshot, restore it on trial, and copy it with each host's files
-  quorate.k8s._fetch:
-    spool: "{{ _quorate_run.spool }}"
-    timeout: "{{ quorate_timeout }}"
-    kubeconfig: "{{ quorate_kubeconfig }}"
-  delegate_to: "{{ _quorate_host }}"
-  loop: "{{ _quorate_plan.hosts }}"
-  loop_control:
-    loop_var: _quorate_host
-  run_once: true
-  ignore_unreachable: true
-
-- name: Write the archive, read it back, and remove old ones
-  quorate.k8s._keep:
-    stage: end
-    spool: "{{ _quorate_run.spool }}"
-    folder: "{{ quorate_backup_dir }}"
-    keep: "{{ quorate_backup_keep }}"
-  run_once: true
-  register: quorate_result
+- name: Back it up
+  ansible.builtin.import_tasks: save.yml

@@ -2,9 +2,10 @@
 - name: Check the settings and list the hosts
   quorate.k8s._begin:
     hosts: "{{ quorate_hosts }}"
+    without: "{{ _quorate_without | default([]) }}"
     timeout: "{{ quorate_timeout }}"
     report_dir: "{{ quorate_report_dir }}"
-    fail_on: "{{ quorate_fail_on }}"
+    fail_on: "{{ _quorate_fail_on | default(quorate_fail_on) }}"
     thresholds: "{{ quorate_thresholds }}"
     waivers: "{{ quorate_waivers }}"
   run_once: true
@@ -28,7 +29,7 @@
 - name: Work out what the cluster expects of a new node
   quorate.k8s._candidates:
     spool: "{{ _quorate_run.spool }}"
-    add: "{{ quorate_add }}"
+    add: "{{ _quorate_add | default(quorate_add) }}"
     config: "{{ quorate_kubeadm_config }}"
   run_once: true
   register: _quorate_asked
@@ -49,7 +50,7 @@
     spool: "{{ _quorate_run.spool }}"
     outside_view: false
     report_dir: "{{ quorate_report_dir }}"
-    fail_on: "{{ quorate_fail_on }}"
+    fail_on: "{{ _quorate_fail_on | default(quorate_fail_on) }}"
     thresholds: "{{ quorate_thresholds }}"
     waivers: "{{ quorate_waivers }}"
   run_once: true

@@ -10,6 +10,8 @@
     role: "{{ _quorate_role }}"
     in_step: "{{ _quorate_strategy.in_step }}"
     run: "{{ quorate_run | default('') }}"
+    nodes: "{{ _quorate_nodes | default({}) }}"
+    without: "{{ _quorate_without | default([]) }}"
     fix: "{{ quorate_fix }}"
     allow_restarts: "{{ quorate_allow_restarts }}"
     check_certificate: "{{ quorate_check_certificate }}"

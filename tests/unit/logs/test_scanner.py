@@ -124,13 +124,17 @@ def test_lines_that_differ_only_in_a_number_that_matters():
 def test_lines_that_differ_only_in_names_keep_their_own_hosts_and_signatures():
     lines = [syslog(SNI.replace("sni.", f"{name}."), host=name) for name in ("xyz", "xyz", "uvw")]
     lines += [klog(f"etcdserver: {words}") for words in ("duplicate request", "unhealthy cluster")]
-    lines += [klog(f'{kind} "x" not found') for kind in ("role", "node", "pods")]
     found = {(group["host"], group["detail"]): group["count"] for group in scan("\n".join(lines))["groups"]}
     assert found == {
         ("xyz", "/etc/kubernetes/pki/xyz.crt"): 2,
         ("uvw", "/etc/kubernetes/pki/uvw.crt"): 1,
         (None, None): 1,
     }
+
+
+def test_lines_that_differ_in_a_telling_word_are_not_taken_for_alike():
+    lines = [klog(f'{kind} "x" not found') for kind in ("role", "node", "pods")]
+    assert [group[::2] for group in essence(scan("\n".join(lines)))] == [("node-not-found", 1)]
 
 
 def test_many_sources_and_many_pauses_keep_the_summary_small_and_the_count_right():

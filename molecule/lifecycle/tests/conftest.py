@@ -1,0 +1,14 @@
+import json
+
+import pytest
+
+from lab import lifecycle
+from lab.topology import ADDRESS, SPARE
+
+
+@pytest.fixture
+def with_spare(tmp_path):
+    """The arguments that add the spare host to the inventory."""
+    (tmp_path / "spare.yml").write_text(json.dumps({"all": {"hosts": {SPARE: {"ansible_host": ADDRESS[SPARE]}}}}))
+    yield "-i", tmp_path / "spare.yml"
+    lifecycle.close_ssh_connections()

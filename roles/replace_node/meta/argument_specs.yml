@@ -1,0 +1,24 @@
+---
+argument_specs:
+  main:
+    short_description: Remove a control-plane node, join a new one, or both
+    description:
+      - For kubeadm with stacked etcd. It backs up before a removal, and runs the preflight before a join.
+      - The variables of the roles C(backup), C(preflight) and C(remediate) apply too. It sets C(quorate_result) as the last does.
+    options:
+      quorate_remove:
+        type: raw
+        default: ""
+        description: The names of the nodes to remove. Naming one is the confirmation.
+      quorate_add:
+        type: raw
+        default: ""
+        description: The inventory names of the hosts that are to join.
+      quorate_join_configuration:
+        type: dict
+        default: {}
+        description: Laid over the JoinConfiguration that kubeadm is given, for settings such as C(nodeRegistration).
+      quorate_hosts:
+        type: raw
+        default: all
+        description: The pattern of hosts to read.

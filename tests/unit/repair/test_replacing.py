@@ -1,0 +1,92 @@
+"""The plan of replace_node, and its refusals."""
+
+import pytest
+
+from plugins.plugin_utils._errors import QuorateError
+from plugins.plugin_utils._repair import replacing
+from tests.support.repairs import situation
+from tests.support.world import IP
+
+LEAVES = ["lb2 haproxy", "lb1 haproxy", "member", "node"]
+JOINS = ["invite", "cp4 join", "welcome", "lb2 haproxy", "lb1 haproxy"]
+
+
+def fresh(world, name="cp4", address="192.0.2.14"):
+    world.hosts[name] = {"system": {"hostname": name, "addresses": [address]}, "address": address, "gaps": []}
+    return world
+
+
+def plan(world, stage, remove="", add="", join=None, **options):
+    given = {"stage": stage, "remove": remove, "add": add, "join": join}
+    return replacing.plan(situation(world, **options)[0], given, check=True).steps
+
+
+def kinds(steps):
+    """What goes through another node is given without its host."""
+    through = ("member", "node", "invite", "welcome")
+    return [kind if (kind := step.subject["kind"]) in through else f"{step.host} {kind}" for step in steps]
+
+
+def test_a_dead_node_leaves_before_its_successor_joins(world):
+    fresh(world.power_off("cp1"))
+    cleared = plan(world, "clear", "cp1", "cp4")
+    assert kinds(cleared) == ["cp4 pull", *LEAVES]
+    assert cleared[1].wishes == [
+        {"name": "apiservers", "servers": [{"address": f"{IP['cp1']}:6443", "state": "absent"}]}
+    ]
+    joined = plan(world, "join", "cp1", "cp4", {"controlPlane": {"localAPIEndpoint": {"bindPort": 6443}}, "a": 1})
+    assert (kinds(joined), joined[-1].admits) == (JOINS, ["cp4"])
+    configuration = joined[1].subject["configuration"]
+    assert configuration["controlPlane"] == {"localAPIEndpoint": {"advertiseAddress": "192.0.2.14", "bindPort": 6443}}
+    assert (configuration["a"], len(configuration["discovery"]["bootstrapToken"]["caCertHashes"])) == (1, 1)
+
+
+def test_one_that_works_leaves_last_and_stops_serving_before_its_member_goes(world):
+    assert kinds(plan(fresh(world), "clear", "cp1", "cp4")) == ["cp4 pull"]
+    steps = plan(world, "join", "cp1", "cp4")
+    assert kinds(steps) == [*JOINS, *LEAVES[:2], "cp1 retire", "member", "cp1 retire", "node"]
+    assert "cp1" not in [step.host for step in steps if step.subject["kind"] != "retire"]
+
+
+def test_a_healthy_node_that_is_named_twice_is_never_removed(world):
+    assert plan(world, "join", "cp1", "cp1") == []
+
+
+@pytest.mark.parametrize("name", ["cp1", "cp9"], ids=["its name", "its address"])
+def test_a_new_host_in_the_old_ones_place(world, name):
+    del world.power_off("cp1").hosts["cp1"]
+    fresh(world, name, IP["cp1"])
+    assert kinds(plan(world, "clear", "cp1", name)) == [f"{name} pull", *LEAVES]
+    with pytest.raises(QuorateError, match="add -e quorate_remove=cp1"):
+        plan(world, "clear", add=name)
+
+
+def test_a_learner_is_cleared_away_and_a_missing_label_is_added(world):
+    assert kinds(plan(fresh(world).add_member(14, learner=True), "clear", add="cp4")) == ["cp4 pull", "member"]
+    assert kinds(plan(world.node("cp2", control_plane=False), "join", add="cp2")) == ["welcome"]
+
+
+@pytest.mark.parametrize(
+    ("change", "remove", "add", "cause"),
+    [
+        (lambda w: w, "", "", "name a node"),
+        (lambda w: w, "cp", "", "no member, Node or host is called 'cp'"),
+        (lambda w: w, "w1", "", "no control-plane node"),
+        (lambda w: w, "", "cp44", "there is no 'cp44'"),
+        (lambda w: w.add_member(15, name="cp2"), "cp2", "", "matches member"),
+        (lambda w: w.power_off("cp3"), "cp2", "", "would cost the quorum"),
+        (lambda w: w, "cp1,cp2,cp3", "", "would cost the quorum"),
+        (lambda w: w.lose_quorum(), "cp1", "", "has no quorum"),
+        (lambda w: fresh(w.power_off("cp3")), "", "cp4", "while cp3 is not healthy"),
+        (lambda w: w.client("w1", f"{IP['cp1']}:6443"), "cp1", "", "cannot do without cp1"),
+        (lambda w: w.unreachable("w1"), "", "w1", "cannot be read"),
+    ],
+)
+def test_refusals(world, change, remove, add, cause):
+    with pytest.raises(QuorateError, match=cause):
+        plan(change(world), "join", remove, add)
+
+
+def test_a_limit_that_leaves_out_a_load_balancer_is_refused(world):
+    with pytest.raises(QuorateError, match="has to change lb1"):
+        plan(world.power_off("cp1"), "join", "cp1", changeable=frozenset(["cp2", "lb2"]))

@@ -25,7 +25,7 @@ class ActionModule(ControllerAction):
         for stage in (replacing.CLEAR, replacing.JOIN):
             replacing.plan(Situation(cluster, judgement, options), {**given, "stage": stage}, check=True)
         request = nodes.read(cluster, given)
-        leaving = [leaver.host for leaver in request.leavers if leaver.host not in request.added]
+        leaving = [leaver.host for leaver in request.leavers if leaver.host and leaver.host not in request.added]
         return {
             "loses_a_voter": any(leaver.member and not leaver.member.learner for leaver in request.leavers),
             "joiners": [host.key for host in request.joiners],

@@ -44,9 +44,7 @@ def test_no_control_plane_is_an_error(world):
 
 
 def test_a_rule_that_crashes_has_not_passed(world, monkeypatch):
-    monkeypatch.setitem(
-        catalog.RULES, "lb-sticky", dataclasses.replace(catalog.RULES["lb-sticky"], check=lambda _: 1 / 0)
-    )
+    monkeypatch.setattr(catalog, "AUDIT", [dataclasses.replace(catalog.RULES["lb-sticky"], check=lambda _: 1 / 0)])
     report = world.report()
     assert (report["verdict"], report["not_checked"][0]["rule"]) == ("incomplete", "lb-sticky")
 

@@ -87,8 +87,14 @@ def test_the_manual_restores_three_destroyed_nodes_with_their_encrypted_secrets(
     def restore(machine):
         machine.boot()
         cluster.import_images(machine)
-        subprocess.run(machine.command("mkdir -m 700 /root/restore; tar -xp -C /root/restore"), input=plain, check=True)
+        subprocess.run(
+            machine.command("umask 077; mkdir /root/restore; tar -xp -C /root/restore"), input=plain, check=True
+        )
         machine.run(script)
+        assert (
+            machine.run("stat -c %a /etc /var; stat -c %F /var/lib/kubelet/pki/*-current.pem")
+            == "755\n755\nsymbolic link\n"
+        )
 
     each(map(Machine, CONTROL_PLANE), lifecycle.discard)
     lifecycle.close_ssh_connections()

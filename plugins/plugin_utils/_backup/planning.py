@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import QuorateError
+from .._model import pki
 from .._model.cluster import Cluster
 from .._model.etcd import Member
 from .._repair import safety
@@ -18,6 +19,8 @@ from .._words import listing
 @dataclass
 class Plan:
     cluster_id: str
+    #: Begins the names of this cluster's backups. etcd gives a cluster that is built anew the same id; its CA differs.
+    series: str
     #: The host of the member that gives the snapshot.
     source: str
     quorum: bool
@@ -51,8 +54,11 @@ def plan(cluster: Cluster) -> Plan:
     assert source.host  # noqa: S101 - only members with a host are chosen
     ready = [host.key for host, api in cluster.apiservers.items() if api.ready and host.live]
     versions = [".".join(map(str, api.version)) for api in cluster.apiservers.values() if api.version]
+    bundles = (bundle for bundle in cluster.pki.bundles if bundle.purpose is pki.API_CLIENTS)
+    authorities = [root.key for bundle in bundles for root in bundle.roots[:1] if root.key]
     made = Plan(
         cluster_id=source.status["cluster_id"],
+        series=f"{source.status['cluster_id']}-{min(authorities, default='0' * 8)[:8]}",
         source=source.host.key,
         quorum=bool(source.healthy),
         size=source.status["db_size"],

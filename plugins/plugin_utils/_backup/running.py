@@ -102,12 +102,10 @@ def _finish(plan: Plan, answers: dict[str, Any], options: Options) -> tuple[dict
         "hosts": plan.hosts,
         "notes": notes,
     }
-    made = Path(
-        plan.work, shelf.name(plan.cluster_id, plan.run, quorum=etcd["quorum"], sealed=bool(options.passphrase))
-    )
+    made = Path(plan.work, shelf.name(plan.series, plan.run, quorum=etcd["quorum"], sealed=bool(options.passphrase)))
     archive.write(made, facts, part(plan, plan.source, archive.SNAPSHOT), parts, options.passphrase)
     manifest = archive.verify(made, options.passphrase)
-    removed = shelf.put(made, options.folder, plan.cluster_id, options.keep)
+    removed = shelf.put(made, options.folder, plan.series, options.keep)
     path, contents = options.folder / made.name, count(len(manifest["files"]) - 1, "file")
     result = {
         "backup": str(path),

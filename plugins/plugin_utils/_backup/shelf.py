@@ -35,8 +35,8 @@ def begin(folder: Path, snapshot_size: int) -> Path:
         raise QuorateError(f"quorate_backup_dir: cannot write to {folder}: {error.strerror}") from None
 
 
-def name(cluster_id: str, run: str, *, quorum: bool, sealed: bool) -> str:
-    return f"{cluster_id}-{run}{'' if quorum else NO_QUORUM}.tar{'.gpg' * sealed}"
+def name(series: str, run: str, *, quorum: bool, sealed: bool) -> str:
+    return f"{series}-{run}{'' if quorum else NO_QUORUM}.tar{'.gpg' * sealed}"
 
 
 def _sums(path: Path) -> Path:
@@ -49,7 +49,7 @@ def _line(path: Path) -> str:
         return f"{archive.sha256(file)}  {path.name}\n"
 
 
-def put(verified: Path, folder: Path, cluster_id: str, keep: int) -> list[Path]:
+def put(verified: Path, folder: Path, series: str, keep: int) -> list[Path]:
     """Shelve a backup that has been read back. Returns those that retention has removed."""
     path, handle = folder / verified.name, os.open(folder, os.O_RDONLY)
     try:
@@ -57,7 +57,7 @@ def put(verified: Path, folder: Path, cluster_id: str, keep: int) -> list[Path]:
         files.write_text(_sums(path), _line(verified))
         verified.replace(path)
         os.fsync(handle)
-        removed = _surplus(path, cluster_id, keep)
+        removed = _surplus(path, series, keep)
         for old in removed:
             old.unlink()
             _sums(old).unlink()
@@ -66,9 +66,9 @@ def put(verified: Path, folder: Path, cluster_id: str, keep: int) -> list[Path]:
     return removed
 
 
-def _surplus(newest: Path, cluster_id: str, keep: int) -> list[Path]:
+def _surplus(newest: Path, series: str, keep: int) -> list[Path]:
     """Of this cluster's. The last that was made with a quorum and is still whole always stays."""
-    pattern = re.compile(rf"{cluster_id}-\d{{8}}T\d{{6}}Z-[0-9a-f]+(?:{NO_QUORUM})?\.tar(?:\.gpg)?")
+    pattern = re.compile(rf"{series}-\d{{8}}T\d{{6}}Z-[0-9a-f]+(?:{NO_QUORUM})?\.tar(?:\.gpg)?")
     others = [path for path in newest.parent.iterdir() if pattern.fullmatch(path.name) and _sums(path).is_file()]
     ordered = [newest, *sorted((path for path in others if path != newest), reverse=True)]
     if not keep or not ordered[keep:]:

@@ -63,7 +63,8 @@ def _add_objects(cluster: Cluster) -> None:
 
 
 def _add_nodes(cluster: Cluster, floating: set[str]) -> None:
-    for node in cluster.nodes or []:
+    hostnames = {name for host in cluster.hosts for name in host.names}
+    for node in sorted(cluster.nodes or [], key=lambda node: node["name"] not in hostnames):
         own = [address for address in node["addresses"] if address not in floating]
         host = cluster.directory.find_any([*own, node["name"]])
         if host and host.node and host.node["name"] in host.names:

@@ -24,14 +24,18 @@ class Leaver:
     """What is left of a node. Any part may be gone already."""
 
     name: str
-    host: Host
+    #: None if its address now belongs to another node.
+    host: Host | None
     member: Member | None
+    node: str | None
 
     @property
     def has_pods(self) -> bool:
         """Or anything else of a retirement that was cut off."""
+        if not self.host or not self.host.live:
+            return False
         kubeconfigs = any(self.host.files.of_kind("kubeconfig"))
-        return self.host.live and (kubeconfigs or any(map(self.host.program, CONTROL_PLANE)))
+        return any(map(self.host.program, CONTROL_PLANE)) or (kubeconfigs and bool(self.member or self.node))
 
     @property
     def works(self) -> bool:
@@ -57,7 +61,12 @@ class Request:
 
 def is_joined(cluster: Cluster, host: Host) -> bool:
     member = cluster.etcd.member_on(host)
-    return bool(member and member.healthy and not member.learner)
+    return bool(member and member.healthy and not member.learner and _runs_here(member))
+
+
+def _runs_here(member: Member) -> bool:
+    """As opposed to a host that only has its name or address."""
+    return any(view.own and view.status for view in member.views)
 
 
 def read(cluster: Cluster, given: dict[str, Any]) -> Request:
@@ -71,8 +80,7 @@ def read(cluster: Cluster, given: dict[str, Any]) -> Request:
             raise unknown_name("quorate_add", name, listed)
         if not listed[name].live:
             raise QuorateError(f"quorate_add: {name} cannot be read: {listed[name].evidence['error']}")
-        if twins := [h for h in listed.values() if h is not listed[name] and h.live and _is_twin(h, listed[name])]:
-            raise QuorateError(f"{name} and {listing(twins)} are the same machine; keep only {name} in the inventory")
+        _require_single(cluster, listed[name])
     added = [listed[name] for name in add]
     joiners = [host for host in added if not is_joined(cluster, host)]
     leavers = [
@@ -85,8 +93,11 @@ def read(cluster: Cluster, given: dict[str, Any]) -> Request:
     return request
 
 
-def _is_twin(one: Host, other: Host) -> bool:
-    return bool(one.evidence.get("system") == other.evidence.get("system"))
+def _require_single(cluster: Cluster, host: Host) -> None:
+    """An old name in the inventory may lead to the machine that has its address now."""
+    system = host.evidence.get("system")
+    if system and len(names := [other for other in cluster.hosts if other.evidence.get("system") == system]) > 1:
+        raise QuorateError(f"{listing(names)} are the same machine; keep only its present name in the inventory")
 
 
 def _require_supported(cluster: Cluster) -> None:
@@ -105,36 +116,59 @@ def _require_supported(cluster: Cluster) -> None:
 
 
 def _leaver(cluster: Cluster, name: str) -> Leaver:
-    """By the whole name of its member, of its Node, or of its host in the inventory."""
-    members = [m for m in cluster.etcd.members if name in (m.name, m.host.key if m.host else None)]
-    hosts = [host for host in cluster.hosts if name in (host.key, (host.node or {}).get("name"))]
-    hosts = list(dict.fromkeys([*hosts, *filter(None, (member.host for member in members))]))
-    if members[1:] or hosts[1:]:
-        which = listing(f"member {member.id} on {member.host}" for member in members) if members[1:] else listing(hosts)
+    """By the whole name of its member, of its Node, or of its host in the inventory. Never by an address alone."""
+    named = next((host for host in cluster.hosts if host.key == name), None)
+    if named:
+        _require_single(cluster, named)
+    members = [member for member in cluster.etcd.members if member.name == name or (named and member.host is named)]
+    if members[1:] or (named and members and members[0].host is not named):
+        which = listing([*(f"member {member.id} on {member.host}" for member in members), *filter(None, [named])])
+        raise QuorateError(f"quorate_remove: {name} matches {which}. Remove the member by its id, with etcd_member")
+    member = next(iter(members), None)
+    host = member.host if member else named
+    if any(other.host is host and other is not member for other in cluster.etcd.members):
+        host = None
+    names = (name, member.name if member else None)
+    node = next((node for node in cluster.nodes or [] if node["name"] in names), None) or (named and named.node)
+    if member and member.healthy and not _runs_here(member):
         raise QuorateError(
-            f"quorate_remove: {name} matches {which}. Remove the right member by its id, with etcd_member"
+            f"quorate_remove: the member {member.name} works, and cannot be stopped, as no host that could be read "
+            "runs it. Make its host reachable, or power it off"
         )
-    if not hosts:
-        raise QuorateError(
-            f"quorate_remove: no member, Node or host is called {name!r}; the members are "
-            f"{listing(member.name for member in cluster.etcd.members)}. If it is gone already, leave it out"
-        )
-    host, member = hosts[0], next(iter(members), None) or cluster.etcd.member_on(hosts[0])
-    if not member and host not in cluster.apiservers and (host.node or cluster.balancers_on(host)):
+    if not (member or host in cluster.apiservers or (node and node["control_plane"]) or _was_removed(cluster, name)):
+        _require_gone(cluster, name, named, is_node=bool(node))
+    return Leaver(name, host, member, node["name"] if node else None)
+
+
+def _was_removed(cluster: Cluster, name: str) -> bool:
+    """By an earlier run, whose command is now given again. A Node of that name since then is another's."""
+    entries = (entry for host in cluster.hosts for entry in host.evidence.get("repairs", []))
+    return any(entry.get("subject", {}).get("leaver") == name for entry in entries) and not any(
+        node["name"] == name for node in cluster.nodes or []
+    )
+
+
+def _require_gone(cluster: Cluster, name: str, host: Host | None, *, is_node: bool) -> None:
+    """Of a name that is no part of the control plane, only backends that were left behind can be removed."""
+    if is_node or (host and not any(host in balancer.machines for balancer in cluster.balancers)):
         raise QuorateError(f"quorate_remove: {name} is no control-plane node")
-    return Leaver(name, host, member)
+    if not host:
+        members = listing(member.name for member in cluster.etcd.members)
+        raise QuorateError(f"quorate_remove: no member, Node or host is called {name!r}. The members are {members}")
 
 
 def _half_joined(cluster: Cluster, host: Host) -> list[Leaver]:
     """A join that stopped before its member could vote is cleared away, and begun again."""
     member = cluster.etcd.member_on(host)
+    if member and member.healthy and not member.learner:
+        raise QuorateError(f"quorate_add: {host} has the name or address of the member {member.name}, which works")
     if member and not member.learner and member.started:
         raise QuorateError(
             f"quorate_add: {host} has the address of the member {member.name}, which is not healthy. "
             f"To replace that, add -e quorate_remove={member.name}"
         )
     began = member or host.program(API_SERVER) or (host.node and host.node["control_plane"])
-    return [Leaver(host.key, host, member)] if began else []
+    return [Leaver(host.key, host, member, host.node["name"] if host.node else None)] if began else []
 
 
 def _require_quorum(cluster: Cluster, request: Request) -> None:

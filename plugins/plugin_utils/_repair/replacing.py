@@ -14,10 +14,8 @@ from .._model import candidates, pki
 from .._model.balancers import Balancer
 from .._model.cluster import Cluster
 from .._model.hosts import Host
-from .._survival.assessment import Simulation
-from .._survival.damage import Damage
 from .._words import listing
-from . import nodes, steps
+from . import nodes, reliance, steps
 from .base import Phase, Situation, daemon_subject
 from .nodes import Leaver, Request
 from .plans import Plan
@@ -30,8 +28,7 @@ CLEAR, JOIN = "clear", "join"
 def plan(situation: Situation, given: dict[str, Any], *, check: bool) -> Plan:
     cluster, request = situation.cluster, nodes.read(situation.cluster, given)
     sponsor = _sponsor(situation, request)
-    for leaver in request.late:
-        _require_spared(situation, leaver)
+    reliance.require_none(situation, request)
     if given["stage"] == CLEAR:
         made = [step for leaver in request.early for step in _leaving(cluster, leaver, sponsor)]
         images = {"images": candidates.images(cluster)}
@@ -57,15 +54,6 @@ def _sponsor(situation: Situation, request: Request) -> Host:
     return min(staying, key=lambda host: (not situation.options.may_change(host.key), host in request.added))
 
 
-def _require_spared(situation: Situation, leaver: Leaver) -> None:
-    """A node that still serves must not be someone's only way to the API."""
-    api = situation.cluster.apiservers.get(leaver.host)
-    if api and api.ready:
-        cost = Simulation(situation.cluster, Damage.of(situation.cluster, situation.judgement)).spares(leaver.host)
-        if cost.ok is False:
-            raise QuorateError(f"the cluster cannot do without {leaver.name}: {cost.reasons[0]}")
-
-
 def _deed(host: Host, kind: str, title: str, **subject: Any) -> Step:
     return Step(host.key, Phase.NODES.name, {"kind": kind, **subject}, title)
 
@@ -84,30 +72,40 @@ def _in_balancers(cluster: Cluster, title: str, servers: Mapping[Balancer, list[
 
 
 def _leaving(cluster: Cluster, leaver: Leaver, sponsor: Host) -> Iterator[Step]:
+    for index, step in enumerate(_leaving_steps(cluster, leaver, sponsor)):
+        step.rechecks = leaver.works and not index
+        if step.subject["kind"] in ("member", "node"):
+            step.subject["leaver"], step.irreversible = leaver.name, "a node comes back only by joining again"
+        yield step
+
+
+def _leaving_steps(cluster: Cluster, leaver: Leaver, sponsor: Host) -> Iterator[Step]:
     host, member, name = leaver.host, leaver.member, leaver.name
     servers = {
         balancer: [
             {"address": str(backend.target), "state": "absent"}
             for backend, machine in zip(balancer.listener.backends, balancer.machines)
-            if machine is host
+            if host and machine is host
         ]
         for balancer in cluster.balancers
         if not (balancer.local and balancer.host is host)
     }
     yield from _in_balancers(cluster, f"remove {name}", servers)
     data = cluster.kubeadm[0].cluster["etcd"]["local"]["dataDir"].text or "/var/lib/etcd"
-    if leaver.has_pods and host.program("kube-apiserver"):
+    if host and leaver.has_pods and host.program("kube-apiserver"):
         yield _deed(host, "retire", "node: stop its API server, scheduler and controllers", everything=False, data=data)
     if member:
         step = _deed(sponsor, "member", f"etcd: remove the member {member.name} ({member.id})", id=member.id)
-        step.notes += [f"{name} cannot be reached. If it comes back, the others refuse its etcd"] * (not host.live)
+        step.notes += [f"{name} cannot be reached. If it comes back, the others refuse its etcd"] * bool(
+            host and not host.live
+        )
         yield step
-    if leaver.has_pods:
+    if host and leaver.has_pods:
         yield _deed(
             host, "retire", "node: stop etcd and the kubelet, and move its data aside", everything=True, data=data
         )
-    if host.node:
-        yield _deed(sponsor, "node", f"node: delete the Node {host.node['name']}", name=host.node["name"])
+    if leaver.node:
+        yield _deed(sponsor, "node", f"node: delete the Node {leaver.node}", name=leaver.node)
 
 
 def _joining(cluster: Cluster, host: Host, sponsor: Host, request: Request, extra: Any) -> Iterator[Step]:

@@ -62,7 +62,7 @@ def unfit(cluster: Cluster, host: Host) -> str | None:
 
 def is_guarded(step: Step) -> bool:
     """Whether the cluster is read again before the step."""
-    return bool(step.admits) or step.stops in (*CONTROL_PLANE, *_CARRYING)
+    return step.rechecks or bool(step.admits) or step.stops in (*CONTROL_PLANE, *_CARRYING)
 
 
 def obstacle(situation: Situation, step: Step, *, working: bool, answered: Collection[str] = ()) -> Obstacle | None:

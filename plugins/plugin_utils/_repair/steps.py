@@ -31,6 +31,8 @@ class Step:
     #: API servers that get new clients by it.
     admits: list[str] = field(default_factory=list)
     irreversible: str = ""
+    #: Whether the cluster is read, and the whole plan made again, before it.
+    rechecks: bool = False
     #: The run and the name of the step that it takes back.
     undoes: list[str] | None = None
     #: The load balancers on which its host is drained meanwhile.

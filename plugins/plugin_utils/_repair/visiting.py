@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from .._errors import QuorateError
 from .._words import listing
-from . import locking, safety, signing, steps
-from .base import Phase
+from . import locking, replacing, safety, signing, steps
+from .base import Phase, Situation
 from .conductor import Conductor
 from .state import Json, Visit
 from .steps import Step
@@ -55,9 +55,17 @@ class Visitor(Conductor):
         if safety.is_guarded(step):
             situation = self.situation(self.snapshot())
             found = safety.obstacle(situation, step, working=steps.is_working(situation.cluster, step))
-            if found:
-                self._refuse(step, f"it is not safe now: {found.reason}")
+            reason = found.reason if found else self._objection(situation) if step.rechecks else None
+            if reason:
+                self._refuse(step, f"it is not safe now: {reason}")
             self.run.draining = safety.drains(situation.cluster, step)
+
+    def _objection(self, situation: Situation) -> str | None:
+        try:
+            replacing.plan(situation, self.run.given["nodes"], check=False)
+        except QuorateError as error:
+            return str(error)
+        return None
 
     def _refuse(self, step: Step, reason: str) -> None:
         step.state = steps.FAILED if step.state == steps.PLANNED else step.state

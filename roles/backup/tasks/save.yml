@@ -4,7 +4,7 @@
     stage: begin
     spool: "{{ _quorate_run.spool }}"
     folder: "{{ quorate_backup_dir }}"
-    keep: "{{ quorate_backup_keep }}"
+    keep: "{{ _quorate_keep | default(quorate_backup_keep) }}"
   run_once: true
   register: _quorate_plan
 
@@ -25,6 +25,6 @@
     stage: end
     spool: "{{ _quorate_run.spool }}"
     folder: "{{ quorate_backup_dir }}"
-    keep: "{{ quorate_backup_keep }}"
+    keep: "{{ _quorate_keep | default(quorate_backup_keep) }}"
   run_once: true
   register: quorate_result

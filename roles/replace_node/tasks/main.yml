@@ -15,6 +15,8 @@
   ansible.builtin.import_role:
     name: quorate.k8s.backup
     tasks_from: save
+  vars:
+    _quorate_keep: 0
   when: _quorate_left.loses_a_voter
 
 - name: Pull the images, and remove what is in the way of a join

@@ -5,7 +5,7 @@ import pytest
 from plugins.plugin_utils._errors import QuorateError
 from plugins.plugin_utils._repair import replacing
 from tests.support.repairs import situation
-from tests.support.world import IP
+from tests.support.world import IP, REFUSED
 
 LEAVES = ["lb2 haproxy", "lb1 haproxy", "member", "node"]
 JOINS = ["invite", "cp4 join", "welcome", "lb2 haproxy", "lb1 haproxy"]
@@ -79,12 +79,45 @@ def test_a_learner_is_cleared_away_and_a_missing_label_is_added(world):
         (lambda w: w.lose_quorum(), "cp1", "", "has no quorum"),
         (lambda w: fresh(w.power_off("cp3")), "", "cp4", "while cp3 is not healthy"),
         (lambda w: w.client("w1", f"{IP['cp1']}:6443"), "cp1", "", "cannot do without cp1"),
+        (lambda w: w.haproxy("    server cp3", "    # server cp3"), "cp1,cp2", "", "no other server that is ready"),
+        (
+            lambda w: w.etcd_servers("cp2", f"https://{IP['cp1']}:2379").api_answers("cp1", REFUSED),
+            "cp1",
+            "",
+            "no other etcd",
+        ),
+        (lambda w: w.unreachable("cp1"), "cp1", "", "Make its host reachable"),
+        (lambda w: w.hosts.update(cp0=w.hosts["cp2"]) or w, "cp0", "", "are the same machine"),
+        (lambda w: fresh(w, "cp1"), "", "cp1", "which works"),
+        (lambda w: fresh(w, "cp1"), "cp1", "cp1", "cannot be stopped"),
+        (lambda w: w.object("nodes", lambda nodes: nodes[:3]), "w1", "", "no control-plane node"),
+        (lambda w: w, "lb1", "", "no control-plane node"),
         (lambda w: w.unreachable("w1"), "", "w1", "cannot be read"),
     ],
 )
 def test_refusals(world, change, remove, add, cause):
     with pytest.raises(QuorateError, match=cause):
         plan(change(world), "join", remove, add)
+
+
+def test_a_stale_node_or_member_with_a_working_nodes_address_goes_alone(world):
+    stale = {"name": "cp0", "addresses": [IP["cp2"]], "control_plane": True, "zone": None, "version": "v1.34.3"}
+    (step,) = plan(world.object("nodes", lambda nodes: [stale, *nodes]), "join", "cp0")
+    assert (step.subject["kind"], step.subject["name"]) == ("node", "cp0")
+    world.add_member(15, healthy=False, name="cp0", peer_urls=[f"https://{IP['cp2']}:12380"])
+    assert kinds(plan(world, "join", "cp0")) == ["member", "node"]
+
+
+def test_a_name_that_an_earlier_run_removed_is_done(world):
+    world.set("cp2", "repairs", [{"subject": {"kind": "member", "leaver": "cp0"}}])
+    assert kinds(plan(fresh(world), "join", "cp0", "cp4")) == JOINS
+
+
+def test_the_cluster_is_read_again_before_each_working_node_leaves(world):
+    assert [step.title for step in plan(world, "join", "cp1,cp2") if step.rechecks] == [
+        "haproxy: remove cp1",
+        "haproxy: remove cp2",
+    ]
 
 
 def test_a_limit_that_leaves_out_a_load_balancer_is_refused(world):

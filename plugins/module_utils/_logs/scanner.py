@@ -1,28 +1,19 @@
-"""From a log of any size to a summary of a few kilobytes. docs/formats.md describes the summary.
-
-Python is too slow to look at each line. So lines are grouped by shape, a shape is looked at once, and the lines of a
-group are only sliced and counted, which runs in C.
-"""
+"""From a log of any size to a summary of a few kilobytes. docs/formats.md describes the summary."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from io import BytesIO
-from itertools import compress, islice
-from typing import Any, TypeVar
+from typing import Any
 
 from . import blocks, excerpts, headers, layouts, programs, samples, times, wordings
-from .layouts import SHAPE, SKELETON, Layout
+from .layouts import SHAPE, Layout
+from .sorter import Sorter
 from .times import Calendar, Spell
 
-K = TypeVar("K")
 Summary = dict[str, Any]
 
-#: Sizes at which the remembered shapes are forgotten, and the waiting lines are counted. A line costs 100 bytes more.
-_SHAPES_BYTES = 24 * 2**20
-_WAITING_BYTES = 16 * 2**20
 _LONGEST_KEPT = 8192
 #: Lines in each `times.GAP`, from which they are dense.
 _DENSE = 64
@@ -58,24 +49,6 @@ def _error(host: str | None, program: str | None, tally: _Tally) -> dict[str, An
     return {"host": host, "program": program, "kind": kind, **described}
 
 
-def _collect(groups: defaultdict[K, list[bytes]], keys: Iterable[K], lines: Iterable[bytes]) -> None:
-    """Append each line to its key's list."""
-    deque(map(list.append, map(groups.__getitem__, keys), lines), maxlen=0)
-
-
-def _by_fields(layout: Layout, lines: list[bytes]) -> Iterable[list[bytes]]:
-    """Lines of one shape have one length. Joined, they are a table, and a column is one slice."""
-    if len(lines) == 1 or not layout.columns:
-        return [lines]
-    table, width = b"".join(lines), len(lines[0])
-    columns = [column for at in layout.columns if (column := table[at::width]).lstrip(column[:1])]
-    if not columns:
-        return [lines]
-    groups: defaultdict[object, list[bytes]] = defaultdict(list)
-    _collect(groups, zip(*columns) if columns[1:] else columns[0], lines)
-    return groups.values()
-
-
 class Scanner:
     """Of one log. `program` is for lines that name none, and lines from before `since` are not counted."""
 
@@ -84,13 +57,7 @@ class Scanner:
         self._calendar, self._program, self._name, self._since = calendar, program, name, since
         self._size, self._head = 0, b""
         self._times: list[float] = []
-        self._quiet: set[bytes] = set()
-        self._layouts: dict[bytes, Layout] = {}
-        self._needles: dict[bytes, int] = {}
-        self._of_kin: dict[tuple[object, ...], Layout | None] = {}
-        self._waiting: defaultdict[bytes, list[bytes]] = defaultdict(list)
-        self._shapes_size = self._waiting_size = 0
-        self._mostly_wanted = False
+        self._sorter = Sorter()
         self._programs: dict[bytes, str | None] = {}
         self._groups: dict[tuple[str | None, ...], _Tally] = {}
         self._per_signature: Counter[str] = Counter()
@@ -102,8 +69,8 @@ class Scanner:
             if len(self._head) < blocks.BLOCK:
                 self._head += block + b"\n"
             self._note_times(block)
-            self._sift(block)
-            if self._waiting_size > _WAITING_BYTES or self._shapes_size > _SHAPES_BYTES:
+            self._sorter.add(block)
+            if self._sorter.full:
                 self._count()
         self._count()
         errors = sorted(self._errors.items(), key=lambda item: -item[1].count)[:_MOST_ERRORS]
@@ -130,82 +97,22 @@ class Scanner:
             if moment := next(filter(None, moments), None):
                 self._times = [min([moment, *self._times]), max([moment, *self._times])]
 
-    def _sift(self, block: bytes) -> None:
-        """Put the lines that may matter in waiting. Where most do, it is faster to take all and drop the rest."""
-        block += b"\n"
-        shapes = BytesIO(block.translate(SHAPE)).readlines()  # several times as fast as split()
-        total, size, known = len(shapes), len(block), len(self._waiting)
-        lines: Iterable[bytes] = BytesIO(block)
-        if not self._mostly_wanted:
-            keep = list(map(self._wanted(set(shapes)).__contains__, shapes))
-            shapes, lines = list(compress(shapes, keep)), compress(lines, keep)
-            size = sum(map(len, shapes))
-        _collect(self._waiting, shapes, lines)
-        new = set(islice(reversed(self._waiting), len(self._waiting) - known))
-        wanted = self._wanted(new) if self._mostly_wanted else new
-        kept = len(shapes) - sum(len(self._waiting.pop(shape)) for shape in new - wanted)
-        self._waiting_size += size + 100 * kept
-        self._mostly_wanted = kept > 0.8 * total
-        if records := self._learn(wanted.difference(self._layouts)):
-            self._sift(b"\n".join(records))
-
-    def _wanted(self, shapes: set[bytes]) -> set[bytes]:
-        wanted = shapes - self._quiet
-        if fresh := wanted.difference(self._layouts):
-            self._shapes_size += sum(map(len, fresh)) + 100 * len(fresh)
-            self._needles = layouts.sieve().pick(fresh)
-            dull = fresh.difference(self._needles)
-            self._quiet |= dull
-            wanted -= dull
-        return wanted
-
-    def _learn(self, shapes: set[bytes]) -> list[bytes]:
-        """Work out new shapes' layouts. Returns the records of the lines that hold several."""
-        records = []
-        for shape in shapes:
-            lines = self._waiting[shape]
-            kin = shape.translate(SKELETON), self._needles[shape], *wordings.TELLING.findall(lines[0])
-            if kin not in self._of_kin:
-                if cuts := headers.starts(lines[0]):
-                    records += [line[a:b] for line in self._waiting.pop(shape) for a, b in zip([0, *cuts], [*cuts, -1])]
-                    continue
-                self._of_kin[kin] = layouts.of(lines[0])
-                self._shapes_size += len(shape) + 1000
-            if layout := self._of_kin[kin]:
-                self._layouts[shape] = layout
-            else:
-                self._quiet.add(shape)
-                del self._waiting[shape]
-        return records
-
     def _count(self) -> None:
         # Sparse lines are first joined with their tally's others, as each pause costs a look at two timestamps.
         sparse: dict[tuple[_Tally, bytes], list[bytes]] = defaultdict(list)
-        by_layout: dict[int, tuple[bytes, list[bytes]]] = {}
-        for shape, lines in self._waiting.items():
-            by_layout.setdefault(id(self._layouts[shape]), (shape, []))[1].extend(lines)
-        for shape, lines in by_layout.values():
-            layout = self._layouts[shape]
-            for same in _by_fields(layout, lines):
-                same.sort()
-                if layout.before_time(same[0]) != layout.before_time(same[-1]):
-                    same.sort(key=layout.time)
-                end = self._calendar.read(layout.time(same[-1])) or 0
-                if 0 < end < self._since or not (tally := self._tally(layout, same[-1])):
-                    continue
-                if end > tally.at and len(shape) <= _LONGEST_KEPT:
-                    tally.line, tally.at = same[-1], end
-                start = self._calendar.read(layout.time(same[0])) if len(same) > _DENSE else None
-                if start and abs(end - start) / times.GAP * _DENSE < len(same):
-                    tally.add(list(self._calendar.spells(same, self._since, layout.time)))
-                else:
-                    sparse[tally, layout.time(shape)] += map(layout.time, same)
+        for layout, same in self._sorter.take():
+            end = self._calendar.read(layout.time(same[-1])) or 0
+            if 0 < end < self._since or not (tally := self._tally(layout, same[-1])):
+                continue
+            if end > tally.at and len(same[-1]) <= _LONGEST_KEPT:
+                tally.line, tally.at = same[-1], end
+            start = self._calendar.read(layout.time(same[0])) if len(same) > _DENSE else None
+            if start and abs(end - start) / times.GAP * _DENSE < len(same):
+                tally.add(list(self._calendar.spells(same, self._since, layout.time)))
+            else:
+                sparse[tally, layout.time(same[0]).translate(SHAPE)] += map(layout.time, same)
         for (tally, _), stamps in sparse.items():
             tally.add(list(self._calendar.spells(sorted(stamps), self._since)))
-        self._waiting.clear()
-        self._waiting_size = 0
-        if self._shapes_size > _SHAPES_BYTES:
-            self._quiet, self._layouts, self._of_kin, self._shapes_size = set(), {}, {}, 0
 
     def _tally(self, layout: Layout, line: bytes) -> _Tally | None:
         fields = layout.fields(line)

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plugins.module_utils._logs import blocks, scanner, times
+from plugins.module_utils._logs import blocks, scanner, sorter, times
 from plugins.module_utils._logs.sieve import Sieve
 from tests.support.files import NOW
 from tests.support.logs import ELECTION, HANDSHAKE, SNI, WRAPPERS, at, capnslog, klog, repeated, scan, syslog, zap
@@ -101,7 +101,7 @@ def test_a_line_without_a_year_is_not_from_the_future_and_a_bad_date_is_no_time(
 
 
 def test_counts_are_exact_across_blocks_batches_and_forgotten_shapes(monkeypatch):
-    for module, name in ((blocks, "BLOCK"), (scanner, "_WAITING_BYTES"), (scanner, "_SHAPES_BYTES")):
+    for module, name in ((blocks, "BLOCK"), (sorter, "_WAITING_BYTES"), (sorter, "_SHAPES_BYTES")):
         monkeypatch.setattr(module, name, 5000)
     chance = random.Random(1)
     sources = [f"192.0.2.{chance.choice([1, 21, 22, 200])}" for _ in range(3000)]

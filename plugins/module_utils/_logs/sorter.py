@@ -1,0 +1,119 @@
+"""Sorting a log's lines into heaps that differ only in their time, and dropping those that cannot matter.
+
+Python is too slow to look at each line. So lines are grouped by shape, a shape is looked at once, and the lines of a
+group are only sliced and compared, which runs in C.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator
+from io import BytesIO
+from itertools import compress, islice
+from typing import TypeVar
+
+from . import headers, layouts, wordings
+from .layouts import SHAPE, SKELETON, Layout
+
+K = TypeVar("K")
+
+#: Sizes at which the remembered shapes are forgotten, and the waiting lines are counted. A line costs 100 bytes more.
+_SHAPES_BYTES = 24 * 2**20
+_WAITING_BYTES = 16 * 2**20
+
+
+def _collect(groups: defaultdict[K, list[bytes]], keys: Iterable[K], lines: Iterable[bytes]) -> None:
+    """Append each line to its key's list."""
+    deque(map(list.append, map(groups.__getitem__, keys), lines), maxlen=0)
+
+
+def _by_fields(layout: Layout, lines: list[bytes]) -> Iterable[list[bytes]]:
+    """Lines of one shape have one length. Joined, they are a table, and a column is one slice."""
+    if len(lines) == 1 or not layout.columns:
+        return [lines]
+    table, width = b"".join(lines), len(lines[0])
+    columns = [column for at in layout.columns if (column := table[at::width]).lstrip(column[:1])]
+    if not columns:
+        return [lines]
+    groups: defaultdict[object, list[bytes]] = defaultdict(list)
+    _collect(groups, zip(*columns) if columns[1:] else columns[0], lines)
+    return groups.values()
+
+
+class Sorter:
+    def __init__(self) -> None:
+        self._quiet: set[bytes] = set()
+        self._layouts: dict[bytes, Layout] = {}
+        self._needles: dict[bytes, int] = {}
+        self._of_kin: dict[tuple[object, ...], Layout | None] = {}
+        self._waiting: defaultdict[bytes, list[bytes]] = defaultdict(list)
+        self._shapes_size = self._waiting_size = 0
+        self._mostly_wanted = False
+
+    @property
+    def full(self) -> bool:
+        return self._waiting_size > _WAITING_BYTES or self._shapes_size > _SHAPES_BYTES
+
+    def add(self, block: bytes) -> None:
+        """Put the lines that may matter in waiting. Where most do, it is faster to take all and drop the rest."""
+        block += b"\n"
+        shapes = BytesIO(block.translate(SHAPE)).readlines()  # several times as fast as split()
+        total, size, known = len(shapes), len(block), len(self._waiting)
+        lines: Iterable[bytes] = BytesIO(block)
+        if not self._mostly_wanted:
+            keep = list(map(self._wanted(set(shapes)).__contains__, shapes))
+            shapes, lines = list(compress(shapes, keep)), compress(lines, keep)
+            size = sum(map(len, shapes))
+        _collect(self._waiting, shapes, lines)
+        new = set(islice(reversed(self._waiting), len(self._waiting) - known))
+        wanted = self._wanted(new) if self._mostly_wanted else new
+        kept = len(shapes) - sum(len(self._waiting.pop(shape)) for shape in new - wanted)
+        self._waiting_size += size + 100 * kept
+        self._mostly_wanted = kept > 0.8 * total
+        if records := self._learn(wanted.difference(self._layouts)):
+            self.add(b"\n".join(records))
+
+    def _wanted(self, shapes: set[bytes]) -> set[bytes]:
+        wanted = shapes - self._quiet
+        if fresh := wanted.difference(self._layouts):
+            self._shapes_size += sum(map(len, fresh)) + 100 * len(fresh)
+            self._needles = layouts.sieve().pick(fresh)
+            dull = fresh.difference(self._needles)
+            self._quiet |= dull
+            wanted -= dull
+        return wanted
+
+    def _learn(self, shapes: set[bytes]) -> list[bytes]:
+        """Work out new shapes' layouts. Returns the records of the lines that hold several."""
+        records = []
+        for shape in shapes:
+            lines = self._waiting[shape]
+            kin = shape.translate(SKELETON), self._needles[shape], *wordings.TELLING.findall(lines[0])
+            if kin not in self._of_kin:
+                if cuts := headers.starts(lines[0]):
+                    records += [line[a:b] for line in self._waiting.pop(shape) for a, b in zip([0, *cuts], [*cuts, -1])]
+                    continue
+                self._of_kin[kin] = layouts.of(lines[0])
+                self._shapes_size += len(shape) + 1000
+            if layout := self._of_kin[kin]:
+                self._layouts[shape] = layout
+            else:
+                self._quiet.add(shape)
+                del self._waiting[shape]
+        return records
+
+    def take(self) -> Iterator[tuple[Layout, list[bytes]]]:
+        """All that is waiting. The lines of a heap have the same fields, and are in the order of their times."""
+        by_layout: dict[int, tuple[Layout, list[bytes]]] = {}
+        for shape, lines in self._waiting.items():
+            by_layout.setdefault(id(self._layouts[shape]), (self._layouts[shape], []))[1].extend(lines)
+        self._waiting.clear()
+        self._waiting_size = 0
+        if self._shapes_size > _SHAPES_BYTES:
+            self._quiet, self._layouts, self._of_kin, self._shapes_size = set(), {}, {}, 0
+        for layout, lines in by_layout.values():
+            for heap in _by_fields(layout, lines):
+                heap.sort()
+                if layout.before_time(heap[0]) != layout.before_time(heap[-1]):
+                    heap.sort(key=layout.time)
+                yield layout, heap

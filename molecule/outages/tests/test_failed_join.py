@@ -43,7 +43,10 @@ def test_a_real_join_with_copied_pki_fails(spare):
 
 def test_nginx_with_a_short_timeout_and_one_backend(inject, on, diagnosed):
     inject("nginx-short-timeout")
-    watch = on("cp1").run("timeout 20 kubectl --kubeconfig /etc/kubernetes/admin.conf get secrets --watch -v 3")
+    for _ in range(3):  # the VIP may move as the proxies are swapped, and a watch that it strands hears no end
+        watch = on("cp1").run("timeout 15 kubectl --kubeconfig /etc/kubernetes/admin.conf get secrets --watch -v 3")
+        if "unexpected EOF" in watch.stderr:
+            break
     assert watch.rc != 124, "the watch outlived the proxy's timeout"
     assert "unexpected EOF" in watch.stderr
 

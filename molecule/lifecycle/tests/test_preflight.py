@@ -39,6 +39,7 @@ def copy_pki(machine):
 
 def test_a_host_with_everything_wrong(spare, preflight):
     copy_pki(spare)
+    spare.run("find /var/lib/containerd -mindepth 1 -delete")  # its images outlive the host
     spare.run(
         f"systemctl start containerd; mkdir -p /var/lib/etcd/member; openssl genrsa -out {PKI}/sa.key 2048; "
         "systemd-run busybox nc -ll -p 2379 -e true; nft add table inet t; "

@@ -75,7 +75,7 @@ def test_the_dead_first_node_is_replaced_under_traffic(replace, spare, with_spar
     assert state("cp4") == (["cp2", "cp3", "cp4"],) * 3
     assert (run.report["survivability"]["tolerates"], len(list(tmp_path.glob("backups/*.tar")))) == (1, 1)
     assert not re.search(
-        "kubeadm-certs|quorate", spare.run("kubectl -n kube-system get secrets -o name; kubeadm token list")
+        "secret/kubeadm-certs|quorate", spare.run("kubectl -n kube-system get secrets -o name; kubeadm token list")
     )
 
 

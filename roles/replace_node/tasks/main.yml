@@ -12,7 +12,7 @@
   register: _quorate_left
 
 - name: Back up, before a member goes
-  ansible.builtin.import_role:
+  ansible.builtin.include_role:
     name: quorate.k8s.backup
     tasks_from: save
   vars:

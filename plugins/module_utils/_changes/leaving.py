@@ -5,6 +5,8 @@ from __future__ import annotations
 import glob
 import os
 import shutil
+import signal
+from contextlib import suppress
 from urllib.parse import quote
 
 from .._edits.draft import RefusedError
@@ -13,9 +15,11 @@ from .._formats.program import API_SERVER, CONTROL_PLANE, ETCD
 from .._probes import apiserver, wire
 from .._probes.joining import PKI, run
 from . import journal, storage
-from .base import Baseline, Change, Context, require
+from .base import Baseline, Change, Context, require, wait_until
 from .journal import Contents
 
+#: What the kubelet would give a pod.
+_GRACE_SECONDS = 30
 _PAIRS = (
     "apiserver",
     "apiserver-*-client",
@@ -73,16 +77,23 @@ class Retire(Deed):
         everything = self.subject["everything"]
         components = [name for name in (*CONTROL_PLANE, "kube-vip") if everything or name != ETCD]
         etcd = self.host.configured.get(ETCD)
+        if native := [
+            name
+            for name in components
+            if name in self.host.running and not self.host.processes_of(name)[0]["contained"]
+        ]:
+            raise RefusedError(f"{native[0]} is not a static pod here; stop and disable it first")
         data = (etcd and etcd.file_of("data-dir")) or self.subject["data"]
+        # A kubelet that has never reached the API ends no pod, so it is stopped, and the programs are told directly.
+        if error := run(self.context.patience, "systemctl", "disable", "--now", "kubelet").get("error"):
+            raise RefusedError(f"cannot stop the kubelet: {error}")
         for program in filter(None, map(self.host.configured.get, components)):
             self._move(program.file or "")
-        if self.host.processes_of("kubelet"):
-            require(lambda: self._still_running(components), self.context.patience)
-        elif running := self._still_running(components):
-            raise RefusedError(f"{running}, and no kubelet runs that could stop it")
+        self._signal(components, signal.SIGTERM)
+        if wait_until(lambda: self._still_running(components), _GRACE_SECONDS):
+            self._signal(components, signal.SIGKILL)
+        require(lambda: self._still_running(components), _GRACE_SECONDS, steady=1)
         if everything:
-            if error := run(self.context.patience, "systemctl", "disable", "--now", "kubelet").get("error"):
-                raise RefusedError(f"cannot stop the kubelet: {error}")
             for path in [f"{data}/member", *(path for pattern in _IDENTITY for path in glob.glob(pattern))]:
                 self._move(path)
             self.context.notes.append(f"its data, manifests and certificates are in {self._aside}")
@@ -95,6 +106,12 @@ class Retire(Deed):
         if os.path.lexists(path):
             storage.private_folder(os.path.dirname(self._aside + path))
             shutil.move(path, self._aside + path)
+
+    def _signal(self, components: list[str], number: int) -> None:
+        for process in self.context.visit().processes:
+            if process["component"] in components and process["contained"]:
+                with suppress(ProcessLookupError):
+                    os.kill(process["pid"], number)
 
     def _still_running(self, components: list[str]) -> str | None:
         host = self.context.visit()

@@ -93,7 +93,7 @@ def _leaving_steps(cluster: Cluster, leaver: Leaver, sponsor: Host) -> Iterator[
     yield from _in_balancers(cluster, f"remove {name}", servers)
     data = cluster.kubeadm[0].cluster["etcd"]["local"]["dataDir"].text or "/var/lib/etcd"
     if host and leaver.has_pods and host.program("kube-apiserver"):
-        yield _deed(host, "retire", "node: stop its API server, scheduler and controllers", everything=False, data=data)
+        yield _deed(host, "retire", "node: stop its kubelet, API server and controllers", everything=False, data=data)
     if member:
         step = _deed(sponsor, "member", f"etcd: remove the member {member.name} ({member.id})", id=member.id)
         step.notes += [f"{name} cannot be reached. If it comes back, the others refuse its etcd"] * bool(
@@ -101,9 +101,7 @@ def _leaving_steps(cluster: Cluster, leaver: Leaver, sponsor: Host) -> Iterator[
         )
         yield step
     if host and leaver.has_pods:
-        yield _deed(
-            host, "retire", "node: stop etcd and the kubelet, and move its data aside", everything=True, data=data
-        )
+        yield _deed(host, "retire", "node: stop etcd, and move its data aside", everything=True, data=data)
     if leaver.node:
         yield _deed(sponsor, "node", f"node: delete the Node {leaver.node}", name=leaver.node)
 

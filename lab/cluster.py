@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import json
 import secrets
+from collections.abc import Callable
 from functools import partial
 from string import Template
+from typing import Any
+
+import yaml
 
 from lab import topology
 from lab.machines import Machine
@@ -58,6 +63,15 @@ def prepare_join(machine: Machine, *, control_plane: bool) -> str:
         text += f'controlPlane: {{certificateKey: "{key}"}}\n'
     machine.write("/root/kubeadm.yaml", text)
     return "systemctl -q enable kubelet; kubeadm join --config /root/kubeadm.yaml"
+
+
+def reconfigure(change: Callable[[dict[str, Any]], object]) -> None:
+    """Edit kubeadm's stored ClusterConfiguration."""
+    kubectl = "kubectl -n kube-system"
+    stored = yaml.safe_load(FIRST.run(f"{kubectl} get cm kubeadm-config -o jsonpath={{.data.ClusterConfiguration}}"))
+    change(stored)
+    patch = json.dumps({"data": {"ClusterConfiguration": yaml.safe_dump(stored)}})
+    FIRST.run(f"{kubectl} patch cm kubeadm-config --type merge --patch-file /dev/stdin", stdin=patch)
 
 
 def answers(machine: Machine, url: str) -> bool:

@@ -20,6 +20,8 @@ WORKER = "w1"
 HOSTS = (*CONTROL_PLANE, *BALANCERS, WORKER)
 #: Booted only by tests that join a node.
 SPARE = "cp4"
+#: Booted only with the fault external-etcd, and the last only by tests that replace a member.
+ETCD_HOSTS, SPARE_ETCD = ("e1", "e2", "e3"), "e4"
 #: Ansible uses the oldest supported Python on these hosts, and Debian's on the others.
 ON_OLDEST_PYTHON = ("cp3", "lb2")
 
@@ -34,6 +36,10 @@ ADDRESS = {
     "lb1": "192.0.2.21",
     "lb2": "192.0.2.22",
     "w1": "192.0.2.31",
+    "e1": "192.0.2.41",
+    "e2": "192.0.2.42",
+    "e3": "192.0.2.43",
+    "e4": "192.0.2.44",
 }
 ENDPOINT = f"{VIP}:6443"
 ENDPOINT_NAME = "api.lab.test"
@@ -44,3 +50,5 @@ FILES = CHECKOUT / "lab" / "files"
 STATE = Path("/var/lib") / NAME
 CACHE = Path(os.environ.get("QUORATE_LAB_CACHE", f"/var/cache/{NAME}"))
 INVENTORY = STATE / "inventory.yml"
+#: To be given beside it, for external etcd.
+ETCD_INVENTORY = STATE / "etcd.yml"

@@ -1,6 +1,18 @@
 """Named faults. Each is injected into the running lab, and can be undone."""
 
-from lab.faults import apiservers, balancers, certificates, etcd, hosts
+from lab.faults import apiservers, balancers, certificates, etcd, external, hosts
 from lab.faults.journal import FAULTS, active, inject, injected, undo
 
-__all__ = ["FAULTS", "active", "apiservers", "balancers", "certificates", "etcd", "hosts", "inject", "injected", "undo"]
+__all__ = [
+    "FAULTS",
+    "active",
+    "apiservers",
+    "balancers",
+    "certificates",
+    "etcd",
+    "external",
+    "hosts",
+    "inject",
+    "injected",
+    "undo",
+]

@@ -15,8 +15,8 @@ class ActionModule(ControllerAction):
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         spool = Spool(Path(args["spool"]))
         hosts = spool.read()
-        for name in _preflight.choose(hosts, args["add"]):
-            hosts[name]["joins"] = True
+        _preflight.mark(hosts, names := _preflight.choose(hosts, args["add"]))
+        for name in names:
             spool.put(name, hosts[name])
         questions = _preflight.questions(hosts, str(args["config"] or ""))
         (spool.folder / "questions").write_text(json.dumps(questions))

@@ -15,7 +15,6 @@ from ..plugin_utils._repair import outcome
 from ..plugin_utils._repair.conductor import Conductor
 from ..plugin_utils._repair.state import Run, Visit
 from ..plugin_utils._reports import digest, files, repair
-from ..plugin_utils._settings import Settings
 from ..plugin_utils._spool import Spool
 
 
@@ -48,7 +47,7 @@ def _end(conductor: Conductor) -> dict[str, Any]:
     for name in run.given["nodes"].get("gone", []) if not run.failure and not run.given["check"] else []:
         snapshot["hosts"].pop(name, None)  # a dead node that has been removed is no longer missed
     try:
-        report = record(snapshot, Settings.parse(run.given), folder)[0]
+        report = record(snapshot, conductor.settings, folder)[0]
     except QuorateError as error:
         run.failure = run.failure or str(error)
     described = outcome.describe(run, report)

@@ -10,6 +10,7 @@ from ansible.errors import AnsibleError
 
 from ..module_utils._etcd.staging import FOLDER
 from ..module_utils._probes.session import DEADLINE_FACTOR
+from ..plugin_utils._ansible import progress
 from ..plugin_utils._ansible.reach import HostAction
 from ..plugin_utils._backup import running
 from ..plugin_utils._backup.planning import Plan
@@ -26,7 +27,8 @@ class ActionModule(HostAction):
         spool, host = Spool(Path(self._task.args["spool"])), str(self._task.delegate_to)
         plan = Plan.load(spool.folder)
         try:
-            answer = self._take(plan, host, task_vars or {})
+            with progress.shown(f"the {'snapshot' if host == plan.source else 'files'} of {host}"):
+                answer = self._take(plan, host, task_vars or {})
         except (AnsibleError, OSError) as error:
             answer = {"refused": " ".join(str(error).split())[:300]}
         running.answer_file(spool, plan, host).write_text(json.dumps(answer))

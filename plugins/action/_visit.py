@@ -5,15 +5,19 @@ from __future__ import annotations
 import json
 import multiprocessing
 import os
+import posixpath
 import time
 from pathlib import Path
 from typing import Any
 
+from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
 from ..module_utils._probes.session import DEADLINE_FACTOR
+from ..plugin_utils._ansible import progress
 from ..plugin_utils._ansible.reach import HostAction
-from ..plugin_utils._repair.state import Json
+from ..plugin_utils._repair.state import Json, Visit
+from ..plugin_utils._repair.steps import Step
 from ..plugin_utils._repair.visiting import Visitor
 from ..plugin_utils._reports import digest
 from ..plugin_utils._spool import Spool
@@ -21,6 +25,8 @@ from ..plugin_utils._spool import Spool
 #: The calls that may wait for a component to come back, and once more after putting it back.
 _PATIENT = ("apply", "settle", "look")
 _OTHER_SECONDS = 120
+#: For working on a file that was brought, as on a disk that writes 5 MB a second.
+_SECONDS_A_BYTE = 2e-7
 
 
 def _end_with_the_controller() -> None:
@@ -41,12 +47,41 @@ class ActionModule(HostAction):
         visit = run.visits[index]
         call = visitor.call(visit)
         run.save(visitor.spool.folder)
-        changed = bool(call and visitor.answered(visit, self._ask(call, visitor.spool, task_vars or {})))
+        changed = bool(call and visitor.answered(visit, self._make(visitor, visit, call, task_vars or {})))
         run.visited = index + 1
         run.save(visitor.spool.folder)
         if run.failure != failure:
             Display().display(f"Stopping: {digest.printable(run.failure)}", color="red")
         return {"changed": changed} if call else {"changed": False, "skipped": True}
+
+    def _make(self, visitor: Visitor, visit: Visit, call: Json, task_vars: dict[str, Any]) -> Json:
+        steps = visitor.run.steps
+        step = steps[visit.step - 1] if visit.do == "apply" else None
+        if step:
+            Display().display(digest.printable(f"Step {step.number} of {len(steps)} on {step.host}: {step.title}"))
+        waited = "the other run's lock" if visit.do == "watch" else f"step {visit.step}" if step else f"the {visit.do}"
+        with progress.shown(f"{waited} on {visit.host}"):
+            if step and (step.sends or step.receives):
+                return self._with_parcel(step, call, visitor.spool, task_vars)
+            return self._ask(call, visitor.spool, task_vars)
+
+    def _with_parcel(self, step: Step, call: Json, spool: Spool, task_vars: dict[str, Any]) -> Json:
+        local = spool.folder / (step.sends or step.receives)
+        try:
+            folder = self._make_tmp_path()
+            try:
+                remote = call["context"]["parcel"] = posixpath.join(folder, "parcel")
+                if step.receives:
+                    call["context"]["patience"] += local.stat().st_size * _SECONDS_A_BYTE
+                    self._transfer_file(str(local), remote)
+                answer = self._ask(call, spool, task_vars)
+                if step.sends and "refused" not in answer:
+                    self._connection.fetch_file(remote, str(local))
+                return answer
+            finally:
+                self._remove_tmp_path(folder, force=True)
+        except (AnsibleError, OSError) as error:
+            return {"refused": f"a file could not be copied: {' '.join(str(error).split())[:300]}"}
 
     def _ask(self, call: Json, spool: Spool, task_vars: dict[str, Any]) -> Json:
         context, started = call["context"], time.time()

@@ -32,7 +32,8 @@ def evaluate(snapshot: Snapshot, settings: Settings) -> Audit:
         raise QuorateError(f"the snapshot is damaged: its evidence has an unexpected shape ({error!r})") from error
     rules = catalog.PREFLIGHT if candidates.of(cluster) else catalog.AUDIT
     judgement = _judging.judge(cluster, rules)
-    _require_control_plane(cluster)
+    if not settings.may_be_gone:
+        _require_control_plane(cluster)
     for entry in snapshot.get("inputs", []):
         if entry["status"] == "unreadable":
             judgement.not_checked.insert(0, NotChecked("*", entry["host"], f"{entry['path']}: {entry['detail']}", True))

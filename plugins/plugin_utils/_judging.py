@@ -5,12 +5,15 @@ from __future__ import annotations
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from . import _gaps
 from ._findings import SEVERITIES, Finding, NotChecked
 from ._model.cluster import Cluster
 from ._rules.base import Cause, Fault, Rule, Unknown
+
+#: Whatever else is wrong on an old member's host follows from this.
+_OUTDATED = "etcd-split-cluster"
 
 
 @dataclass
@@ -61,7 +64,9 @@ def _run(rule: Rule, cluster: Cluster, judgement: Judgement) -> None:
             why=rule.why,
             remedy=result.remedy or rule.remedy,
         )
-        judgement.faults.append((finding, result))
+        is_left_over = result.host and result.host.outdated and rule.id != _OUTDATED
+        follows = [Cause(_OUTDATED, result.host), *result.follows] if is_left_over else result.follows
+        judgement.faults.append((finding, replace(result, follows=follows)))
 
 
 def _matches(cause: Cause, finding: Finding) -> bool:

@@ -30,6 +30,9 @@ def choose(hosts: Evidence, given: Any) -> list[str]:
     for host, api in cluster.apiservers.items():
         if host.key in names and host.live and api.ready and host.node and host.node["control_plane"]:
             raise QuorateError(f"quorate_add: {host} is a working control-plane node already")
+    for member in cluster.etcd.voters:
+        if member.healthy and member.host and member.host.key in names and candidates.is_for_etcd(cluster, member.host):
+            raise QuorateError(f"quorate_add: {member.host} is a working member of etcd already")
     if names:
         return names
     if any(host.runs(API_SERVER) or host.runs(ETCD) for host in cluster.hosts):
@@ -40,17 +43,44 @@ def choose(hosts: Evidence, given: Any) -> list[str]:
     return list(dict.fromkeys(backends))
 
 
+def mark(hosts: Evidence, names: list[str]) -> None:
+    cluster = _model(hosts)
+    for host in (host for host in cluster.hosts if host.key in names):
+        hosts[host.key]["joins"] = True
+        if candidates.is_for_etcd(cluster, host):
+            etcd = host.configured[ETCD]
+            hosts[host.key]["joins_etcd"] = {
+                "data": etcd.file_of("data-dir") or "",
+                "ports": [
+                    url.port for flag in ("listen-client-urls", "listen-peer-urls") for url in etcd.targets(flag)
+                ],
+                "certificates": list(filter(None, map(etcd.file_of, ("cert-file", "peer-cert-file")))),
+            }
+
+
 def questions(hosts: Evidence, config: str) -> dict[str, dict[str, Any]]:
     """By host. The candidates' evidence is marked with `joins`."""
     cluster = _model(hosts)
-    joining, stacked = candidates.of(cluster), candidates.is_stacked(cluster)
+    joining, stacked, growing = candidates.of(cluster), candidates.is_stacked(cluster), candidates.with_members(cluster)
     members = [member for member in cluster.etcd.members if member.host not in joining and member.healthy is not False]
 
     def ports_of(others: list[Host]) -> list[str]:
-        addresses = filter(None, (candidates.address(cluster, host) for host in others if stacked))
-        return [str(Target(address, port)) for address in addresses for port in candidates.ETCD_PORTS]
+        return [
+            str(Target(address, port))
+            for host in others
+            if (address := candidates.address(cluster, host))
+            for port in dict.fromkeys(candidates.as_member(host).get("ports", candidates.ETCD_PORTS))
+        ]
 
-    existing = [str(target) for member in members for target in (*member.clients[:1], *member.peers[: int(stacked)])]
+    def question(host: Host) -> dict[str, Any]:
+        is_member, own = host in growing, candidates.as_member(host)
+        existing = [str(url) for member in members for url in (*member.clients[:1], *member.peers[: int(is_member)])]
+        connect = existing + ports_of([other for other in growing if other is not host])
+        alone = (
+            {"data": own["data"], "files": dict.fromkeys(own["certificates"], "pem"), "endpoints": []} if own else {}
+        )
+        return {**shared, **alone, "connect": connect}
+
     data = next((config.cluster["etcd"]["local"]["dataDir"].text for config in cluster.kubeadm), "") or "/var/lib/etcd"
     shared = {
         "joins": True,
@@ -60,10 +90,6 @@ def questions(hosts: Evidence, config: str) -> dict[str, dict[str, Any]]:
         "files": {path: kind for path, (_, kind) in candidates.own_files(cluster).items()},
         "endpoints": list(map(str, candidates.endpoints(cluster))),
     }
-    asked = {
-        host.key: {**shared, "connect": existing + ports_of([other for other in joining if other is not host])}
-        for host in joining
-        if host.live
-    }
-    live = [member.host for member in members if member.host and member.host.live and stacked]
-    return asked | {host.key: {"joins": False, "connect": ports_of(joining)} for host in live}
+    asked = {host.key: question(host) for host in joining if host.live}
+    live = [member.host for member in members if member.host and member.host.live and growing]
+    return asked | {host.key: {"joins": False, "connect": ports_of(growing)} for host in live}

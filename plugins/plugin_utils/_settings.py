@@ -27,6 +27,8 @@ class Settings:
     anonymous_auth: bool | None = None
     baseline: Report | None = None
     fail_on_new: bool = False
+    #: Whether hosts without any control plane are what is expected, and no mistake in the inventory.
+    may_be_gone: bool = False
 
     @classmethod
     def parse(cls, given: Mapping[str, Any]) -> Settings:

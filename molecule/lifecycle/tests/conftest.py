@@ -1,15 +1,109 @@
 import json
+import re
 
 import pytest
 
-from lab import lifecycle
-from lab.topology import ADDRESS, SPARE
+from lab import cluster, lifecycle, playbooks
+from lab.cluster import ETCDCTL
+from lab.machines import Machine
+from lab.shell import each
+from lab.topology import ADDRESS, INVENTORY, SPARE
+
+#: The lab's hosts would fail kubeadm's own checks, and have no registry.
+LAB = {"skipPhases": ["preflight"], "nodeRegistration": {"imagePullPolicy": "Never"}}
 
 
 @pytest.fixture
-def with_spare(tmp_path):
-    """The arguments that add the spare host to the inventory, at its end."""
-    group = {"hosts": {SPARE: {"ansible_host": ADDRESS[SPARE]}}}
-    (tmp_path / "spare.yml").write_text(json.dumps({"all": {"children": {"spare": group}}}))
-    yield "-i", tmp_path / "spare.yml"
+def listed(tmp_path):
+    """The arguments that add a spare host to the inventory, at its end."""
+
+    def arguments(name):
+        group = {"hosts": {name: {"ansible_host": ADDRESS[name]}}}
+        (tmp_path / f"{name}.yml").write_text(json.dumps({"all": {"children": {"spare": group}}}))
+        return "-i", tmp_path / f"{name}.yml"
+
+    yield arguments
     lifecycle.close_ssh_connections()
+
+
+@pytest.fixture
+def with_spare(listed):
+    return listed(SPARE)
+
+
+@pytest.fixture
+def given(tmp_path, inject):
+    inject("needs-reset")
+    return {
+        "quorate_backup_dir": str(tmp_path / "backups"),
+        "quorate_join_configuration": LAB,
+        "quorate_thresholds": playbooks.FORGIVING,
+    }
+
+
+@pytest.fixture
+def play(given, tmp_path):
+    """One of the collection's playbooks. Its variables are named without `quorate_`."""
+
+    def run(playbook, *arguments, **variables):
+        named = {f"quorate_{name}": value for name, value in variables.items()}
+        done = playbooks.play(f"quorate.k8s.{playbook}", "-i", INVENTORY, *arguments, **given | named)
+        with (tmp_path / "output").open("a") as kept:
+            kept.write(done.output)
+        return done
+
+    return run
+
+
+@pytest.fixture
+def done():
+    def check(run):
+        assert (run.code, run.report.get("verdict")) == (0, "pass"), run.output[-6000:]
+        return run
+
+    return check
+
+
+@pytest.fixture
+def demand():
+    """The variables that an unconfirmed recovery asks for."""
+
+    def read(run):
+        assert (run.code, "Nothing was restored" in run.output) == (2, True), run.output[-6000:]
+        return dict(re.findall(r"-e quorate_(\w+)=(\S+)", run.remediation["failure"]))
+
+    return read
+
+
+@pytest.fixture
+def state():
+    """The members, the control-plane Nodes, and the backends that are up."""
+
+    def read(host, member=None):
+        members = Machine(member or host).run(f"{ETCDCTL} member list").splitlines()
+        nodes = Machine(host).run("kubectl get nodes -l node-role.kubernetes.io/control-plane -o name")
+        up = sorted(name for name, status in cluster.backends(Machine("lb1")).items() if status == "UP")
+        return sorted(line.split(", ")[2] for line in members), re.findall(r"node/(\S+)", nodes), up
+
+    return read
+
+
+@pytest.fixture
+def power_off():
+    def halt(*names):
+        each(map(Machine, names), Machine.halt)
+        lifecycle.close_ssh_connections()
+
+    return halt
+
+
+@pytest.fixture
+def reinstall():
+    def anew(*names):
+        machines = list(map(Machine, names))
+        each(machines, lifecycle.discard)
+        lifecycle.close_ssh_connections()
+        each(machines, Machine.boot)
+        each(machines, cluster.import_images)
+
+    return anew

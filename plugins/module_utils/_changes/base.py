@@ -29,6 +29,8 @@ class Context:
     #: Of the run that the step belongs to: its id, and its secret key.
     run: str = ""
     key: str = field(default="", repr=False)
+    #: The path of the file that the controller has brought, or will fetch.
+    parcel: str = ""
     #: For the user, about this step.
     notes: list[str] = field(default_factory=list)
 
@@ -97,6 +99,13 @@ class Change:
 
     def activate(self, baseline: Baseline) -> None:
         """Have the files, as they now are, take effect. Raise RefusedError unless that is seen to work."""
+
+
+class Deed(Change):
+    """A step that edits no file, and has no way back."""
+
+    def draft(self) -> Contents:
+        return {}
 
 
 def wait_until(condition: Callable[[], str | None], seconds: float, steady: float = 0) -> str | None:

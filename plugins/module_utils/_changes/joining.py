@@ -16,13 +16,14 @@ from typing import Any
 from urllib.parse import quote
 
 from .._edits.draft import RefusedError
+from .._etcd import membership
 from .._formats import yaml_reader
 from .._formats.program import API_SERVER, ETCD
 from .._probes import joining
 from . import health, lease
-from .base import Baseline, Context, require
+from .base import Baseline, Context, Deed, require
 from .journal import Contents
-from .leaving import Deed, api_client
+from .leaving import api_client
 from .stored import Stored
 
 _SECRETS = "/api/v1/namespaces/kube-system/secrets"
@@ -40,7 +41,7 @@ def _token(context: Context) -> tuple[str, str]:
     return _derived(context, "token id", 6), _derived(context, "token secret", 16)
 
 
-def _kubeadm(context: Context, seconds: float, arguments: str, *documents: str) -> None:
+def kubeadm(context: Context, seconds: float, arguments: str, *documents: str) -> None:
     """The configuration holds secrets, so it lies in memory, beside the lock."""
     with tempfile.NamedTemporaryFile("w", dir=lease.FOLDER, suffix=".yaml") as file:
         file.write("\n---\n".join(documents))
@@ -103,7 +104,7 @@ class Invite(Deed):
         }
         self._create_token("")
         upload = "init phase upload-certs --upload-certs --skip-certificate-key-print"
-        _kubeadm(self.context, self.context.patience, upload, json.dumps(init), stored)
+        kubeadm(self.context, self.context.patience, upload, json.dumps(init), stored)
 
 
 class Join(Deed):
@@ -114,8 +115,16 @@ class Join(Deed):
         config["discovery"]["bootstrapToken"]["token"] = ".".join(_token(self.context))
         config["controlPlane"]["certificateKey"] = _derived(self.context, "certificates", 64)
         joining.run(self.context.patience, "systemctl", "enable", "kubelet")
-        _kubeadm(self.context, 2 * self.context.patience, "join", json.dumps(config))
-        require(lambda: health.first_trouble(self.context, [ETCD, API_SERVER]), self.context.patience, steady=2)
+        kubeadm(self.context, 2 * self.context.patience, "join", json.dumps(config))
+        components = [ETCD, API_SERVER] if ETCD in self.context.visit().configured else [API_SERVER]
+        require(lambda: health.first_trouble(self.context, components), self.context.patience, steady=2)
+
+
+class Enrol(Deed):
+    """For external etcd: a member is made a learner if it is none, or else brought to the `state` of a voter."""
+
+    def activate(self, baseline: Baseline) -> None:
+        membership.ensure(self.context, {"id": None, **self.subject}, check=False)
 
 
 class Welcome(Deed):

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import glob
 import os
+import re
 import shutil
-import signal
-from contextlib import suppress
 from urllib.parse import quote
 
 from .._edits.draft import RefusedError
 from .._etcd import membership
 from .._formats.program import API_SERVER, CONTROL_PLANE, ETCD
 from .._probes import apiserver, wire
-from .._probes.joining import PKI, run
-from . import journal, storage
-from .base import Baseline, Change, Context, require, wait_until
+from .._probes.joining import PKI
+from . import health, journal, services, storage
+from .base import Baseline, Context, Deed
 from .journal import Contents
 
-#: What the kubelet would give a pod.
-_GRACE_SECONDS = 30
+#: Of what lies in etcd's folders. They may be mount points, or hold other things.
+_DATA = re.compile(r"/(?:member(?:\.[^/]*)?|\.quorate-staged|[^/]*\.wal)$")
 _PAIRS = (
     "apiserver",
     "apiserver-*-client",
@@ -29,19 +28,12 @@ _PAIRS = (
     "etcd/healthcheck-client",
 )
 #: What makes the host this node. CAs, and files that kubeadm would not bring back, stay where they are.
-_IDENTITY = (
+IDENTITY = (
     *(f"/etc/kubernetes/{name}.conf" for name in ("admin", "super-admin", "controller-manager", "scheduler")),
     "/etc/kubernetes/*kubelet.conf",
     "/var/lib/kubelet/pki",
     *(f"{PKI}/{stem}.{ending}" for stem in _PAIRS for ending in ("crt", "key")),
 )
-
-
-class Deed(Change):
-    """A step that edits no file, and has no way back."""
-
-    def draft(self) -> Contents:
-        return {}
 
 
 def api_client(context: Context) -> wire.Client:
@@ -70,49 +62,37 @@ class DeleteNode(Deed):
         self._delete("")
 
 
+def identity() -> list[str]:
+    return [path for pattern in IDENTITY for path in glob.glob(pattern)]
+
+
+def _aside(context: Context) -> str:
+    return os.path.join(journal.FOLDER, "retired", context.run)
+
+
+def move_aside(context: Context, *paths: str) -> None:
+    for path in filter(os.path.lexists, paths):
+        storage.private_folder(os.path.dirname(_aside(context) + path))
+        shutil.move(path, _aside(context) + path)
+
+
 class Retire(Deed):
-    """First the programs that serve clients. Once the member is out, all the rest. Nothing is deleted."""
+    """The `node`, which serves clients; its `etcd`, once the member is out; or both. Nothing is deleted.
+
+    etcd alone keeps its settings and certificates, so that it can join again. To `fence` is for a cluster that is lost.
+    """
 
     def activate(self, baseline: Baseline) -> None:
-        everything = self.subject["everything"]
-        components = [name for name in (*CONTROL_PLANE, "kube-vip") if everything or name != ETCD]
+        of_node, of_etcd, fence = (self.subject.get(name, False) for name in ("node", "etcd", "fence"))
+        components = [name for name in (*CONTROL_PLANE, "kube-vip") if (of_etcd if name == ETCD else of_node)]
+        if fence and not health.trouble(self.context, self.host, ETCD):
+            raise RefusedError("etcd has a quorum again. Run the audit")
         etcd = self.host.configured.get(ETCD)
-        if native := [
-            name
-            for name in components
-            if name in self.host.running and not self.host.processes_of(name)[0]["contained"]
-        ]:
-            raise RefusedError(f"{native[0]} is not a static pod here; stop and disable it first")
-        data = (etcd and etcd.file_of("data-dir")) or self.subject["data"]
-        # A kubelet that has never reached the API ends no pod, so it is stopped, and the programs are told directly.
-        if error := run(self.context.patience, "systemctl", "disable", "--now", "kubelet").get("error"):
-            raise RefusedError(f"cannot stop the kubelet: {error}")
-        for program in filter(None, map(self.host.configured.get, components)):
-            self._move(program.file or "")
-        self._signal(components, signal.SIGTERM)
-        if wait_until(lambda: self._still_running(components), _GRACE_SECONDS):
-            self._signal(components, signal.SIGKILL)
-        require(lambda: self._still_running(components), _GRACE_SECONDS, steady=1)
-        if everything:
-            for path in [f"{data}/member", *(path for pattern in _IDENTITY for path in glob.glob(pattern))]:
-                self._move(path)
-            self.context.notes.append(f"its data, manifests and certificates are in {self._aside}")
-
-    @property
-    def _aside(self) -> str:
-        return os.path.join(journal.FOLDER, "retired", self.context.run)
-
-    def _move(self, path: str) -> None:
-        if os.path.lexists(path):
-            storage.private_folder(os.path.dirname(self._aside + path))
-            shutil.move(path, self._aside + path)
-
-    def _signal(self, components: list[str], number: int) -> None:
-        for process in self.context.visit().processes:
-            if process["component"] in components and process["contained"]:
-                with suppress(ProcessLookupError):
-                    os.kill(process["pid"], number)
-
-    def _still_running(self, components: list[str]) -> str | None:
-        host = self.context.visit()
-        return next((f"{name} is still running" for name in components if host.processes_of(name)), None)
+        folders = [(etcd and etcd.file_of("data-dir")) or self.subject["data"], etcd and etcd.file_of("wal-dir")]
+        services.stop(self.context, components, abruptly=fence)
+        pods = (one.file for one in map(self.host.configured.get, components) if one and one.origin == "pod")
+        move_aside(self.context, *filter(None, pods if of_node else []))
+        if of_etcd:
+            held = [f"{at}/{name}" for at in folders if at and os.path.isdir(at) for name in sorted(os.listdir(at))]
+            move_aside(self.context, *filter(_DATA.search, held), *(identity() if of_node else []))
+            self.context.notes.append(f"what it had is in {_aside(self.context)}")

@@ -12,7 +12,7 @@ from .._formats.redaction import digester, file_digest
 from .._probes.collect import collect
 from .._probes.files import explain
 from .._probes.session import ProbeError
-from . import drains, issuing, joining, journal, lease, leaving, storage, transaction
+from . import drains, issuing, joining, journal, lease, leaving, parcels, recovering, storage, transaction
 from .base import Change, Context
 from .certificates import Certificates
 from .clients import Kubeconfig
@@ -42,6 +42,14 @@ _KINDS: dict[str, type[Change]] = {
     "invite": joining.Invite,
     "join": joining.Join,
     "welcome": joining.Welcome,
+    "enrol": joining.Enrol,
+    "pack": parcels.Pack,
+    "unpack": parcels.Unpack,
+    "furnish": parcels.Furnish,
+    "start": recovering.Start,
+    "restore": recovering.Restore,
+    "revive": recovering.Revive,
+    "await": recovering.Await,
 }
 
 

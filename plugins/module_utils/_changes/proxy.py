@@ -83,8 +83,9 @@ class Proxy(Change):
         self.daemon.require_reloadable(self.foreign)
         self.daemon.validate(after)
         view = Program("", "pod", mounts=self.subject.get("mounts"))
+        timeout, in_outage = self.context.timeout, self.subject.get("in_outage", False)
         self._passing = {
-            new.pool: rehearsal.rehearse(old, new, after, view, self.context.timeout) for old, new in pairs
+            new.pool: rehearsal.rehearse(old, new, after, view, timeout, in_outage=in_outage) for old, new in pairs
         }
         for name, value in _CUTS_OLD_CONNECTIONS.findall("\n".join(filter(None, self.seen.values()))):
             self.context.notes.append(f"`{name} {value}` closes the connections that are open at the reload")

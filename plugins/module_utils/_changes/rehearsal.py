@@ -48,7 +48,9 @@ def _ask(backend: Backend, client: ssl.SSLContext | None, timeout: float) -> tup
     return (reply.status in http.accepts if http else True), reply.explain()
 
 
-def rehearse(old: Listener, new: Listener, files: Contents, view: Program, timeout: float) -> list[str]:
+def rehearse(  # noqa: PLR0913
+    old: Listener, new: Listener, files: Contents, view: Program, timeout: float, *, in_outage: bool = False
+) -> list[str]:
     """The names of the backends that pass. Refuses what would mark a working server down, or leave none."""
     before = {backend.target: backend for backend in old.active}
     if any(b.proxy_protocol and not (b.target in before and before[b.target].proxy_protocol) for b in new.active):
@@ -63,7 +65,7 @@ def rehearse(old: Listener, new: Listener, files: Contents, view: Program, timeo
         if changed and (passes is False or _is_self_defeating(backend)):
             raise RefusedError(f"the check of {new.pool} would mark {backend.name} down: {detail}")
     passing = [backend.name for backend, (passes, _) in zip(new.active, answers) if passes]
-    if not passing and (renewed or len(new.active) < len(old.active)):
+    if not passing and not (in_outage and new.active) and (renewed or len(new.active) < len(old.active)):
         seen = "; ".join(f"{backend.name}: {detail}" for backend, (_, detail) in zip(new.active, answers))
         raise RefusedError(f"no server of {new.pool} would pass its check ({seen or 'it would have none'})")
     return passing

@@ -22,7 +22,7 @@ def _name(name: str) -> str:
 
 def edit_manifest(draft: Draft, path: str, flags: Flags, container: str | None = None) -> None:
     for name, value in flags.items():
-        draft[path] = _set_in_pod(draft[path], path, container, _name(name), value)
+        draft[path] = set_in_pod(draft[path], path, container, _name(name), value)
 
 
 def _words(text: str, path: str, name: str | None) -> list[Node]:
@@ -39,7 +39,7 @@ def _words(text: str, path: str, name: str | None) -> list[Node]:
     return words
 
 
-def _set_in_pod(text: str, path: str, container: str | None, name: str, value: str | None) -> str:
+def set_in_pod(text: str, path: str, container: str | None, name: str, value: str | None) -> str:
     words = _words(text, path, container)
     pattern = re.compile(rf"--?{'[-_]'.join(map(re.escape, name.split('-')))}(=.*)?", re.DOTALL)
     # A flag is one word, or two where the value stands alone.

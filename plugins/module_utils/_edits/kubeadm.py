@@ -18,6 +18,7 @@ class Configuration:
     flags: dict[str, Flags] = field(default_factory=dict)
     #: For the API server's certificate.
     names: list[str] = field(default_factory=list)
+    former_names: list[str] = field(default_factory=list)
     #: Replaces the endpoints where they are spelled out. kubeadm's own choice for stacked etcd is right.
     etcd_servers: list[str] = field(default_factory=list)
 
@@ -29,6 +30,9 @@ def edit(draft: Draft, path: str, wish: Configuration) -> None:
             editor.set_argument(_SECTIONS[component], name, value)
     for name in wish.names:
         editor.add_item(["apiServer", "certSANs"], name)
+    if wish.former_names:
+        names = [item.text for item in editor.at(["apiServer", "certSANs"]).elements]
+        editor.set_items(["apiServer", "certSANs"], [name for name in names if name not in wish.former_names])
     if wish.etcd_servers and editor.argument(["apiServer"], "etcd-servers"):
         editor.set_argument(["apiServer"], "etcd-servers", ",".join(wish.etcd_servers))
     if wish.etcd_servers and editor.at(["etcd", "external"]):

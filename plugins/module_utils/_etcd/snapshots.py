@@ -5,18 +5,15 @@ from __future__ import annotations
 import base64
 import json
 import os
-import shutil
-import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from typing import IO, Any
 
 from .._changes.base import Context
 from .._edits.draft import RefusedError
 from .._formats import etcd_snapshot
 from .._probes import system
-from .._probes.proxies import SYSTEM_PATH
+from . import tools
 from .gateway import Gateway
 
 #: What has to stay free, since the volume may be etcd's own.
@@ -48,19 +45,10 @@ def rehearse(gateway: Gateway, folder: str, *, require_quorum: bool, trial: bool
     needed = own["db_size"] * (1 + trial) + _RESERVE
     if disk["free"] < needed:
         raise RefusedError(f"{folder} has {disk['free'] >> 20} MiB free, and the snapshot needs {needed >> 20} MiB")
-    return _tool(gateway) if trial else None
-
-
-def _tool(gateway: Gateway) -> str:
-    """The one beside the running etcd is of its version. On a kubeadm node, that is inside the container."""
-    folders = []
-    for process in gateway.host.processes_of("etcd"):
-        with suppress(OSError):
-            folders.append(f"/proc/{process['pid']}/root" + os.path.dirname(os.readlink(f"/proc/{process['pid']}/exe")))
-    for path in (*folders, SYSTEM_PATH):
-        for tool in filter(None, (shutil.which(name, path=path) for name in ("etcdutl", "etcdctl"))):
-            return tool
-    raise RefusedError("a trial restore needs etcdutl or etcdctl, beside etcd or on the system's path")
+    tool = tools.find(gateway.host) if trial else None
+    if trial and not tool:
+        raise RefusedError("a trial restore needs etcdutl or etcdctl, beside etcd or on the system's path")
+    return tool
 
 
 def save(gateway: Gateway, path: str, tool: str | None) -> dict[str, Any]:
@@ -102,22 +90,6 @@ def _kept(lines: Iterable[bytes], file: IO[bytes]) -> Iterator[bytes]:
 
 
 def _try_restoring(tool: str, snapshot: str, work: str, seconds: float) -> dict[str, Any]:
-    def run(*arguments: str) -> str:
-        try:
-            done = subprocess.run(  # noqa: S603
-                [tool, "snapshot", *arguments],
-                env={"ETCDCTL_API": "3"},
-                capture_output=True,
-                text=True,
-                errors="replace",
-                timeout=seconds,
-                check=False,
-            )
-        except subprocess.TimeoutExpired:
-            raise RefusedError(f"the trial restore did not end within {seconds:g} s") from None
-        if done.returncode:
-            raise RefusedError(f"the trial restore failed: {done.stderr.strip()[-300:]}")
-        return done.stdout
-
-    run("restore", snapshot, "--data-dir", f"{work}/data")
-    return dict(json.loads(run("status", f"{work}/data/member/snap/db", "--write-out", "json").splitlines()[-1]))
+    tools.snapshot(tool, seconds, "restore", snapshot, "--data-dir", f"{work}/data")
+    status = tools.snapshot(tool, seconds, "status", f"{work}/data/member/snap/db", "--write-out", "json")
+    return dict(json.loads(status.splitlines()[-1]))

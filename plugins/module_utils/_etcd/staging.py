@@ -13,12 +13,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from .._changes import parcels
 from .._changes.base import Context
 from .._changes.stored import Stored
 from .._edits.draft import RefusedError
 from .._probes import discovery
 from .._probes.discovery import Host
-from .._probes.files import explain, read_bytes
+from .._probes.files import explain
 from .._probes.session import ProbeError
 from . import snapshots
 from .gateway import Gateway
@@ -90,21 +91,15 @@ def _paths(host: Host) -> Iterator[str]:
 
 
 def _pack(context: Context, path: str, *, with_stored: bool) -> str:
-    """A link is stored as the file that it leads to."""
     buffer = io.BytesIO()
     with tarfile.open(fileobj=buffer, mode="w") as archive:
         for name in sorted(set(_paths(context.visit()))):
             try:
-                data, status = read_bytes(name), os.stat(name)
+                parcels.add(archive, name)
             except PermissionError as error:
                 raise RefusedError(f"cannot read {name}: {explain(error)}") from None
             except OSError as error:
                 context.notes.append(f"{name} is left out: {explain(error)}")
-                continue
-            info = tarfile.TarInfo(name.lstrip("/"))
-            info.size, info.mode, info.mtime = len(data), status.st_mode & 0o777, int(status.st_mtime)
-            info.uid, info.gid = status.st_uid, status.st_gid
-            archive.addfile(info, io.BytesIO(data))
         if with_stored and (text := _stored(context)):
             info = tarfile.TarInfo(_STORED)
             info.size, info.mode, info.mtime = len(text), 0o600, int(time.time())

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from .._changes import journal
-from . import apiserver, clients, discovery, etcd, proxies, restarts, system
+from . import apiserver, clients, discovery, etcd, etcd_folder, proxies, restarts, system
 from .discovery import Host
 from .session import ProbeError, Session, Task
 
@@ -63,6 +63,9 @@ def collect(  # noqa: PLR0913
     }
     tasks = {name: Task(call) for name, (_, call) in probes.items()}
     found = {name: session.result(task, probes[name][0], f"the {name} probe", grace=1) for name, task in tasks.items()}
+    survey = found["etcd"] or {"endpoints": {}, "own": None}
+    if not survey["endpoints"].get(survey["own"], {}).get("healthy"):
+        found["etcd_data"] = session.result(Task(partial(etcd_folder.read, host)), "etcd-*", "etcd's data", grace=2)
     return {
         **{name: value for name, value in found.items() if value},
         "processes": host.processes,

@@ -44,6 +44,11 @@ class Host:
         """As it runs, or else as it would."""
         return self.running.get(component) or self.configured.get(component)
 
+    def unit_of(self, component: str) -> str | None:
+        """The name of the systemd unit that starts it."""
+        programs = ((paths[0], records.from_unit(self.files, paths)) for paths in self.units)
+        return next((posixpath.basename(path) for path, one in programs if one and one.component == component), None)
+
 
 def discover(session: Session, digest_key: bytes | None = None) -> Host:
     files = LiveFiles(session, digester(digest_key or os.urandom(32)))

@@ -7,11 +7,12 @@ import io
 import json
 import posixpath
 import tarfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from ...module_utils._changes.parcels import KUBEADM_CONFIG
 from ...module_utils._formats import etcd_snapshot
 from .._errors import QuorateError
 from .._snapshot import seconds
@@ -23,15 +24,17 @@ MANIFEST, SNAPSHOT = "manifest.json", "etcd.db"
 _STORED = "configmap/kube-system/kubeadm-config"
 
 Manifest = dict[str, Any]
+#: Passes a file's pieces on, and may keep them.
+Copier = Callable[[tarfile.TarInfo, Iterable[bytes]], Iterable[bytes]]
 
 
 def pieces(stream: IO[bytes]) -> Iterator[bytes]:
     return iter(partial(stream.read, 2**20), b"")
 
 
-def sha256(stream: IO[bytes]) -> str:
+def sha256(data: Iterable[bytes]) -> str:
     digest = hashlib.sha256()
-    for piece in pieces(stream):
+    for piece in data:
         digest.update(piece)
     return digest.hexdigest()
 
@@ -46,7 +49,7 @@ def _host_files(parts: Mapping[str, Path]) -> Iterator[tuple[tarfile.TarInfo, by
                     archive.extractfile(given) if given.isfile() else None,
                 )
                 if content:
-                    info = tarfile.TarInfo("kubeadm-config.yaml" if given.name == _STORED else f"hosts/{host}{name}")
+                    info = tarfile.TarInfo(KUBEADM_CONFIG if given.name == _STORED else f"hosts/{host}{name}")
                     info.size, info.mode, info.mtime = given.size, given.mode & 0o777, given.mtime
                     info.uid, info.gid = given.uid, given.gid
                     yield info, content.read()
@@ -73,7 +76,7 @@ def write(path: Path, facts: Manifest, snapshot: Path, parts: Mapping[str, Path]
             archive.addfile(own(SNAPSHOT, snapshot.stat().st_size), database)
 
 
-def verify(path: Path, passphrase: str) -> Manifest:
+def verify(path: Path, passphrase: str, through: Copier = lambda _, data: data) -> Manifest:
     """Read all of it, and compare each file with the manifest."""
     try:
         with sealing.reading(path, passphrase) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
@@ -85,9 +88,8 @@ def verify(path: Path, passphrase: str) -> Manifest:
                 if manifest is None:
                     manifest = _accept(json.loads(content.read(min(info.size, 2**24))), path)
                 else:
-                    found[info.name] = (
-                        etcd_snapshot.verified(pieces(content)) if info.name == SNAPSHOT else sha256(content)
-                    )
+                    digest = etcd_snapshot.verified if info.name == SNAPSHOT else sha256
+                    found[info.name] = digest(through(info, pieces(content)))
     except (tarfile.TarError, ValueError) as error:
         raise QuorateError(f"{path} is damaged or cut off: {error}") from None
     if manifest is None:

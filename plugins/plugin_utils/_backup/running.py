@@ -86,7 +86,7 @@ def _finish(plan: Plan, answers: dict[str, Any], options: Options) -> tuple[dict
     parts = {host: part(plan, host, "files.tar") for host in plan.hosts}
     for host, path in parts.items():
         with path.open("rb") as file:
-            if archive.sha256(file) != answers[host]["files_sha256"]:
+            if archive.sha256(archive.pieces(file)) != answers[host]["files_sha256"]:
                 raise QuorateError(f"no backup was made: the files of {host} were damaged on their way")
     etcd = answers[plan.source]["etcd"]
     if etcd["cluster_id"] != plan.cluster_id:

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from ...module_utils._formats.addresses import parse_target
-from ...module_utils._formats.program import API_SERVER
+from ...module_utils._formats.program import API_SERVER, ETCD
 from ...module_utils._formats.source import Setting
 from .._snapshot import Snapshot, collected_at
 from .._thresholds import Thresholds
-from . import balancers, candidates, clients, etcd, hosts, kubeadm, vips
+from . import balancers, candidates, clients, etcd, hosts, kubeadm, lineage, vips
 from .apiservers import ApiServer
 from .cluster import Cluster
 from .hosts import Directory, Host
@@ -31,8 +31,10 @@ def build(snapshot: Snapshot, limits: Thresholds) -> Cluster:
     for vip in all_vips:
         for carrier in vip.carriers:
             hosts.claim(carrier.host, [carrier.instance.unicast_source.value] if carrier.instance else [])
+    former = lineage.former_ids(machines)
     for host in machines:
         host.addresses -= floating
+        host.outdated = bool(host.program(ETCD)) and lineage.cluster_id(host) in former
 
     cluster = Cluster(
         live, collected_at(snapshot), limits, Directory(machines), all_vips=all_vips, vip_unknowns=unknowns
@@ -51,7 +53,7 @@ def build(snapshot: Snapshot, limits: Thresholds) -> Cluster:
 
 
 def _add_objects(cluster: Cluster) -> None:
-    for host in cluster.hosts:
+    for host in (host for host in cluster.hosts if not host.outdated):
         for name, result in host.evidence.get("apiserver", {}).get("objects", {}).items():
             if "value" not in cluster.objects.get(name, {}):
                 cluster.objects[name] = result
@@ -80,7 +82,8 @@ def _add_nodes(cluster: Cluster, floating: set[str]) -> None:
 def _add_apiservers_and_balancers(cluster: Cluster) -> None:
     """A host that could not be read has the role that the cluster and the load balancers give it."""
     for host in cluster.hosts:
-        if host.program(API_SERVER) or (host.node and host.node["control_plane"]):
+        is_lost = host.outdated and ETCD in host.configured and host.configured[ETCD].origin == "pod"  # and so stacked
+        if (host.program(API_SERVER) or (host.node and host.node["control_plane"])) and not is_lost:
             cluster.apiservers[host] = ApiServer(host)
     cluster.balancers = balancers.select(balancers.candidates(cluster.proxies, cluster.directory), cluster.apiservers)
     balancers.mark_misdirected(cluster.balancers, cluster.apiservers)

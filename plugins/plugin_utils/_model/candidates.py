@@ -14,9 +14,23 @@ from .cluster import Cluster
 from .hosts import Host
 
 ETCD_PORTS = (2379, 2380)
-_KEPT = ("system", "clock", "call", "address", "zone", "error", "unreachable", "gaps", "daemons", "joining", "joins")
+_KEPT = (
+    "system",
+    "clock",
+    "call",
+    "address",
+    "zone",
+    "error",
+    "unreachable",
+    "gaps",
+    "daemons",
+    "joining",
+    "joins",
+    "joins_etcd",
+)
 #: The stems of what kubeadm makes on a node, or copies to it.
 _BY_KUBEADM = ("apiserver", "apiserver-kubelet-client", "apiserver-etcd-client", "front-proxy-client")
+_OF_ONE_NODE = ("tls-cert-file", "tls-private-key-file")
 SHARED = ("ca", "front-proxy-ca", "etcd/ca", "sa")
 
 
@@ -48,6 +62,17 @@ def of(cluster: Cluster) -> list[Host]:
     return [host for host in cluster.hosts if host.evidence.get("joins")]
 
 
+def as_member(host: Host) -> dict[str, Any]:
+    """For one that joins external etcd alone: its `data` folder, `ports` and `certificates`."""
+    found: dict[str, Any] = host.evidence.get("joins_etcd", {})
+    return found
+
+
+def with_members(cluster: Cluster) -> list[Host]:
+    """Those that will run etcd."""
+    return [host for host in of(cluster) if is_stacked(cluster) or as_member(host)]
+
+
 def models(cluster: Cluster) -> list[Host]:
     """The control-plane nodes that a new one is to be like."""
     return [host for host in cluster.apiservers if host.live and host.program(API_SERVER)]
@@ -57,6 +82,12 @@ def is_stacked(cluster: Cluster) -> bool:
     if cluster.kubeadm:
         return not cluster.kubeadm[0].external_etcd
     return not models(cluster) or any(host.program(ETCD) for host in models(cluster))
+
+
+def is_for_etcd(cluster: Cluster, host: Host) -> bool:
+    """Whether it is set up as a member of external etcd, which has hosts of its own."""
+    shared = any(member.host in cluster.apiservers for member in cluster.etcd.members)
+    return not is_stacked(cluster) and not shared and ETCD in host.configured
 
 
 def address(cluster: Cluster, host: Host) -> str | None:
@@ -96,6 +127,17 @@ def own_files(cluster: Cluster) -> dict[str, tuple[str, str]]:
             if path and path not in provided and not flag.startswith("etcd-"):  # --upload-certs brings external etcd's
                 found[path] = flag, kind
     return found
+
+
+def carried_files(cluster: Cluster) -> list[str]:
+    """Those of them that replace_node copies. A serving certificate is a node's own."""
+    return [path for path, (flag, _) in own_files(cluster).items() if flag not in _OF_ONE_NODE]
+
+
+def api_target(cluster: Cluster, host: Host) -> Target:
+    if not (own := address(cluster, host)):
+        raise QuorateError(f"{host} has several addresses; make ansible_host the one that the cluster is to use")
+    return Target(own, api_port(cluster, host))
 
 
 def api_port(cluster: Cluster, host: Host) -> int:

@@ -10,6 +10,7 @@ from ...module_utils._formats.addresses import Target, is_loopback, is_wildcard,
 from ...module_utils._formats.program import ETCD, Program
 from ...module_utils._formats.source import Setting
 from ...module_utils._probes.wire import NO_ANSWER
+from . import lineage
 from .hosts import Directory, Host, claim
 
 #: From files alone, this many members are taken to be the whole cluster. Fewer may be a part of one.
@@ -108,6 +109,8 @@ class Etcd:
     views: list[View] = field(default_factory=list)
     #: Whether etcd itself gave the list of members.
     authoritative: bool = False
+    #: Whether, with no member that answers, the list is from one's data.
+    remembered: bool = False
 
     @property
     def voters(self) -> list[Member]:
@@ -120,7 +123,7 @@ class Etcd:
     @property
     def size_known(self) -> bool:
         seen = [member for member in self.voters if member.views or member.program]
-        return self.authoritative or len(seen) >= PRESUMED_WHOLE
+        return self.authoritative or self.remembered or len(seen) >= PRESUMED_WHOLE
 
     def member_on(self, host: Host | None) -> Member | None:
         return next((member for member in self.members if host and member.host is host), None)
@@ -137,8 +140,9 @@ def _views(hosts: list[Host]) -> list[View]:
 
 
 def build(directory: Directory) -> Etcd:
-    etcd = Etcd(views=_views(directory.hosts))
-    lists = [view for view in etcd.views if view.answer.get("members")]
+    etcd, former = Etcd(views=_views(directory.hosts)), lineage.former_ids(directory.hosts)
+    lists = [view for view in etcd.views if view.answer.get("members") and view.status.get("cluster_id") not in former]
+    kept = [lineage.stored(host) for host in directory.hosts if host.program(ETCD) and not host.outdated]
     if lists:
         # Where views differ, believe the cluster that most agree on, and within it a member that has a leader.
         votes = Counter(view.status.get("cluster_id") for view in lists)
@@ -146,9 +150,10 @@ def build(directory: Directory) -> Etcd:
             lists,
             key=lambda v: (votes[v.status.get("cluster_id")], bool(v.status.get("leader")), len(v.answer["members"])),
         )
-        etcd.members = [_listed(entry, best, etcd.views, directory) for entry in best.answer["members"]]
-        etcd.members.sort(key=str)
+        etcd.members = _listed(best.answer["members"], best.file, etcd.views, directory)
         etcd.authoritative = True
+    elif newest := max((data for data in kept if data.get("members")), key=lambda data: data["index"], default=None):
+        etcd.members, etcd.remembered = _listed(newest["members"], None, etcd.views, directory), True
     else:
         etcd.members = _configured(directory)
     unlisted = not etcd.members  # otherwise an answer that fits no member may be one of them under another name
@@ -171,13 +176,17 @@ def build(directory: Directory) -> Etcd:
     return etcd
 
 
-def _listed(entry: dict[str, Any], source: View, views: list[View], directory: Directory) -> Member:
-    peers, clients = ([parse_target(url) for url in entry[key]] for key in ("peer_urls", "client_urls"))
-    member = Member(entry["name"] or entry["id"], entry["id"], peers, clients, entry["learner"], bool(entry["name"]))
-    member.place = Setting("", source.file, entry.get("line")) if source.file else None
-    owners = (view.asker for view in views if view.own and view.status.get("id") == member.id)
-    member.host = next(owners, None) or _locate(entry["name"], [*peers, *clients], directory)
-    return member
+def _listed(entries: list[dict[str, Any]], file: str | None, views: list[View], directory: Directory) -> list[Member]:
+    members = []
+    for entry in entries:
+        peers, clients = ([parse_target(url) for url in entry[key]] for key in ("peer_urls", "client_urls"))
+        name, identity = entry["name"], entry["id"]
+        member = Member(name or identity, identity, peers, clients, entry["learner"], bool(name))
+        member.place = Setting("", file, entry.get("line")) if file else None
+        owners = (view.asker for view in views if view.own and view.status.get("id") == identity)
+        member.host = next(owners, None) or _locate(name, [*peers, *clients], directory)
+        members.append(member)
+    return sorted(members, key=str)
 
 
 def _locate(name: str, targets: list[Target], directory: Directory) -> Host:
@@ -202,7 +211,7 @@ def _configured(directory: Directory) -> list[Member]:
             host=host,
         )
         for host in directory.hosts
-        if (program := host.program(ETCD))
+        if (program := host.program(ETCD)) and not host.outdated
     ]
     for program in filter(None, [member.program for member in members]):
         for item in program.values("initial-cluster"):

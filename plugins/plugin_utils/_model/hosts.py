@@ -59,6 +59,8 @@ class Host:
     running: dict[str, Program] = field(default_factory=dict)
     #: Whether it answers neither Ansible nor any of its peers.
     down: bool = False
+    #: Whether its etcd is of a cluster that a recovery has replaced. It then counts as no part of this one.
+    outdated: bool = False
 
     def __str__(self) -> str:
         return self.key

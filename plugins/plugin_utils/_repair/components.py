@@ -7,6 +7,7 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ...module_utils._edits.applying import Wish
 from ...module_utils._formats import records
 from ...module_utils._formats.addresses import Target, is_loopback
 from ...module_utils._formats.program import API_SERVER, ETCD, Program
@@ -22,7 +23,7 @@ _MARGIN_SECONDS = 4
 _LONGEST_DELAY = 20
 
 
-def _subject(host: Host, component: str) -> dict[str, object]:
+def subject(host: Host, component: str) -> dict[str, object]:
     units = [paths[0] for paths in host.evidence.get("units", []) if _runs(host, paths) == component]
     return {"kind": "component", "component": component, "unit": next(iter(units), None)}
 
@@ -36,7 +37,14 @@ def restart(host: Host, component: str, when: str = "always") -> Fix:
     if component not in host.configured:
         raise HoldError(f"{component} on {host} is neither a static pod nor a systemd unit; restart it by hand")
     what = f"restart {component}" + ("" if when == "always" else " if it has not recovered")
-    return Fix(host, Phase.COMPONENTS, _subject(host, component), {"restart": when}, what, stops=component)
+    return Fix(host, Phase.COMPONENTS, subject(host, component), {"restart": when}, what, stops=component)
+
+
+def flag_wish(program: Program, name: str, value: str | None) -> Wish:
+    flag = program.flag(name)
+    place = flag or program
+    where = {"file": place.file, "line": place.line, "in_list": program.origin == "pod" and place.file == program.file}
+    return {"flag": name, "value": value, "now": flag and flag.value, **where}
 
 
 def _set_flag(situation: Situation, fault: Fault, name: str, value: str | None) -> Iterator[Fix]:
@@ -48,13 +56,8 @@ def _set_flag(situation: Situation, fault: Fault, name: str, value: str | None) 
         return
     if program.origin == "process":
         raise HoldError(f"no manifest or unit was found that starts {program.component}")
-    flag = program.flag(name)
-    place = flag or program
-    in_list = program.origin == "pod" and place.file == program.file
-    wish = {"flag": name, "value": value, "now": flag and flag.value, "file": place.file, "line": place.line}
-    what = f"set --{name}={value}" if value else f"drop --{name}"
-    subject = _subject(host, program.component)
-    yield Fix(host, Phase.COMPONENTS, subject, {**wish, "in_list": in_list}, what, stops=program.component)
+    wish, what = flag_wish(program, name, value), f"set --{name}={value}" if value else f"drop --{name}"
+    yield Fix(host, Phase.COMPONENTS, subject(host, program.component), wish, what, stops=program.component)
 
 
 def delay_shutdown(situation: Situation, fault: Fault) -> Iterator[Fix]:
@@ -114,4 +117,4 @@ def unshadow(situation: Situation, fault: Fault) -> Iterator[Fix]:
     component = program.component if program else ""
     stops = program.component if program else f"the pod {host.files.records[path]['pod']}"
     what = f"move {posixpath.basename(path)} into the backup"
-    yield Fix(host, Phase.COMPONENTS, _subject(host, component), {"remove": path}, what, stops=stops)
+    yield Fix(host, Phase.COMPONENTS, subject(host, component), {"remove": path}, what, stops=stops)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
 
@@ -9,6 +11,7 @@ from ...module_utils._probes.files import BECOME
 from .. import _audit, _snapshot
 from .._errors import QuorateError
 from .._model.cluster import Cluster
+from .._recovery import planning as recovery
 from .._settings import Settings
 from .._spool import Spool
 from .._words import listing
@@ -23,6 +26,18 @@ def options_of(given: Json) -> Options:
     return Options.parse(given, catalog.FIXES, catalog.rules_of(given["role"]))
 
 
+def _now(spool: Spool) -> _snapshot.Snapshot:
+    return _snapshot.create(spool.read(), live=True, at=datetime.now(timezone.utc))
+
+
+def survey(spool: Spool, changeable: Iterable[str]) -> Situation:
+    """For a look before or between runs."""
+    cluster, judgement, _ = _audit.evaluate(_now(spool), Settings(may_be_gone=True))
+    situation = Situation(cluster, judgement, Options(frozenset(), changeable=frozenset(changeable)))
+    _require_whole(situation)
+    return situation
+
+
 class Conductor:
     def __init__(self, spool: Spool) -> None:
         self.spool, self.run = spool, Run.load(spool.folder)
@@ -31,11 +46,15 @@ class Conductor:
     def report_folder(self) -> Path:
         return Path(self.run.given["report_dir"])
 
+    @property
+    def settings(self) -> Settings:
+        return replace(Settings.parse(self.run.given), may_be_gone=self.run.playbook == "recover_quorum")
+
     def snapshot(self) -> _snapshot.Snapshot:
-        return _snapshot.create(self.spool.read(), live=True, at=datetime.now(timezone.utc))
+        return _now(self.spool)
 
     def situation(self, snapshot: _snapshot.Snapshot) -> Situation:
-        cluster, judgement, self._report = _audit.evaluate(snapshot, Settings.parse(self.run.given))
+        cluster, judgement, self._report = _audit.evaluate(snapshot, self.settings)
         return Situation(cluster, judgement, options_of(self.run.given))
 
     def begin(self, stage: str) -> None:
@@ -55,16 +74,19 @@ class Conductor:
         situation = self.situation(snapshot)
         cluster = situation.cluster
         run.before = {name: self._report[name] for name in ("findings", "survivability")}
-        _require_access(situation)
-        if reason := safety.mixed(cluster):
-            raise QuorateError(reason)
-        if run.playbook == "replace_node":
+        _require_whole(situation)
+        if run.playbook == "recover_quorum":
+            plan = recovery.plan(situation, run.given["nodes"])
+        elif not any(h.live for h in (*cluster.apiservers, *(member.host for member in cluster.etcd.members)) if h):
+            raise QuorateError("no control-plane host could be reached")
+        elif run.playbook == "replace_node":
             plan = replacing.plan(situation, run.given["nodes"], check=run.given["check"])
         elif run.playbook == "rollback":
             plan = plans.rollback(situation, run.given["run"])
         else:
             plan = plans.repair(situation, snapshot)
-        run.steps, run.held = plan.steps, plan.held
+        run.steps, run.held, run.summary = plan.steps, plan.held, plan.summary
+        run.unconfirmed = plan.unconfirmed
         for number, step in enumerate(run.steps, start=1):
             step.number = number
             records = snapshot["hosts"][step.host].get("files", {})
@@ -76,11 +98,11 @@ class Conductor:
         unfinished = plans.unfinished(cluster)
         if cluster.unread:
             run.notes.append(f"{listing(cluster.unread)} could not be reached, and nothing is changed there.")
-        if unfinished and run.given["check"]:
+        if unfinished and run.only_plans:
             run.notes.append(
                 f"Run {unfinished[0][1]['run']} is under way, or was cut off. A real run finishes it first."
             )
-        if run.given["check"] or not (run.steps or unfinished):
+        if run.only_plans or not (run.steps or unfinished):
             return []
         involved = {step.host for step in run.steps} | {host for host, _ in unfinished} | set(_carrying(cluster))
         hosts = sorted(
@@ -101,7 +123,7 @@ class Conductor:
         if self.run.touched:
             self._plan()
         hosts = [host for step in self.run.steps for host, _ in step.rehearsals()]
-        strangers = [] if self.run.given["check"] else [host for host in hosts if host not in self.run.locked]
+        strangers = [] if self.run.only_plans else [host for host in hosts if host not in self.run.locked]
         if strangers:
             raise QuorateError(f"{listing(strangers)} changed while this run waited; run it again")
         return [Visit("rehearse", host) for host in dict.fromkeys(hosts)]
@@ -112,7 +134,7 @@ class Conductor:
         run.steps = [s for s in run.steps if s.diff or s.subject["kind"] != "kubeadm" or s.subject.get("late")]
         for number, step in enumerate(run.steps, start=1):
             step.number = number
-        if run.given["check"] or not run.steps:
+        if run.only_plans or not run.steps:
             return []
         run.touched = True
         carrying = [host for host in _carrying(self.situation(self.snapshot()).cluster) if host in run.locked]
@@ -139,7 +161,7 @@ def _visits(step: Step) -> list[Visit]:
     return [Visit(do, host, step.number) for do, host in pairs]
 
 
-def _require_access(situation: Situation) -> None:
+def _require_whole(situation: Situation) -> None:
     """A host that is out of reach is what a degraded cluster has. One that answers and cannot be read is a mistake."""
     for host in (host for host in situation.cluster.hosts if host.listed):
         reasons = [gap["reason"] for gap in host.evidence.get("gaps", []) if BECOME in gap["reason"]]
@@ -147,7 +169,5 @@ def _require_access(situation: Situation) -> None:
             reasons.append(host.evidence["error"])
         if reasons:
             raise QuorateError(f"{host} could not be read: {reasons[0]}")
-    if not any(
-        host.live for host in (*situation.cluster.apiservers, *(m.host for m in situation.cluster.etcd.members)) if host
-    ):
-        raise QuorateError("no control-plane host could be reached")
+    if reason := safety.mixed(situation.cluster):
+        raise QuorateError(reason)

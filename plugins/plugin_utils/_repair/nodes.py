@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE
+from ...module_utils._formats.addresses import is_loopback
+from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, ETCD
 from .._errors import QuorateError, unknown_name
-from .._model import candidates
+from .._model import candidates, lineage
 from .._model.cluster import Cluster
 from .._model.etcd import Member
 from .._model.hosts import Host
@@ -28,26 +29,46 @@ class Leaver:
     host: Host | None
     member: Member | None
     node: str | None
+    #: False where only a member of external etcd leaves.
+    as_node: bool = True
+    #: Whether it has an API server that is ready, and no member.
+    serves: bool = False
 
     @property
-    def has_pods(self) -> bool:
-        """Or anything else of a retirement that was cut off."""
+    def record(self) -> dict[str, Any]:
+        """For the journal."""
+        urls = (*self.member.peers, *self.member.clients) if self.member else ()
+        addresses = {url.host for url in urls if not is_loopback(url.host)} | set(
+            self.host.addresses if self.host else ()
+        )
+        return {"name": self.name, "addresses": sorted(addresses)}
+
+    @property
+    def has_remains(self) -> bool:
+        """Programs or data, or anything else of a retirement that was cut off."""
         if not self.host or not self.host.live:
             return False
+        if self.host.runs(ETCD) or lineage.stored(self.host) or not self.as_node:
+            return bool(self.host.runs(ETCD) or lineage.stored(self.host))
         kubeconfigs = any(self.host.files.of_kind("kubeconfig"))
         return any(map(self.host.program, CONTROL_PLANE)) or (kubeconfigs and bool(self.member or self.node))
 
     @property
     def works(self) -> bool:
-        return bool(self.member and self.member.healthy and not self.member.learner)
+        return self.serves or bool(self.member and self.member.healthy and not self.member.learner)
 
 
 @dataclass
 class Request:
     leavers: list[Leaver]
-    #: Every host that is to be a node, and those of them that are yet to join.
+    #: Every host that is to be a part, and those of them that are yet to join: with kubeadm, or external etcd.
     added: list[Host]
-    joiners: list[Host]
+    nodes: list[Host]
+    members: list[Host]
+
+    @property
+    def joiners(self) -> list[Host]:
+        return list(dict.fromkeys([*self.members, *self.nodes]))
 
     @property
     def early(self) -> list[Leaver]:
@@ -59,9 +80,23 @@ class Request:
         return sorted((leaver for leaver in self.leavers if leaver not in self.early), key=lambda leaver: leaver.works)
 
 
-def is_joined(cluster: Cluster, host: Host) -> bool:
+def takes_member(cluster: Cluster, host: Host) -> bool:
+    return candidates.is_stacked(cluster) or ETCD in host.configured
+
+
+def takes_node(cluster: Cluster, host: Host) -> bool:
+    return host in cluster.apiservers or not candidates.is_for_etcd(cluster, host)
+
+
+def is_member(cluster: Cluster, host: Host) -> bool:
     member = cluster.etcd.member_on(host)
     return bool(member and member.healthy and not member.learner and _runs_here(member))
+
+
+def is_node(cluster: Cluster, host: Host) -> bool:
+    if candidates.is_stacked(cluster):
+        return is_member(cluster, host)
+    return bool(host.live and host.node and host in cluster.apiservers and cluster.apiservers[host].ready)
 
 
 def _runs_here(member: Member) -> bool:
@@ -82,15 +117,32 @@ def read(cluster: Cluster, given: dict[str, Any]) -> Request:
             raise QuorateError(f"quorate_add: {name} cannot be read: {listed[name].evidence['error']}")
         _require_single(cluster, listed[name])
     added = [listed[name] for name in add]
-    joiners = [host for host in added if not is_joined(cluster, host)]
-    leavers = [
-        leaver for name in remove if (leaver := _leaver(cluster, name)).host in joiners or leaver.host not in added
-    ]
-    for host in (host for host in joiners if host not in [leaver.host for leaver in leavers]):
-        leavers += _half_joined(cluster, host)
-    request = Request(leavers, added, joiners)
+    external = [] if candidates.is_stacked(cluster) else [host for host in added if takes_member(cluster, host)]
+    request = Request(
+        [],
+        added,
+        [host for host in added if takes_node(cluster, host) and not is_node(cluster, host)],
+        [host for host in external if not is_member(cluster, host)],
+    )
+    request.leavers = _leavers(cluster, request, remove)
+    if request.nodes and not request.members and request.leavers and not any(one.as_node for one in request.leavers):
+        raise QuorateError(f"quorate_add: {listing(request.nodes)} is not set up to run etcd: no enabled unit or pod")
     _require_quorum(cluster, request)
     return request
+
+
+def _leavers(cluster: Cluster, request: Request, names: list[str]) -> list[Leaver]:
+    """Of a host that is also added, only the part leaves that is not there as it should be."""
+    found = [_leaver(cluster, name) for name in names]
+    for leaver in found:
+        if leaver.host in request.added and leaver.host not in request.joiners and not leaver.member:
+            leaver.host, leaver.serves = None, False  # an old name of its address
+    leavers = [one for one in found if one.host in request.joiners or one.host not in request.added]
+    for host in (host for host in request.joiners if host not in [leaver.host for leaver in leavers]):
+        leavers += _half_joined(cluster, host, request)
+    for leaver in (leaver for leaver in leavers if leaver.host in request.members and leaver.host not in request.nodes):
+        leaver.as_node, leaver.node, leaver.serves = False, None, False
+    return leavers
 
 
 def _require_single(cluster: Cluster, host: Host) -> None:
@@ -102,16 +154,15 @@ def _require_single(cluster: Cluster, host: Host) -> None:
 
 def _require_supported(cluster: Cluster) -> None:
     if not any(member.healthy for member in cluster.etcd.voters):
-        raise QuorateError("etcd has no quorum, so its members cannot be changed. Bring one back, or restore a backup")
+        raise QuorateError("etcd has no quorum, so its members cannot be changed. Run recover_quorum")
     if not cluster.kubeadm or cluster.nodes is None:
         raise QuorateError("the cluster's nodes and kubeadm's configuration could not be read from any API server")
-    if not candidates.is_stacked(cluster):
-        raise QuorateError("this cluster has external etcd, and replace_node knows only stacked etcd")
     try:
         installers.require_unowned(cluster, "nodes")
     except HoldError as error:
         raise QuorateError(str(error)) from None
-    if any(api.version and api.version[:2] < _OLDEST for api in cluster.apiservers.values()):
+    is_old = any(api.version and api.version[:2] < _OLDEST for api in cluster.apiservers.values())
+    if is_old and candidates.is_stacked(cluster):
         raise QuorateError("replace_node needs Kubernetes 1.29 or later, whose kubeadm joins etcd as a learner")
 
 
@@ -137,15 +188,19 @@ def _leaver(cluster: Cluster, name: str) -> Leaver:
         )
     if not (member or host in cluster.apiservers or (node and node["control_plane"]) or _was_removed(cluster, name)):
         _require_gone(cluster, name, named, is_node=bool(node))
-    return Leaver(name, host, member, node["name"] if node else None)
+    api = cluster.apiservers.get(host) if host else None
+    if api and api.ready and not api.host.live:
+        raise QuorateError(f"quorate_remove: the API server on {host} works. Make its host reachable, or power it off")
+    as_node = candidates.is_stacked(cluster) or bool(api or node) or not (member or (host and host.program(ETCD)))
+    serves = bool(api and api.ready and not member and not candidates.is_stacked(cluster))
+    return Leaver(name, host, member, node["name"] if node else None, as_node, serves)
 
 
 def _was_removed(cluster: Cluster, name: str) -> bool:
     """By an earlier run, whose command is now given again. A Node of that name since then is another's."""
-    entries = (entry for host in cluster.hosts for entry in host.evidence.get("repairs", []))
-    return any(entry.get("subject", {}).get("leaver") == name for entry in entries) and not any(
-        node["name"] == name for node in cluster.nodes or []
-    )
+    spellings = {name, *(address for host in cluster.hosts if host.key == name for address in host.addresses)}
+    known = any(spellings & {entry["name"], *entry["addresses"]} for entry in lineage.departed(cluster.hosts))
+    return known and not any(node["name"] == name for node in cluster.nodes or [])
 
 
 def _require_gone(cluster: Cluster, name: str, host: Host | None, *, is_node: bool) -> None:
@@ -157,9 +212,11 @@ def _require_gone(cluster: Cluster, name: str, host: Host | None, *, is_node: bo
         raise QuorateError(f"quorate_remove: no member, Node or host is called {name!r}. The members are {members}")
 
 
-def _half_joined(cluster: Cluster, host: Host) -> list[Leaver]:
+def _half_joined(cluster: Cluster, host: Host, request: Request) -> list[Leaver]:
     """A join that stopped before its member could vote is cleared away, and begun again."""
     member = cluster.etcd.member_on(host)
+    if host not in request.members and not candidates.is_stacked(cluster) and member:
+        raise QuorateError(f"quorate_add: {host} runs a member of etcd, and is no working node. Remove it first")
     if member and member.healthy and not member.learner:
         raise QuorateError(f"quorate_add: {host} has the name or address of the member {member.name}, which works")
     if member and not member.learner and member.started:
@@ -167,7 +224,8 @@ def _half_joined(cluster: Cluster, host: Host) -> list[Leaver]:
             f"quorate_add: {host} has the address of the member {member.name}, which is not healthy. "
             f"To replace that, add -e quorate_remove={member.name}"
         )
-    began = member or host.program(API_SERVER) or (host.node and host.node["control_plane"])
+    was_node = host in request.nodes and (host.program(API_SERVER) or (host.node and host.node["control_plane"]))
+    began = member or host.runs(ETCD) or host.outdated or was_node
     return [Leaver(host.key, host, member, host.node["name"] if host.node else None)] if began else []
 
 
@@ -177,12 +235,13 @@ def _require_quorum(cluster: Cluster, request: Request) -> None:
     for leaver in [*request.early, *request.late]:
         if leaver.member in voters and leaver.member:
             del voters[leaver.member]
-            new = len(request.joiners) * (leaver in request.late)
+            new = sum(takes_member(cluster, host) for host in request.joiners) * (leaver in request.late)
             healthy, left = sum(voters.values()) + new, len(voters) + new
             if healthy <= left // 2:
                 raise QuorateError(
                     f"removing {leaver.name} would cost the quorum: {healthy} of the {left} other voters are healthy"
                 )
     gone = [leaver.member for leaver in request.leavers]
-    if request.joiners and (unfit := [m for m in cluster.etcd.members if not m.healthy and m not in gone]):
+    grows = any(takes_member(cluster, host) for host in request.joiners)
+    if grows and (unfit := [m for m in cluster.etcd.members if not m.healthy and m not in gone]):
         raise QuorateError(f"no node can join while {listing(unfit)} is not healthy. Bring it back, or remove it too")

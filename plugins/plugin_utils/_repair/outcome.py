@@ -34,7 +34,8 @@ def describe(run: Run, after: Report | None) -> Json:
         "schema": SCHEMA,
         "run": run.id,
         "playbook": run.playbook,
-        "check_mode": run.given["check"],
+        "check_mode": run.only_plans,
+        "summary": run.summary + [f"{run.unconfirmed}."] * bool(run.unconfirmed),
         "failure": failure(run),
         "steps": [
             {
@@ -55,4 +56,6 @@ def describe(run: Run, after: Report | None) -> Json:
 def failure(run: Run) -> str | None:
     """Why the work that was asked for is not done."""
     unsafe = [held for held in run.held if held.unsafe and not run.given["check"]]
+    if run.unconfirmed and not (run.failure or run.given["check"]):
+        return f"Nothing was restored. {run.unconfirmed}"
     return run.failure or (f"{count(len(unsafe), 'step')} had to be held back: {unsafe[0].reason}" if unsafe else None)

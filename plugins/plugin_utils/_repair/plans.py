@@ -21,6 +21,10 @@ from .steps import Step
 class Plan:
     steps: list[Step] = field(default_factory=list)
     held: list[Held] = field(default_factory=list)
+    #: Sentences that come before the steps.
+    summary: list[str] = field(default_factory=list)
+    #: What the user has to say first. Until then, the plan is only rehearsed and shown.
+    unconfirmed: str = ""
 
 
 def repair(situation: Situation, snapshot: Snapshot) -> Plan:
@@ -45,12 +49,12 @@ def _vetted(situation: Situation, candidates: list[Step], held: list[Held]) -> P
             continue
         if found:
             step.notes.append(f"only if the earlier steps have ended this: {found.reason}")
-        _plan_drains(cluster, step)
+        plan_drains(cluster, step)
         plan.steps.append(step)
     return plan
 
 
-def _plan_drains(cluster: Cluster, step: Step) -> None:
+def plan_drains(cluster: Cluster, step: Step) -> None:
     """Every load balancer is visited, since an earlier step may give it that backend."""
     if step.stops not in (API_SERVER, ETCD) or steps.host_named(cluster, step.host) not in cluster.apiservers:
         return

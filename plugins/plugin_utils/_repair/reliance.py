@@ -37,7 +37,7 @@ def _reasons(cluster: Cluster, leaving: list[Host], serving: list[Host], staying
         api = cluster.direct_api(client)
         if api and api.host in serving:
             yield f"{client} names {api.host} itself"
-    yield from _of_the_endpoint(cluster, serving)
+    yield from _of_the_endpoint(cluster, [host for host in serving if host in cluster.apiservers])
 
 
 def _of_the_endpoint(cluster: Cluster, serving: list[Host]) -> Iterator[str]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ...module_utils._formats import records
 from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, DAEMONS, ETCD
-from .._model import naming, pki
+from .._model import lineage, naming, pki
 from .._model.balancers import Proxy
 from .._model.cluster import Cluster
 from .._model.hosts import Host
@@ -40,7 +40,8 @@ def mixed(cluster: Cluster) -> str | None:
     for bundle in cluster.pki.bundles:
         if bundle.purpose in (pki.API_CLIENTS, pki.API_SERVERS):
             keys[bundle.host] |= {root.key for root in bundle.roots}
-    identities = {view.asker: {view.status["cluster_id"]} for view in cluster.etcd.views if view.own and view.status}
+    present = (host for host, _ in cluster.programs(ETCD) if not host.outdated)
+    identities = {host: {identity} for host in present if (identity := lineage.cluster_id(host))}
     for marks, difference in ((keys, "trust different CAs"), (identities, "are in different etcd clusters")):
         first = next(iter(marks), None)
         if first and (strangers := [host for host in marks if marks[host].isdisjoint(marks[first])]):

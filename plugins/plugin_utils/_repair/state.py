@@ -12,6 +12,8 @@ from .steps import Step
 
 Json = dict[str, Any]
 
+_OWN_PLAYBOOKS = ("rollback", "replace_node", "recover_quorum")
+
 
 class Visit(NamedTuple):
     """One call on one host."""
@@ -32,6 +34,8 @@ class Run:
     visited: int = 0
     steps: list[Step] = field(default_factory=list)
     held: list[Held] = field(default_factory=list)
+    summary: list[str] = field(default_factory=list)
+    unconfirmed: str = ""
     #: Once there is one, only what cleans up is still done.
     failure: str = ""
     notes: list[str] = field(default_factory=list)
@@ -52,7 +56,11 @@ class Run:
 
     @property
     def playbook(self) -> str:
-        return str(self.given["role"]) if self.given["role"] in ("rollback", "replace_node") else "remediate"
+        return str(self.given["role"]) if self.given["role"] in _OWN_PLAYBOOKS else "remediate"
+
+    @property
+    def only_plans(self) -> bool:
+        return bool(self.given["check"] or self.unconfirmed)
 
     def fail(self, reason: str) -> None:
         if self.failure:

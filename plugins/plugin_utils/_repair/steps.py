@@ -39,6 +39,9 @@ class Step:
     drains: list[str] = field(default_factory=list)
     #: By host, the proxies that need an edit and a reload for that, which is rehearsed too.
     drained_in_files: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
+    #: The file on the controller that its host is brought, or that is fetched from it. Relative to the run's spool.
+    receives: str = ""
+    sends: str = ""
     number: int = 0
     diff: str = ""
     notes: list[str] = field(default_factory=list)

@@ -45,7 +45,7 @@ class Visitor(Conductor):
             "operation": operation,
             "arguments": arguments,
             "run": run.id,
-            "locked": not run.given["check"],
+            "locked": not run.only_plans,
             "context": {**context, "patience": run.given["restart_timeout"]},
         }
 

@@ -26,7 +26,8 @@ def _named(findings: list[Json]) -> str:
 
 def plan(run: Json, *, with_diffs: bool) -> str:
     heading = f"Plan: {count(len(run['steps']), 'step')}" if run["steps"] else "Plan: nothing to change"
-    return _text([[heading], *(_step(step, with_diff=with_diffs) for step in run["steps"]), _held(run)])
+    summary = [line for sentence in run["summary"] for line in wrapped("", sentence)]
+    return _text([summary, [heading], *(_step(step, with_diff=with_diffs) for step in run["steps"]), _held(run)])
 
 
 def _step(step: Json, *, with_diff: bool) -> Iterator[str]:
@@ -36,7 +37,7 @@ def _step(step: Json, *, with_diff: bool) -> Iterator[str]:
     drained = f", with {step['host']} drained on {listing(step['drains'])}" if step["drains"] else ""
     reloaded = f"; {step['reloads']} is reloaded" if step["reloads"] else ""
     paused = "nothing; etcd pauses" if step["stops"] and step["title"].endswith(": defragment") else step["stops"]
-    if step["findings"] or reloaded:  # the title of a step of replace_node says what it stops
+    if step["findings"] or reloaded or step["stops"]:  # the title of a step of replace_node says what it stops
         yield from wrapped("    restarts: ", f"{paused or 'nothing'}{drained}{reloaded}")
     for note in step["notes"]:
         yield from wrapped("    note:     ", note)
@@ -71,7 +72,7 @@ def outcome(run: Json, folder: str, printed: Json | None) -> str:
 def _progress(run: Json) -> Iterator[str]:
     done = sum(step["state"] == "done" for step in run["steps"])
     if run["check_mode"]:
-        yield "Check mode: nothing was changed."
+        yield "Check mode: nothing was changed." if not run["failure"] else "Nothing was changed."
     elif run["steps"]:
         yield f"Run {run['run']}: {done} of {count(len(run['steps']), 'step')} done."
     if done and run["playbook"] == "remediate":

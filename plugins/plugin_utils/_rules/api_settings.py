@@ -74,7 +74,8 @@ def file_missing(cluster: Cluster) -> Results:
                     faults[flag].append((path, absence))
             for flag, paths in faults.items():
                 path, absence = paths[0]
-                serving = host.runs(component) and (component != API_SERVER or cluster.apiservers[host].ready)
+                api = cluster.apiservers.get(host)
+                serving = host.runs(component) and (component != API_SERVER or (api and api.ready))
                 yield Fault(
                     host,
                     path,

@@ -6,6 +6,7 @@ from ...module_utils._formats.addresses import parse_target
 from ...module_utils._formats.program import ETCD
 from ...module_utils._formats.source import Setting
 from .._findings import CRITICAL, WARNING
+from .._model import lineage
 from .._model.cluster import Cluster
 from .._model.etcd import Etcd, Member
 from .._words import count, duration, listing
@@ -218,6 +219,18 @@ def learner_stuck(cluster: Cluster) -> Results:
         yield Fault(member.host, _at(member), message, "a voting member", actual, follows=follows)
 
 
+def _strays(cluster: Cluster) -> Results:
+    """Without a quorum such a member may answer nobody, so its data has to tell."""
+    ours = next((member.status["cluster_id"] for member in cluster.etcd.voters if member.status), None)
+    for host, program in cluster.programs(ETCD):
+        theirs = lineage.cluster_id(host)
+        answers = any(view.own and view.asker is host and view.status for view in cluster.etcd.views)
+        if theirs and (host.outdated or (ours and theirs != ours and not answers)):
+            whose = "the cluster from before the recovery" if host.outdated else "another cluster"
+            remedy = f"Keep it out of every load balancer. `replace_node -e quorate_add={host}` joins it anew."
+            yield Fault(host, program, f"the etcd on {host} is a member of {whose}", ours or "", theirs, remedy=remedy)
+
+
 @rule(
     "etcd-split-cluster",
     CRITICAL,
@@ -229,8 +242,12 @@ def learner_stuck(cluster: Cluster) -> Results:
     passes="All report cluster 84b5… and the same members",
 )
 def split_cluster(cluster: Cluster) -> Results:
-    """Members report different cluster ids, or different member lists."""
-    views = {view.status["id"]: view for view in reversed(cluster.etcd.views) if view.status}
+    """Members report different cluster ids, or different member lists. Or a host has the etcd of another cluster, such
+    as the one that a recovery has replaced."""
+    yield from _strays(cluster)
+    told = {lineage.cluster_id(host) for host in cluster.hosts if host.outdated}
+    answers = (view for view in reversed(cluster.etcd.views) if view.status)
+    views = {view.status["id"]: view for view in answers if view.status.get("cluster_id") not in told}
     identities = {
         identity: view.status["cluster_id"] for identity, view in views.items() if view.status.get("cluster_id")
     }

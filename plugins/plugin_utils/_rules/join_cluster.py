@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...module_utils._formats.addresses import parse_target
+from ...module_utils._formats.program import API_SERVER
 from .._findings import CRITICAL, WARNING
 from .._model import candidates, health_checks
 from .._model.apiservers import parse_version
@@ -10,9 +11,11 @@ from .._model.cluster import Cluster
 from .._words import count, listing
 from .base import Cause, Fault, Results, Unknown, rule
 from .join_host import answers
+from .kubeadm_flags import GENERATED
 
 #: From this minor version on, kubeadm adds an etcd member as a learner by default.
 _LEARNERS_SINCE = 29
+_GRAVE = ("encryption-provider-config", "authentication-", "authorization-", "oidc-")
 _TROUBLES = ("etcd-no-quorum", "etcd-member-stale", "etcd-member-unhealthy", "etcd-learner-stuck")
 
 
@@ -28,7 +31,7 @@ def etcd_unreachable(cluster: Cluster) -> Results:
     """The host cannot connect to a member's ports, or packets to its own get no answer. A firewall that answers as a
     closed port does cannot be told from one."""
     joining = candidates.of(cluster)
-    for host in joining if candidates.is_stacked(cluster) else []:
+    for host in candidates.with_members(cluster):
         if host.live and not candidates.address(cluster, host):
             yield Unknown(host, "it has several addresses; make ansible_host the one that etcd will use", True)
     for host in cluster.hosts:
@@ -102,6 +105,31 @@ def name_taken(cluster: Cluster) -> Results:
                 yield Fault(host, None, f"etcd's member {member.id} has its name or address", "no member", member.name)
         if host.node:
             yield Fault(host, None, f"the Node {host.node['name']} has its name or address", "no Node", "a Node")
+
+
+@rule(
+    "join-flags-lost",
+    CRITICAL,
+    WARNING,
+    why="kubeadm writes the new node's manifests from its stored configuration. An API server without the others' "
+    "encryption cannot read their Secrets, and stores its own in the clear.",
+    remedy="Add the flag, and any volume that it needs, to the kubeadm-config ConfigMap. If a kubeadm patch adds it, "
+    "waive this.",
+    fails="--encryption-provider-config was added to the manifests by hand",
+    passes="It is in `apiServer.extraArgs` too",
+)
+def flags_lost(cluster: Cluster) -> Results:
+    """The API servers have a flag that kubeadm's configuration lacks, so the new one would not get it. It is critical
+    for encryption, authentication and authorization."""
+    programs = filter(None, (host.configured.get(API_SERVER) for host in candidates.models(cluster)[:1]))
+    for program in programs if any(answers(cluster)) else []:
+        for config in cluster.kubeadm[:1]:
+            known = GENERATED[API_SERVER] | config.extra_arguments(API_SERVER).flags.keys()
+            if lost := [name for name in program.flags if name not in known]:
+                grave = any(name.startswith(_GRAVE) for name in lost)
+                message = f"the new API server would lack {listing(f'--{name}' for name in lost)}"
+                place, severity = config.setting(config.cluster["apiServer"]), CRITICAL if grave else WARNING
+                yield Fault(None, place, message, "the flag in kubeadm's extraArgs", "only in the manifests", severity)
 
 
 @rule(

@@ -25,9 +25,10 @@ _PORTS = {10250: "the kubelet", 10257: "the controller manager", 10259: "the sch
 _ETCD_PORTS = dict.fromkeys((*candidates.ETCD_PORTS, 2381), "etcd")
 
 
-def answers(cluster: Cluster) -> Iterator[tuple[Host, Answer]]:
-    """A candidate that gave none is listed as not checked by itself."""
-    return ((host, host.evidence["joining"]) for host in candidates.of(cluster) if "joining" in host.evidence)
+def answers(cluster: Cluster, *, of_members_too: bool = False) -> Iterator[tuple[Host, Answer]]:
+    """Of those that are to be nodes. A candidate that gave none is listed as not checked by itself."""
+    hosts = (host for host in candidates.of(cluster) if of_members_too or not candidates.as_member(host))
+    return ((host, host.evidence["joining"]) for host in hosts if "joining" in host.evidence)
 
 
 @rule(
@@ -41,9 +42,10 @@ def answers(cluster: Cluster) -> Iterator[tuple[Host, Answer]]:
 )
 def cert_foreign(cluster: Cluster) -> Results:
     """The host already has an API server or etcd certificate that does not cover its own address."""
-    for host, answer in answers(cluster):
+    for host, answer in answers(cluster, of_members_too=True):
         wanted = list(filter(None, [candidates.address(cluster, host)])) or sorted(host.addresses)
-        for path in (f"{PKI}/{stem}.crt" for stem in _OWN_PAIRS):
+        wanted += sorted(host.names) if candidates.as_member(host) else []  # its peer URL may be by name
+        for path in candidates.as_member(host).get("certificates", [f"{PKI}/{stem}.crt" for stem in _OWN_PAIRS]):
             for certificate in _x509.decode_all(answer["files"].get(path, {}).get("certificates", [])[:1]):
                 if not any(map(certificate.covers, wanted)):
                     owner = next(
@@ -140,8 +142,9 @@ def image_missing(cluster: Cluster) -> Results:
 )
 def leftovers(cluster: Cluster) -> Results:
     """The host has etcd data, control-plane manifests or a kubelet.conf from an earlier life."""
-    for host, answer in answers(cluster):
-        for path in answer["leftovers"]:
+    for host, answer in answers(cluster, of_members_too=True):
+        member = candidates.as_member(host)
+        for path in (path for path in answer["leftovers"] if not member or path == member["data"]):
             yield Fault(host, Setting("", path), "this is left from an earlier node", "nothing there", "it exists")
 
 
@@ -155,9 +158,10 @@ def leftovers(cluster: Cluster) -> Results:
 )
 def port_in_use(cluster: Cluster) -> Results:
     """Something listens on a port of the API server, etcd, the kubelet, the scheduler or the controller manager."""
-    for host, answer in answers(cluster):
+    for host, answer in answers(cluster, of_members_too=True):
         ports = {candidates.api_port(cluster, host): "the API server", **_PORTS}
-        for port, user in {**ports, **(_ETCD_PORTS if candidates.is_stacked(cluster) else {})}.items():
+        ports.update(_ETCD_PORTS if candidates.is_stacked(cluster) else {})
+        for port, user in (dict.fromkeys(candidates.as_member(host).get("ports", []), "etcd") or ports).items():
             if port in answer["listening"]:
                 yield Fault(host, None, f"port {port}, which {user} needs, is in use", "a free port", "a listener")
 

@@ -55,7 +55,8 @@ def etcd_status(cluster: Cluster) -> str | None:
 
 
 def etcd_answers(cluster: Cluster) -> str | None:
-    return None if len(cluster.etcd.views) > 1 else "fewer than two answers of etcd are known"
+    is_known = len(cluster.etcd.views) > 1 or any(host.outdated for host in cluster.hosts)
+    return None if is_known else "fewer than two answers of etcd are known"
 
 
 def certificates(cluster: Cluster) -> str | None:

@@ -52,6 +52,6 @@
     report_dir: "{{ quorate_report_dir }}"
     fail_on: "{{ _quorate_fail_on | default(quorate_fail_on) }}"
     thresholds: "{{ quorate_thresholds }}"
-    waivers: "{{ quorate_waivers }}"
+    waivers: "{{ (quorate_waivers or []) + _quorate_waivers | default([]) }}"
   run_once: true
   register: quorate_result

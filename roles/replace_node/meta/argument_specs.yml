@@ -3,7 +3,7 @@ argument_specs:
   main:
     short_description: Remove a control-plane node, join a new one, or both
     description:
-      - For kubeadm with stacked etcd. It backs up before a removal, and runs the preflight before a join.
+      - For kubeadm with stacked or external etcd. It backs up before a removal, and runs the preflight before a join.
       - The variables of the roles C(backup), C(preflight) and C(remediate) apply too. It sets C(quorate_result) as the last does.
     options:
       quorate_remove:

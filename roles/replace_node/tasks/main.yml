@@ -7,7 +7,7 @@
 - name: Refuse what cannot be done, and see what is left to do
   quorate.k8s._replacing:
     spool: "{{ _quorate_run.spool }}"
-    nodes: {remove: "{{ quorate_remove }}", add: "{{ quorate_add }}", join: "{{ quorate_join_configuration }}"}
+    nodes: "{{ _quorate_named | combine({'join': quorate_join_configuration}) }}"
   run_once: true
   register: _quorate_left
 
@@ -19,13 +19,13 @@
     _quorate_keep: 0
   when: _quorate_left.loses_a_voter
 
-- name: Pull the images, and remove what is in the way of a join
+- name: Bring the images and files, and remove what is in the way of a join
   ansible.builtin.include_role:
     name: quorate.k8s.remediate
     tasks_from: run
   vars:
     _quorate_role: replace_node
-    _quorate_nodes: {stage: clear, remove: "{{ quorate_remove }}", add: "{{ quorate_add }}", join: {}}
+    _quorate_nodes: "{{ _quorate_named | combine({'stage': 'clear', 'join': {}}) }}"
   when: _quorate_left.joiners | length > 0
 
 # In check mode the old node is still there, and would be all that the preflight finds.
@@ -35,6 +35,7 @@
   vars:
     _quorate_add: "{{ _quorate_left.joiners }}"
     _quorate_fail_on: critical
+    _quorate_waivers: "{{ [_quorate_carried] if ansible_check_mode and _quorate_left.carries else [] }}"
     _quorate_without: "{{ _quorate_left.gone }}"
   when: _quorate_left.joiners | length > 0 and not (ansible_check_mode and _quorate_left.makes_room)
 
@@ -46,8 +47,8 @@
     _quorate_role: replace_node
     _quorate_nodes:
       stage: join
-      remove: "{{ quorate_remove if ansible_check_mode else _quorate_left.late }}"
-      add: "{{ quorate_add }}"
+      remove: "{{ _quorate_named['remove'] if ansible_check_mode else _quorate_left.late }}"
+      add: "{{ _quorate_named['add'] }}"
       join: "{{ quorate_join_configuration }}"
       gone: "{{ _quorate_left.gone }}"
     _quorate_without: "{{ [] if ansible_check_mode else _quorate_left.gone | difference(_quorate_left.late) }}"

@@ -109,7 +109,7 @@ def test_a_stale_node_or_member_with_a_working_nodes_address_goes_alone(world):
 
 
 def test_a_name_that_an_earlier_run_removed_is_done(world):
-    world.set("cp2", "repairs", [{"subject": {"kind": "member", "leaver": "cp0"}}])
+    world.set("cp2", "repairs", [{"subject": {"kind": "member", "departed": [{"name": "cp0", "addresses": []}]}}])
     assert kinds(plan(fresh(world), "join", "cp0", "cp4")) == JOINS
 
 

@@ -1,0 +1,35 @@
+"""Private: refuses a recovery that cannot be made, or says how the recovered cluster is to grow."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ..plugin_utils._ansible.controller_action import ControllerAction
+from ..plugin_utils._backup import unpacked
+from ..plugin_utils._errors import QuorateError
+from ..plugin_utils._recovery import growing, planning, remains
+from ..plugin_utils._repair import conductor
+from ..plugin_utils._spool import Spool
+
+
+class ActionModule(ControllerAction):
+    def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
+        spool, given = Spool(Path(args["spool"])), json.loads(json.dumps(args["asked"]))
+        situation = conductor.survey(spool, task_vars["ansible_play_hosts_all"])
+        if args["stage"] == "grow":
+            asked = remains.Asked.parse(situation.cluster, {**given, "backup": ""})
+            recovery = remains.has_quorum(situation.cluster) and remains.under_way(situation.cluster, asked)
+            return {"request": growing.request(situation.cluster, asked, recovery) if recovery else {}}
+        if not isinstance(given["confirm"], str):
+            raise QuorateError("quorate_confirm must be text: put the cluster's id in quotes")
+        folder = str(spool.folder / "restore") if given["backup"] else ""
+        if folder:
+            # Not an argument, since callbacks may log those.
+            passphrase = self._templar.template(task_vars.get("quorate_backup_passphrase"))
+            path, is_meant = Path(given["backup"]).expanduser(), bool(given["confirm"] and not self._task.check_mode)
+            secret = "" if passphrase is None else str(passphrase)
+            unpacked.unpack(path.absolute(), secret, Path(folder), with_snapshot=is_meant)
+        plan = planning.plan(situation, {**given, "backup": folder, "stage": planning.START})
+        return {"starts": bool(plan.steps), "backup": folder}

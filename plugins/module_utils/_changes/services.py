@@ -1,0 +1,79 @@
+"""Stopping the control plane's programs so that a reboot does not start them, and starting them again."""
+
+from __future__ import annotations
+
+import os
+import signal
+from collections.abc import Collection
+from contextlib import suppress
+
+from .._edits.draft import RefusedError
+from .._formats.program import ETCD
+from .._probes import etcd_folder
+from .._probes.joining import run
+from . import storage
+from .base import Context, require, wait_until
+
+#: What the kubelet would give a pod.
+_GRACE_SECONDS = 30
+
+
+def systemctl(context: Context, *arguments: str) -> None:
+    if error := run(context.patience, "systemctl", *arguments).get("error"):
+        raise RefusedError(f"`systemctl {' '.join(arguments)}` failed: {error}")
+
+
+def _drop_in(unit: str) -> str:
+    return f"/etc/systemd/system/{unit}.d/quorate.conf"
+
+
+def _require_data(context: Context, unit: str, folder: str) -> None:
+    """Without its data, a member would found an empty cluster. The unit stays enabled, and so stays known."""
+    os.makedirs(os.path.dirname(_drop_in(unit)), exist_ok=True)
+    text = f"# quorate.k8s removes this when it starts the member.\n[Unit]\nConditionPathExists={folder}/member\n"
+    storage.write(_drop_in(unit), text, {"mode": 0o644})
+    systemctl(context, "daemon-reload")
+
+
+def stop(context: Context, components: Collection[str], *, abruptly: bool = False) -> None:
+    """A kubelet that has never reached the API ends no pod. So it is stopped, and the programs are told directly."""
+    host = context.visit()
+    unit = host.unit_of(ETCD) if ETCD in components else None
+    pods = [name for name in components if not (unit and name == ETCD)]
+    for name in (name for name in pods if any(not process["contained"] for process in host.processes_of(name))):
+        raise RefusedError(f"{name} is not a static pod here; stop and disable it first")
+    if unit:
+        if not (folder := etcd_folder.locate(host)):
+            raise RefusedError(f"{unit} names no absolute --data-dir")
+        _require_data(context, unit, folder)
+        systemctl(context, "stop", unit)
+    if pods:
+        systemctl(context, "disable", "--now", "kubelet")
+
+    def running() -> str | None:
+        now = context.visit()
+        return next((f"{name} is still running" for name in components if now.processes_of(name)), None)
+
+    if not abruptly:
+        send(context, pods, signal.SIGTERM)
+    if abruptly or wait_until(running, _GRACE_SECONDS):
+        send(context, pods, signal.SIGKILL)
+    require(running, _GRACE_SECONDS, steady=1)
+
+
+def send(context: Context, components: Collection[str], number: int) -> None:
+    """To those that are pods."""
+    for process in context.visit().processes:
+        if process["component"] in components and process["contained"]:
+            with suppress(ProcessLookupError):
+                os.kill(process["pid"], number)
+
+
+def start_etcd(context: Context) -> None:
+    if unit := context.visit().unit_of(ETCD):
+        storage.write(_drop_in(unit), None)
+        systemctl(context, "daemon-reload")
+        run(context.patience, "systemctl", "reset-failed", unit)
+        systemctl(context, "start", "--no-block", unit)  # it reports that it is ready only once it has a quorum
+    else:
+        systemctl(context, "enable", "--now", "kubelet")

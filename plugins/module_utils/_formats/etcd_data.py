@@ -1,0 +1,68 @@
+"""What an etcd member's data folder says of it. A member that has started without a quorum answers no question."""
+
+from __future__ import annotations
+
+import json
+import struct
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any, BinaryIO
+
+from . import etcd_api
+from .bolt import Database
+from .source import FormatError
+
+_METADATA, _MOST_MEMBERS = 1, 100
+
+
+def contents(file: BinaryIO) -> dict[str, Any]:
+    """Of member/snap/db."""
+    database = Database(file)
+    meta = {key: read() for key, read in islice(database.bucket(b"meta"), 100)}
+    last = [key for key, _ in islice(database.bucket(b"key"), 1)]
+    # Compaction may have removed the newest key, if that was a deletion.
+    revisions = [*last, meta.get(b"finishedCompactRev", b""), meta.get(b"scheduledCompactRev", b"")]
+    try:
+        members = [json.loads(read()) for _, read in islice(database.bucket(b"members"), _MOST_MEMBERS)]
+        listed = [etcd_api.member({**entry, "ID": entry["id"]}) for entry in reversed(members)]
+    except (KeyError, TypeError, ValueError):
+        raise FormatError("its list of members is damaged") from None
+    return {
+        "revision": max(1, *(int.from_bytes(revision[:8], "big") for revision in revisions)),
+        "index": int.from_bytes(meta.get(b"consistent_index", b"")[:8], "big"),
+        "transaction": database.transaction,
+        "members": listed,
+    }
+
+
+def identity(file: BinaryIO) -> dict[str, str]:
+    """Of any file in member/wal. Its first record is a checksum, and its second names the member and the cluster."""
+    head, at = file.read(1024), 0
+    try:
+        for _ in range(2):
+            (frame,) = struct.unpack_from("<Q", head, at)
+            length, padding = frame % 2**56, (frame >> 56) % 8
+            record = _fields(head[at + 8 : at + 8 + length])
+            at += 8 + length + padding
+        if record[1] == _METADATA:
+            ids = _fields(record[3])
+            return {"id": format(ids[1], "x"), "cluster_id": format(ids[2], "x")}
+    except (KeyError, StopIteration, TypeError, struct.error):
+        pass
+    raise FormatError("its write-ahead log is damaged")
+
+
+def _number(stream: Iterator[int]) -> int:
+    value, shift = 0, 0
+    while (byte := next(stream)) >= 0x80:
+        value, shift = value | (byte - 0x80) << shift, shift + 7
+    return value | byte << shift
+
+
+def _fields(message: bytes) -> dict[int, Any]:
+    """Of a protocol buffer that has only numbers and strings, and fewer than 16 fields."""
+    stream, found = iter(message), dict[int, Any]()
+    for tag in stream:
+        value = _number(stream)
+        found[tag >> 3] = bytes(islice(stream, min(value, len(message)))) if tag % 8 else value
+    return found

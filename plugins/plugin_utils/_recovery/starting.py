@@ -1,0 +1,68 @@
+"""What loses nothing: starting the members that have their data and do not run."""
+
+from __future__ import annotations
+
+from ...module_utils._edits.applying import Wish
+from ...module_utils._formats.addresses import parse_target
+from ...module_utils._formats.program import API_SERVER, ETCD
+from .._model import lineage
+from .._model.cluster import Cluster
+from .._model.etcd import Member
+from .._model.hosts import Host
+from .._repair import components
+from .._repair.deeds import deed
+from .._repair.steps import Step
+from . import adopting, remains
+
+_FORCE = "force-new-cluster"
+#: By whether the host has an API server.
+WAITS = {False: "wait: for etcd's quorum", True: "wait: for etcd's quorum, and then for the API server"}
+
+
+def steps(cluster: Cluster) -> list[Step]:
+    """A survivor is started even where that cannot bring a quorum, since it then applies what only its log holds."""
+    holders, made = remains.holders(cluster), []
+    for member in holders:
+        host = member.host
+        if not host or (host.runs(ETCD) and not lineage.stored(host)["pending"]):
+            continue
+        if ETCD in host.configured:
+            made.append(start(host, "start", "etcd: start it with the data that it has"))
+        elif wish := _manifest(cluster, member):
+            made.append(start(host, "start", "etcd: write its manifest after another member's, and start it", wish))
+    present = [m for m in cluster.etcd.voters if m in holders or m.status]
+    if made and len(present) >= cluster.etcd.quorum:
+        made += waits(cluster, next(host for host in cluster.hosts if host.key == made[0].host), hoped=True)
+    return made
+
+
+def start(host: Host, kind: str, title: str, *wishes: Wish) -> Step:
+    step, program = deed(host, kind, title, component=ETCD), host.configured.get(ETCD)
+    step.wishes, step.irreversible = list(wishes), "the cluster depends on that member now"
+    if program and program.flag(_FORCE):
+        step.wishes.append(components.flag_wish(program, _FORCE, None))
+        step.notes.append(f"--{_FORCE} is dropped first, since it would throw out every other member")
+    return step
+
+
+def waits(cluster: Cluster, first: Host, *, hoped: bool, without: frozenset[Host] = frozenset()) -> list[Step]:
+    apis = [host for host in cluster.apiservers if host.live and host.program(API_SERVER) and host not in without]
+    return [
+        deed(host, "await", WAITS[host in apis], hoped=hoped, patient=host is first or not hoped)
+        for host in dict.fromkeys([first, *apis])
+    ]
+
+
+def _manifest(cluster: Cluster, member: Member) -> Wish | None:
+    """Only from one that was read as it is, and that differs in name and address alone."""
+    folder = lineage.stored(member.host)["folder"]
+    for other in cluster.etcd.members:
+        program = other.program
+        if not (other.host and program and program.origin == "pod" and program.file and member.peers):
+            continue
+        record, peer = other.host.files.records[program.file], program.value("initial-advertise-peer-urls")
+        if member.host in cluster.apiservers and not record.get("altered") and program.file_of("data-dir") == folder:
+            old = adopting.Identity(other.name, parse_target(peer).host)
+            new = adopting.Identity(member.name, member.peers[0].host)
+            return {"path": program.file, "text": adopting.etcd_manifest(record["text"], program.file, old, new, peer)}
+    return None

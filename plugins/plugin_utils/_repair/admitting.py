@@ -1,0 +1,95 @@
+"""The steps that bring a host in: as a node, with kubeadm, or as a member of external etcd."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+from ...module_utils._formats.program import ETCD
+from .._errors import QuorateError
+from .._model import candidates, pki
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from .._words import listing
+from . import components, deeds
+from .deeds import deed
+from .nodes import Request
+from .steps import Step
+
+
+def provide(cluster: Cluster, host: Host, sponsor: Host) -> Iterator[Step]:
+    """What a node needs, and kubeadm would fetch too late or not at all."""
+    yield deed(host, "pull", "images: pull the control plane's", images=candidates.images(cluster))
+    if paths := candidates.carried_files(cluster):
+        packing = deed(sponsor, "pack", f"files: read {listing(paths)}", paths=paths)
+        unpacking = deed(host, "unpack", "files: write those that it lacks", paths=paths)
+        packing.sends = unpacking.receives = "files.tar"
+        yield from (packing, unpacking)
+
+
+def members(cluster: Cluster, request: Request, keeper: Host) -> Iterator[Step]:
+    """Each host starts with a list of those before it, and itself."""
+    before = [member for member in cluster.etcd.voters if member not in [leaver.member for leaver in request.early]]
+    listed = [f"{member.name}={peer.scheme}://{peer}" for member in before for peer in member.peers]
+    for host in request.members:
+        program = host.configured[ETCD]
+        name, peers = program.value("name", "default"), program.values("initial-advertise-peer-urls")
+        if len(peers) != 1 or any(entry.startswith(f"{name}=") for entry in listed):
+            raise QuorateError(f"etcd on {host} needs one --initial-advertise-peer-urls, and a --name of its own")
+        peer = peers[0].value
+        listed.append(f"{name}={peer}")
+        flags = {"initial-cluster": ",".join(listed), "initial-cluster-state": "existing"}
+        if program.flag("config-file") and not all(map(program.flag, flags)):
+            raise QuorateError(f"etcd's configuration on {host} needs {listing(flags)}, with any value")
+        start = deed(host, "start", "etcd: give it the list of members, and start it", component=ETCD)
+        start.wishes = [components.flag_wish(program, flag, value) for flag, value in flags.items()]
+        start.irreversible = "with its old settings, it could found a cluster of its own"
+        yield deed(keeper, "enrol", f"etcd: add {name} as a learner", peer_url=peer, state="present")
+        yield start
+        yield deed(keeper, "enrol", f"etcd: promote {name} once it has caught up", peer_url=peer, state="voter")
+
+
+def node(cluster: Cluster, host: Host, sponsor: Host, request: Request, extra: Any) -> Iterator[Step]:
+    joins = host in request.nodes
+    if joins:
+        configuration = _merged(_configuration(cluster, sponsor, host), extra or {})
+        name = configuration.get("nodeRegistration", {}).get("name") or host.evidence["system"]["hostname"]
+        own = candidates.address(cluster, sponsor) or ""
+        yield deed(sponsor, "invite", f"kubeadm: upload the CAs, and make a token for {host}", address=own)
+        yield deed(host, "join", "kubeadm: join, and wait until it is healthy", configuration=configuration)
+    else:
+        name = host.node["name"] if host.node else host.evidence["system"]["hostname"]
+    if joins or not (host.node and host.node["control_plane"]):
+        yield deed(sponsor, "welcome", f"node: mark {name}, and withdraw the token", name=name, invited=joins)
+    for step in deeds.enlist(cluster, host, anew=any(one.host is host and one.as_node for one in request.early)):
+        step.admits = [host.key]
+        yield step
+
+
+def _configuration(cluster: Cluster, sponsor: Host, host: Host) -> dict[str, Any]:
+    """A JoinConfiguration, but for its two secrets. The host pins the cluster's CA."""
+    target = candidates.api_target(cluster, host)
+    roots = [r for b in cluster.pki.bundles if b.host is sponsor and b.purpose is pki.API_CLIENTS for r in b.roots]
+    keys = [root.raw.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo) for root in roots]
+    if not keys or not cluster.kubeadm[0].endpoint:
+        raise QuorateError("kubeadm's configuration has no controlPlaneEndpoint, or the cluster's CA could not be read")
+    discovery = {
+        "apiServerEndpoint": str(candidates.endpoints(cluster)[0]),
+        "caCertHashes": [f"sha256:{hashlib.sha256(key).hexdigest()}" for key in keys],
+    }
+    return {
+        "apiVersion": cluster.kubeadm[0].cluster["apiVersion"].text,
+        "kind": "JoinConfiguration",
+        "discovery": {"bootstrapToken": discovery},
+        "controlPlane": {"localAPIEndpoint": {"advertiseAddress": target.host, "bindPort": target.port}},
+    }
+
+
+def _merged(base: dict[str, Any], extra: Any) -> dict[str, Any]:
+    if not isinstance(extra, Mapping):
+        raise QuorateError("quorate_join_configuration must be a mapping, as kubeadm's JoinConfiguration is")
+    nested = {key: _merged(base[key], value) for key, value in extra.items() if isinstance(base.get(key), dict)}
+    return {**base, **extra, **nested}

@@ -1,6 +1,7 @@
 """Planning against a world."""
 
 import json
+from dataclasses import replace
 
 from plugins.plugin_utils import _audit
 from plugins.plugin_utils._repair import catalog, plans
@@ -17,9 +18,9 @@ def with_ca_keys(world, hosts=CP):
     return world
 
 
-def situation(world, *rules, settings=None, **options):
+def situation(world, *rules, settings=None, gone=False, **options):
     snapshot = json.loads(json.dumps(world.snapshot))
-    cluster, judgement, _ = _audit.evaluate(snapshot, Settings.parse(settings or {}))
+    cluster, judgement, _ = _audit.evaluate(snapshot, replace(Settings.parse(settings or {}), may_be_gone=gone))
     return Situation(cluster, judgement, Options(frozenset(rules or catalog.FIXES), **options)), snapshot
 
 

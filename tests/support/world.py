@@ -2,6 +2,7 @@
 
 import copy
 import json
+import re
 from pathlib import Path
 
 from plugins.module_utils._formats import cleaning, evidence, pem
@@ -195,6 +196,43 @@ class World:
         return self.member(
             "cp3", status={"leader": None}, healthy=False, error="no-leader", detail="it knows no leader"
         )
+
+    def stored(self, host, **values):
+        """What its data folder says, as etcd 3.5 stores it."""
+        entries = json.loads((FIXTURES / "snapshot-1.json").read_text())["hosts"]["cp1"]["etcd"]["endpoints"]
+        answer = next(iter(entries.values()))
+        members = [{**entry, "name": "", "client_urls": [], "learner": True} for entry in answer["members"]]
+        found = {"folder": "/var/lib/etcd", "pending": False, "revision": 1000, "index": 1200, "members": members}
+        own = next(entry["id"] for entry in answer["members"] if entry["name"] == host)
+        return self.set(host, "etcd_data", {**found, "id": own, "cluster_id": answer["status"]["cluster_id"], **values})
+
+    def end(self, host, component):
+        self.hosts[host]["processes"].remove(self.process(host, component))
+        return self
+
+    def etcd_unit(self, name, address):
+        """A host that is set up to run etcd under systemd."""
+        blank = {"system": {"hostname": name, "addresses": [address]}, "address": address, "gaps": []}
+        path = "/etc/systemd/system/etcd.service"
+        self.hosts[name] = {**blank, **self.hosts.get(name, {}), "units": [[path]], "files": {}}
+        urls = {"client-urls": f"https://{address}:2379", "peer-urls": f"https://{address}:2380"}
+        flags = {"name": name, "data-dir": "/var/lib/etcd", **{f"listen-{side}": url for side, url in urls.items()}}
+        flags |= {"advertise-client-urls": urls["client-urls"], "initial-advertise-peer-urls": urls["peer-urls"]}
+        words = " ".join(f"--{flag}={value}" for flag, value in flags.items())
+        return self.put(name, path, "unit", f"[Service]\nExecStart=/usr/bin/etcd {words}\n")
+
+    def external_etcd(self):
+        """Each member moves from cpN to eN, at 192.0.2.4N."""
+        urls = [f"https://192.0.2.4{number}:2379" for number in (1, 2, 3)]
+        for number, host in enumerate(CP, start=1):
+            survey = re.sub(r"192\.0\.2\.1(?=[123]:)", "192.0.2.4", json.dumps(self.hosts[host].pop("etcd")))
+            self.etcd_unit(f"e{number}", f"192.0.2.4{number}")
+            self.hosts[f"e{number}"].update(
+                etcd=json.loads(survey.replace('"cp', '"e')), clock=self.hosts[host]["clock"]
+            )
+            self.end(host, "etcd").etcd_servers(host, *urls).hosts[host]["manifests"].remove(f"{MANIFESTS}/etcd.yaml")
+        external = "  external:\n    endpoints:\n" + "".join(f"    - {url}\n" for url in urls)
+        return self.object("kubeadm-config", lambda text: re.sub(r"  local:\n(?:    .*\n)*", external, text))
 
     def trust(self, ca):
         """Add a CA to every bundle, as a rotation would."""

@@ -153,7 +153,8 @@ def build(directory: Directory) -> Etcd:
         etcd.members = _listed(best.answer["members"], best.file, etcd.views, directory)
         etcd.authoritative = True
     elif newest := max((data for data in kept if data.get("members")), key=lambda data: data["index"], default=None):
-        etcd.members, etcd.remembered = _listed(newest["members"], None, etcd.views, directory), True
+        entries = [_completed(entry, directory) for entry in newest["members"]]
+        etcd.members, etcd.remembered = _listed(entries, None, etcd.views, directory), True
     else:
         etcd.members = _configured(directory)
     unlisted = not etcd.members  # otherwise an answer that fits no member may be one of them under another name
@@ -174,6 +175,16 @@ def build(directory: Directory) -> Etcd:
         for member in etcd.voters:
             member.doubted = member.silent and not any(view.own for view in member.views)
     return etcd
+
+
+def _completed(entry: dict[str, Any], directory: Directory) -> dict[str, Any]:
+    """etcd 3.5 stores a member in its database as it was added: perhaps as a learner, with no name or client URL."""
+    peers = [parse_target(url) for url in entry["peer_urls"]]
+    known = next((m for m in _configured(directory) if any(_same(a, b) for a in m.peers for b in peers)), None)
+    host = directory.find_any(peer.host for peer in peers)
+    name = entry["name"] or (known and known.name) or (host and host.name) or next((p.host for p in peers), "")
+    clients = entry["client_urls"] or [f"{url.scheme}://{url}" for url in (known.clients if known else [])]
+    return {**entry, "name": name, "client_urls": clients, "learner": False}
 
 
 def _listed(entries: list[dict[str, Any]], file: str | None, views: list[View], directory: Directory) -> list[Member]:

@@ -35,6 +35,6 @@ def request(cluster: Cluster, asked: Asked, recovery: dict[str, Any]) -> dict[st
     present = [member.host for member in voters if member.host and member.host.live]
     old = [(one["name"], cluster.directory.find_any(one["addresses"])) for one in recovery["departed"]]
     taken = {name for member in voters for name in (member.name, member.host and member.host.key)}
-    remove = [host.key if host and host.listed and host not in present else name for name, host in old]
+    remove = [host.key if host and (host.listed or host.node) and host not in present else name for name, host in old]
     add = _available(asked, present, [host for _, host in old], stacked=candidates.is_stacked(cluster))
     return {"remove": [name for name in dict.fromkeys(remove) if name not in taken], "add": [host.key for host in add]}

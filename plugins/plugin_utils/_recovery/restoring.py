@@ -32,7 +32,7 @@ def plan(situation: Situation, asked: Asked) -> Plan:
     old, identities = remains.old_members(cluster, asked.backup), remains.cluster_ids(cluster, asked.backup)
     others = [one for one in old if one.host is not seed]
     away = [one for one in others if not (one.host and one.host.live)]
-    majority = _majority(old, away)
+    majority = _majority(cluster, old, away)
     made = list(_steps(cluster, asked, seed, old, identities))
     deeds.require_permitted(situation, made)
     summary = [f"Cluster {identities[0]} has lost its quorum.", *_losses(cluster, asked, seed, away)]
@@ -90,10 +90,11 @@ def _require_fit(situation: Situation, asked: Asked, seed: Host) -> None:
             )
 
 
-def _majority(old: list[Old], away: list[Old]) -> list[str]:
+def _majority(cluster: Cluster, old: list[Old], away: list[Old]) -> list[str]:
     """The members that cannot be fenced, if they are enough for a quorum of their own."""
     voters = [one for one in away if one.votes]
-    if len(voters) <= sum(one.votes for one in old) // 2:
+    size = sum(one.votes for one in old) - (not cluster.etcd.authoritative)  # only etcd can say that none is a learner
+    if not voters or len(voters) <= size // 2:
         return []
     if running := [one.name for one in voters if one.answers]:
         raise QuorateError(f"etcd runs on {listing(running)}, which Ansible cannot reach. Mend that, or power it off")

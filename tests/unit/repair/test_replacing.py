@@ -5,7 +5,7 @@ import pytest
 from plugins.plugin_utils._errors import QuorateError
 from plugins.plugin_utils._repair import replacing
 from tests.support.repairs import situation
-from tests.support.world import IP, REFUSED
+from tests.support.world import API, CP, IP, PKI, REFUSED
 
 LEAVES = ["lb2 haproxy", "lb1 haproxy", "member", "node"]
 JOINS = ["invite", "cp4 join", "welcome", "lb2 haproxy", "lb1 haproxy"]
@@ -123,3 +123,34 @@ def test_the_cluster_is_read_again_before_each_working_node_leaves(world):
 def test_a_limit_that_leaves_out_a_load_balancer_is_refused(world):
     with pytest.raises(QuorateError, match="has to change lb1"):
         plan(world.power_off("cp1"), "join", "cp1", changeable=frozenset(["cp2", "lb2"]))
+
+
+def test_files_that_the_flags_name_are_brought_but_no_serving_certificate(world):
+    world.flag(CP, API, "encryption-provider-config", f"{PKI}/keys.yaml").flag(CP, API, "tls-cert-file", f"{PKI}/a.crt")
+    steps = plan(fresh(world), "clear", add="cp4")
+    assert (kinds(steps), steps[2].subject["paths"]) == (["cp4 pull", "cp1 pack", "cp4 unpack"], [f"{PKI}/keys.yaml"])
+
+
+def test_a_dead_node_leaves_kubeadms_names(world):
+    world.object(
+        "kubeadm-config", lambda text: text.replace("  - api.lab", f"  - cp1\n  - {IP['cp1']}\n  - cp11\n  - api.lab")
+    )
+    (step, *_) = plan(world.power_off("cp1"), "join", "cp1")
+    assert step.wishes == [{"etcd_servers": [], "former_names": ["cp1", IP["cp1"]]}]
+
+
+def test_a_member_of_external_etcd_leaves_after_the_api_servers_have_let_go(world):
+    steps = plan(world.external_etcd().etcd_unit("e4", "192.0.2.44"), "join", "e1", "e4")
+    assert kinds(steps)[:4] == ["e2 enrol", "e4 start", "e2 enrol", "cp1 kubeadm"]
+    assert kinds(steps)[4:8] == [*(f"{host} component" for host in CP), "member"]
+    assert [wish["value"].count("=") for wish in steps[1].wishes] == [4, 0]
+    urls = [f"https://192.0.2.4{number}:2379" for number in (2, 3, 4)]
+    assert (steps[3].wishes[0]["etcd_servers"], steps[4].wishes[0]["value"]) == (urls, ",".join(urls))
+    assert steps[4].drains == ["lb1", "lb2"]
+
+
+def test_a_node_beside_external_etcd_takes_no_member(world):
+    steps = plan(fresh(world.external_etcd()), "join", "cp1", "cp4")
+    assert kinds(steps) == [*JOINS, *LEAVES[:2], "cp1 retire", "cp1 retire", "node"]
+    with pytest.raises(QuorateError, match="cp4 is not set up to run etcd"):
+        plan(world, "join", "e1", "cp4")

@@ -88,6 +88,14 @@ CASES = [
     fires("etcd-learner-stuck", "never promoted", lambda w: learner(w, 3600), on="cp3"),
     spares("etcd-learner-stuck", "just started", lambda w: learner(w, 20), unknown=True),
     fires("etcd-split-cluster", "another id", lambda w: w.member("cp3", status={"cluster_id": "abc"}), on="cp3"),
+    fires(
+        "etcd-split-cluster",
+        "one that answers nobody has another's data",
+        lambda w: w.stop_etcd("cp3").stored("cp3", cluster_id="abc"),
+        on="cp3",
+        actual="abc",
+    ),
+    spares("etcd-split-cluster", "one that is down has our data", lambda w: w.stop_etcd("cp3").stored("cp3")),
     fires("etcd-split-cluster", "another list", lambda w: w.members(forget_cp3, about="cp1"), on="cp1"),
     spares(
         "etcd-split-cluster",

@@ -86,6 +86,11 @@ CASES = [
     spares("join-key-differs", "the same encryption key", encrypting("one")),
     fires("join-file-missing", "no encryption configuration", encrypting(None), says="--encryption-provider-config"),
     spares("join-file-missing", "it is there", encrypting("one")),
+    fires(
+        "join-flags-lost", "encryption by hand", encrypting("one"), says="--encryption-provider", severity="critical"
+    ),
+    fires("join-flags-lost", "a log by hand", lambda w: joining(w.flag(CP, API, "v", "4")), severity="warning"),
+    spares("join-flags-lost", "one that kubeadm knows", joining),
     fires("join-image-missing", "no etcd", having(images={"names": IMAGES}), says="lab.invalid/etcd:3.5.16-0"),
     spares("join-image-missing", "the runtime is down", having(images={"error": "no socket"}), unknown=True),
     fires("join-leftovers", "old data", having(leftovers=["/var/lib/etcd"]), file="/var/lib/etcd"),
@@ -145,6 +150,14 @@ def test_each_side_is_asked_about_the_other(world):
         ["192.0.2.10:6443"],
         {},
     )
+
+
+def test_a_host_for_external_etcd_needs_no_kubeadm(world):
+    joining(world.external_etcd(), "e4", "192.0.2.44", versions={"kubeadm": None, "kubelet": None}, listening=[2380])
+    world.etcd_unit("e4", "192.0.2.44").hosts["e4"].pop("joins")
+    _preflight.mark(world.hosts, ["e4"])
+    assert _preflight.questions(world.hosts, "")["e1"]["connect"] == ["192.0.2.44:2379", "192.0.2.44:2380"]
+    assert {f["rule"] for f in world.report()["findings"] if f["host"] == "e4"} == {"join-port-in-use"}
 
 
 @pytest.mark.parametrize(

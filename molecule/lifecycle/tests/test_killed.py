@@ -1,0 +1,115 @@
+"""Each procedure is killed at each of its steps in turn, and run again, until it ends by itself."""
+
+import json
+import re
+import subprocess
+import time
+
+import pytest
+
+from lab import playbooks, traffic
+from lab.cluster import FIRST
+from lab.faults import external
+from lab.machines import Machine
+from lab.topology import ADDRESS, CONTROL_PLANE, ETCD_INVENTORY, INVENTORY
+from plugins.plugin_utils._backup import archive
+
+pytestmark = pytest.mark.soak
+
+ALL = ([*CONTROL_PLANE],) * 3
+WORKERS = "find /proc/[0-9]*/fd -lname /run/quorate/working 2>/dev/null | cut -d/ -f3"
+#: Once the step's process is there, and has had a moment. What that has started goes too.
+KILL = (
+    f'for i in $(seq 100); do pids=$({WORKERS}); [ -z "$pids" ] || break; sleep 0.02; done; sleep 0.25; '
+    "kill -STOP $pids || true"
+)
+
+
+def begin(playbook, arguments, variables):
+    command = playbooks.command("-i", INVENTORY, *arguments, f"quorate.k8s.{playbook}", "-e", json.dumps(variables))
+    return subprocess.Popen(
+        command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+
+
+@pytest.fixture
+def killed_at_each_step(given, tmp_path):
+    """Returns the steps. Waiting out a dead run's lock has a test of its own, so here the lock is removed."""
+
+    def run(playbook, *arguments, **variables):
+        named = {f"quorate_{name}": value for name, value in {**variables, "report_dir": str(tmp_path)}.items()}
+        seen, lines = [], []
+        while True:
+            with begin(playbook, arguments, given | named) as process:
+                for line in process.stdout:
+                    lines.append(line)
+                    step = re.match(r"Step \d+ of \d+ on (\S+): (.*)", line)
+                    if step and (name := (step[1], re.sub(r" \(\w+\)", "", step[2]))) not in seen:
+                        seen.append(name)
+                        Machine(step[1]).run(KILL)
+                        process.kill()
+                        Machine(step[1]).run(f"pkill -9 -x 'kubeadm|etcdutl' || true; kill -9 $({WORKERS}) || true")
+                        break
+            (tmp_path / "output").write_text("".join(lines))
+            if process.returncode >= 0:
+                break
+            time.sleep(1)
+            for machine in (machine for machine in map(Machine, ADDRESS) if machine.running):
+                machine.run("rm -f /run/quorate/lease")
+        print(f"{playbook} was killed at {len(seen)} steps:", *(f"\n  {host} {title}" for host, title in seen))
+        assert process.returncode == 0, "".join(lines)[-6000:]
+        assert json.loads((tmp_path / "report.json").read_text())["verdict"] == "pass", "".join(lines)[-6000:]
+        return {title.partition(":")[0] for _, title in seen}
+
+    return run
+
+
+def test_a_replacement(killed_at_each_step, reinstall, state):
+    """Of a host that was installed again under its old name and address."""
+    reinstall("cp2")
+    time.sleep(8)  # etcd may have lost its leader
+    with traffic.flowing(writes=True) as writes:
+        kinds = killed_at_each_step("replace_node", remove="cp2", add="cp2")
+    assert (kinds, state("cp2")) == ({"images", "haproxy", "etcd", "node", "kubeadm"}, ALL)
+    assert writes.acknowledged <= set(FIRST.run("kubectl get configmaps -o name").replace("configmap/", "").split())
+    assert writes.failures == []
+
+
+def test_a_recovery(killed_at_each_step, play, demand, power_off, reinstall, state):
+    """One old member is fenced, and the other's host is new."""
+    FIRST.run("kubectl create configmap kept")
+    reinstall("cp1")
+    Machine("cp2").run("systemctl stop kubelet; pkill -9 -x etcd; truncate -s 9000 /var/lib/etcd/member/snap/db")
+    time.sleep(5)
+    kinds = killed_at_each_step("recover_quorum", **demand(play("recover_quorum")))
+    assert ({"etcd", "fence", "wait", "kubeadm"} <= kinds, state("cp1")) == (True, ALL)
+    assert FIRST.succeeds("kubectl get configmap kept")
+
+
+def test_a_restore_of_external_etcd(killed_at_each_step, inject, play, demand, reinstall, state, tmp_path):
+    inject("external-etcd")
+    FIRST.run("kubectl create configmap kept")
+    assert play("backup", "-i", ETCD_INVENTORY).code == 0
+    reinstall("e1", "e2", "e3")
+    for name in ("e2", "e3"):
+        external.install(Machine(name))
+    Machine("e1").run("useradd --system member; install -d -m 700 -o member /var/lib/etcd")
+    asked = {"restore": str(next(tmp_path.glob("backups/*.tar"))), "survivor": "e1"}
+    asked |= demand(play("recover_quorum", "-i", ETCD_INVENTORY, **asked))
+    assert {"files", "etcd", "wait"} <= killed_at_each_step("recover_quorum", "-i", ETCD_INVENTORY, **asked)
+    assert (state("cp1", "e3")[0], FIRST.succeeds("kubectl get configmap kept")) == (["e1", "e2", "e3"], True)
+
+
+@pytest.mark.parametrize("moment", ["Take the snapshot", "(item=cp", "Write the archive"])
+def test_a_backup(play, given, tmp_path, moment):
+    with begin("backup", (), given) as process:
+        began = False
+        for line in process.stdout:
+            began |= "Take the snapshot" in line
+            if began and moment in line:
+                time.sleep(1 if moment.startswith("Take") else 0.05)
+                process.kill()
+                break
+    assert (process.returncode, play("backup").code) == (-9, 0)
+    made = list(tmp_path.glob("backups/*.tar"))
+    assert {archive.verify(path, "")["quorum"] for path in made} == {True}

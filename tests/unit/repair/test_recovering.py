@@ -1,0 +1,194 @@
+"""The plans of recover_quorum, and its refusals."""
+
+import hashlib
+import tarfile
+
+import pytest
+
+from plugins.plugin_utils._backup import archive, unpacked
+from plugins.plugin_utils._errors import QuorateError
+from plugins.plugin_utils._recovery import growing, planning, remains
+from tests.support import pki
+from tests.support.files import tar, write
+from tests.support.repairs import situation
+from tests.support.world import CP, IP, MANIFESTS, PKI, SILENT
+
+ID = "84b55bac0acb42dc"
+NOTHING = {"confirm": "", "off_for_good": "", "backup": "", "survivor": "", "add": ""}
+NO_LEADER = {"status": {"leader": None}, "healthy": False, "error": "no-leader", "detail": "it knows no leader"}
+
+
+def plan(world, stage="restore", **given):
+    return planning.plan(situation(world, gone=True)[0], {**NOTHING, "stage": stage, **given})
+
+
+def kinds(found):
+    return [f"{step.host} {step.subject['kind']}" for step in found.steps]
+
+
+def blank(world, name, address=None):
+    address = address or IP[name]
+    world.hosts[name] = {"system": {"hostname": name, "addresses": [address]}, "address": address, "gaps": []}
+    return world
+
+
+def lone(world):
+    return world.lose_quorum().stored("cp3")
+
+
+def stopped(world, **revisions):
+    """cp3 waits for the others, whose hosts are up."""
+    for host, revision in revisions.items():
+        world.stop_etcd(host).end(host, "etcd").stored(host, revision=revision)
+    return world.member("cp3", **NO_LEADER).api_answers("cp3", SILENT).stored("cp3")
+
+
+def destroyed(world):
+    for host in CP:
+        world.power_off(host)
+    return world
+
+
+@pytest.fixture
+def backup(world, tmp_path):
+    hosts = {host: dict(world.hosts[host]["files"]) for host in CP}
+
+    def make(ca=None, without=(), **facts):
+        parts = {}
+        for host, records in hosts.items():
+            texts = {path: r.get("text") or "".join(r.get("certificates", [])) for path, r in records.items()}
+            texts |= {path: ca for path in texts if ca and path.endswith((".crt", ".pem"))}
+            texts["configmap/kube-system/kubeadm-config"] = "apiVersion: kubeadm.k8s.io/v1beta4\n"
+            parts[host] = tar({path.lstrip("/"): text for path, text in texts.items() if path not in without}, "w")
+        snapshot = b"etcd" + hashlib.sha256(b"etcd").digest()
+        write(tmp_path, {"db": snapshot, **parts})
+        known = {"created_at": "2026-12-25T08:00:00Z", "cluster_id": ID, "quorum": True, "hosts": CP}
+        known["etcd"] = {"sha256": hashlib.sha256(snapshot).hexdigest(), "size": 36, "revision": 900}
+        known["members"] = [{"name": host, "peer_urls": [f"https://{IP[host]}:2380"]} for host in CP]
+        archive.write(tmp_path / "b.tar", known | facts, tmp_path / "db", {host: tmp_path / host for host in CP}, "")
+        unpacked.unpack(tmp_path / "b.tar", "", tmp_path / "out", with_snapshot=True)
+        assert (tmp_path / "out/etcd.db").read_bytes() == snapshot
+        return str(tmp_path / "out")
+
+    return make
+
+
+def test_stopped_members_are_started_and_a_force_flag_is_dropped_first(world):
+    world.flag("cp2", "etcd", "force-new-cluster", "true").hosts["cp1"]["manifests"].remove(f"{MANIFESTS}/etcd.yaml")
+    found = plan(stopped(world, cp1=1002, cp2=1001), "start")
+    assert kinds(found) == ["cp1 start", "cp2 start", "cp1 await", "cp2 await", "cp3 await"]
+    text = found.steps[0].wishes[0]["text"]
+    assert ("--name=cp1\n" in text, "state=existing" in text, "force-new" in text) == (True, True, False)
+    assert (IP["cp2"] in text, IP["cp3"] in text) == (False, False)
+    assert [(wish["flag"], wish["value"]) for wish in found.steps[1].wishes] == [("force-new-cluster", None)]
+
+
+def test_a_member_without_its_own_data_is_never_started(world):
+    stopped(world, cp1=1, cp2=1).stored("cp1", id="other").stored("cp2", error="it is cut off")
+    assert plan(world, "start").steps == []
+
+
+def test_the_newest_data_wins_and_the_others_are_fenced(world):
+    found = plan(stopped(world, cp1=999, cp2=1001), confirm=ID)
+    assert kinds(found) == ["cp2 restore", "cp1 retire", "cp3 retire", "cp2 revive", "cp2 await"]
+    assert (found.unconfirmed, found.steps[0].subject["replaces"]) == ("", [ID])
+    assert "cp2 has newer data, at revision 1001. That is moved aside." in plan(world, survivor="cp1").summary
+
+
+@pytest.mark.parametrize("answers", [True, False], ids=["it answers", "it has been restarted"])
+def test_a_majority_that_cannot_be_reached_has_to_be_declared_off(world, answers):
+    if answers:
+        lone(world)
+    else:
+        world.power_off("cp1").power_off("cp2").stop_etcd("cp3", SILENT).stored("cp3")
+    found = plan(world)
+    assert kinds(found) == ["cp3 restore", "lb2 haproxy", "lb1 haproxy", "cp3 revive", "cp3 await"]
+    assert found.unconfirmed.endswith(f"-e quorate_confirm={ID} -e quorate_off_for_good=cp1,cp2")
+    assert plan(world, confirm=ID, off_for_good="cp1").unconfirmed
+    assert "not this cluster's id" in plan(world, confirm="yes", off_for_good="cp1,cp2").unconfirmed
+    assert not plan(world, confirm=ID, off_for_good="cp1,cp2").unconfirmed
+
+
+def test_a_backup_goes_to_a_host_of_its_old_name_as_it_is(world, backup):
+    found = plan(blank(destroyed(world), "cp2"), backup=backup())
+    assert kinds(found)[:3] == ["cp2 pull", "cp2 furnish", "cp2 restore"]
+    furnish, restore = (step.subject for step in found.steps[1:3])
+    assert (furnish["kubeadm"], furnish["last"][-1]) == (None, f"{MANIFESTS}/etcd.yaml")
+    assert (restore["bump"] > 10**9, found.unconfirmed.endswith("off_for_good=cp1,cp3")) == (True, True)
+
+
+def test_another_host_gets_no_nodes_identity(world, backup):
+    found = plan(blank(destroyed(world), "cp4", "192.0.2.14"), backup=backup(), add="cp4")
+    assert kinds(found)[3:] == [*["lb2 haproxy", "lb1 haproxy"] * 2, "cp4 revive", "cp4 await"]
+    paths = set(found.steps[1].subject["paths"])
+    assert {f"{PKI}/ca.key", f"{PKI}/sa.key"} <= paths
+    assert not paths & {f"{PKI}/apiserver.crt", f"{PKI}/etcd/peer.key", "/etc/kubernetes/kubelet.conf"}
+    with tarfile.open(found.steps[1].receives) as parcel:
+        texts = b"".join(parcel.extractfile(info).read() for info in parcel if "manifests" in info.name).decode()
+    assert (IP["cp1"] in texts, "--name=cp4" in texts, "--advertise-address=192.0.2.14" in texts) == (False, True, True)
+
+
+def test_a_backup_of_another_cluster_is_refused(world, backup):
+    with pytest.raises(QuorateError, match="is of another cluster: it lacks the CA"):
+        plan(lone(world), "start", backup=backup(pki.issue("another CA", now=world.now).pem))
+
+
+def test_so_is_one_with_the_same_ca_and_other_members(world, backup):
+    other = backup(cluster_id="ab", members=[{"name": "x", "peer_urls": ["https://192.0.2.99:2380"]}])
+    with pytest.raises(QuorateError, match="shares no member"):
+        plan(lone(world), "start", backup=other)
+
+
+def test_another_host_needs_the_cas_key(world, backup):
+    with pytest.raises(QuorateError, match="none of the backup's hosts"):
+        plan(blank(destroyed(world), "cp4", "192.0.2.14"), backup=backup(without=[f"{PKI}/ca.key"]), add="cp4")
+
+
+def partitioned(world):
+    for host in CP:
+        world.member(host, **NO_LEADER).api_answers(host, SILENT).stored(host)
+    return world
+
+
+@pytest.mark.parametrize(
+    ("change", "given", "cause"),
+    [
+        (lambda w: w, {"confirm": ID}, "nothing to recover"),
+        (lambda w: w.power_off("cp1"), {}, "nothing to recover"),
+        (lambda w: [w.unreachable(host) for host in CP] and w, {}, "nothing to recover"),
+        (partitioned, {}, "mending that loses nothing"),
+        (lambda w: partitioned(w).unreachable("cp1").unreachable("cp2"), {"survivor": "cp3"}, "etcd runs on cp1"),
+        (lambda w: lone(w).member("cp3", healthy=None), {}, "is not known"),
+        (lambda w: lone(w).stored("cp3", error="cut off"), {}, "Name a backup"),
+        (lambda w: lone(w).stored("cp3", error="cut off"), {"survivor": "cp3"}, "recovered from: cut off"),
+        (lone, {"survivor": "cp1"}, "cannot be read"),
+        (lone, {"add": "cp44"}, "there is no 'cp44'"),
+        (lambda w: lone(w.reissue("cp3", "etcd/peer", days=(-400, -1))), {}, "run remediate first"),
+    ],
+)
+def test_refusals(world, change, given, cause):
+    with pytest.raises(QuorateError, match=cause):
+        plan(change(world), **given)
+
+
+def recovered(world):
+    """cp3 goes on alone, and the two others still have each other."""
+    world.members(lambda members: [m for m in members if m["name"] == "cp3"], "cp3")
+    world.member("cp3", status={"cluster_id": "beef"})
+    departed = [{"name": host, "addresses": [IP[host]]} for host in CP[:2]]
+    entry = {"subject": {"replaces": [ID], "departed": departed}, "step": {}, "state": "done"}
+    return world.set("cp3", "repairs", [entry])
+
+
+def test_old_members_are_named_even_if_they_are_more(world):
+    findings = recovered(world).report()["findings"]
+    assert [f["host"] for f in findings if f["rule"] == "etcd-split-cluster"] == ["cp1", "cp2"]
+    assert {f["caused_by"] for f in findings if f["host"] == "cp1"} <= {None, "etcd-split-cluster"}
+
+
+def test_the_same_command_goes_on_with_growing(world):
+    assert plan(recovered(world), confirm=ID).steps == []
+    cluster = situation(blank(world.power_off("cp1"), "cp4", "192.0.2.14"))[0].cluster
+    asked = remains.Asked.parse(cluster, {**NOTHING, "confirm": ID, "add": "cp4"})
+    request = growing.request(cluster, asked, remains.under_way(cluster, asked))
+    assert request == {"remove": ["cp1", "cp2"], "add": ["cp3", "cp4", "cp2"]}

@@ -6,6 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from ..module_utils._formats.redaction import digester
 from ..plugin_utils._ansible.controller_action import ControllerAction
 from ..plugin_utils._backup import unpacked
 from ..plugin_utils._errors import QuorateError
@@ -32,4 +33,8 @@ class ActionModule(ControllerAction):
             secret = "" if passphrase is None else str(passphrase)
             unpacked.unpack(path.absolute(), secret, Path(folder), with_snapshot=is_meant)
         plan = planning.plan(situation, {**given, "backup": folder, "stage": planning.START})
+        if folder and not remains.has_quorum(situation.cluster):
+            remains.require_keys(
+                situation.cluster, unpacked.Unpacked(Path(folder)), digester(spool.digest_key.encode())
+            )
         return {"starts": bool(plan.steps), "backup": folder}

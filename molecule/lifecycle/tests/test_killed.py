@@ -93,7 +93,7 @@ def test_a_restore_of_external_etcd(killed_at_each_step, inject, play, demand, r
     reinstall("e1", "e2", "e3")
     for name in ("e2", "e3"):
         external.install(Machine(name))
-    Machine("e1").run("useradd --system member; install -d -m 700 -o member /var/lib/etcd")
+    Machine("e1").run("useradd --system other; useradd --system member; rm -rf /var/lib/etcd")
     asked = {"restore": str(next(tmp_path.glob("backups/*.tar"))), "survivor": "e1"}
     asked |= demand(play("recover_quorum", "-i", ETCD_INVENTORY, **asked))
     assert {"files", "etcd", "wait"} <= killed_at_each_step("recover_quorum", "-i", ETCD_INVENTORY, **asked)

@@ -1,5 +1,6 @@
 """The real cluster loses its quorum, and gets it back."""
 
+import json
 import re
 import time
 
@@ -61,7 +62,11 @@ def test_two_of_three_are_destroyed(play, done, demand, state, power_off, reinst
 
 
 def test_old_members_come_back_after_a_recovery(play, done, demand, state, power_off):
-    """The survivor has been restarted, so it answers nobody."""
+    """The survivor has been restarted, so it answers nobody. An old member's alarm is in its data."""
+    member = int(FIRST.run(f"{ETCDCTL} member list | grep cp1").split(",")[0], 16)
+    alarm = json.dumps({"action": "ACTIVATE", "memberID": str(member), "alarm": "NOSPACE"})
+    identity = f"--cert {PKI}/etcd/peer.crt --key {PKI}/etcd/peer.key"
+    FIRST.run(f"curl -fsk {identity} https://127.0.0.1:2379/v3/maintenance/alarm -d '{alarm}'; sleep 1")
     power_off(*CONTROL_PLANE)
     Machine("cp3").boot()
     confirmed = demand(play("recover_quorum"))
@@ -77,6 +82,7 @@ def test_old_members_come_back_after_a_recovery(play, done, demand, state, power
         one = play("audit")
         Machine("cp2").boot()
         wait_until("the two have a quorum of their own", lambda: FIRST.succeeds(f"{ETCDCTL} endpoint health"))
+        FIRST.run(f"{ETCDCTL} alarm disarm")
         symptoms.wait_for_api("cp1", ready=True)
         both = play("audit")
     assert (reads.failures + writes.failures, writes.acknowledged <= written("cp3")) == ([], True)

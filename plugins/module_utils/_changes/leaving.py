@@ -9,9 +9,10 @@ import shutil
 from urllib.parse import quote
 
 from .._edits.draft import RefusedError
+from .._edits.flags import set_in_pod
 from .._etcd import membership
 from .._formats.program import API_SERVER, CONTROL_PLANE, ETCD
-from .._probes import apiserver, wire
+from .._probes import apiserver, system, wire
 from .._probes.joining import PKI
 from . import health, journal, services, storage
 from .base import Baseline, Context, Deed
@@ -82,17 +83,34 @@ class Retire(Deed):
     etcd alone keeps its settings and certificates, so that it can join again. To `fence` is for a cluster that is lost.
     """
 
+    def _data(self) -> list[str]:
+        etcd = self.host.configured.get(ETCD)
+        folders = [(etcd and etcd.file_of("data-dir")) or self.subject["data"], etcd and etcd.file_of("wal-dir")]
+        held = (f"{at}/{name}" for at in folders if at and os.path.isdir(at) for name in sorted(os.listdir(at)))
+        return list(filter(_DATA.search, held)) if self.subject.get("etcd") else []
+
+    def rehearse(self, after: Contents, *, final: bool) -> None:
+        """From a volume of its own, the data is copied."""
+        volume = journal.FOLDER if os.path.isdir(journal.FOLDER) else os.path.dirname(journal.FOLDER)
+        copied = [path for path in self._data() if os.stat(path).st_dev != os.stat(volume).st_dev]
+        files = (f"{at}/{name}" for path in copied for at, _, names in os.walk(path) for name in names)
+        needed, disk = sum(map(os.path.getsize, files)), system.disk(volume)
+        if disk and needed > disk["free"]:
+            raise RefusedError(f"{volume} has {disk['free'] >> 20} MiB free, and etcd's data takes {needed >> 20} MiB")
+
     def activate(self, baseline: Baseline) -> None:
         of_node, of_etcd, fence = (self.subject.get(name, False) for name in ("node", "etcd", "fence"))
         components = [name for name in (*CONTROL_PLANE, "kube-vip") if (of_etcd if name == ETCD else of_node)]
         if fence and not health.trouble(self.context, self.host, ETCD):
             raise RefusedError("etcd has a quorum again. Run the audit")
-        etcd = self.host.configured.get(ETCD)
-        folders = [(etcd and etcd.file_of("data-dir")) or self.subject["data"], etcd and etcd.file_of("wal-dir")]
         services.stop(self.context, components, abruptly=fence)
-        pods = (one.file for one in map(self.host.configured.get, components) if one and one.origin == "pod")
-        move_aside(self.context, *filter(None, pods if of_node else []))
+        for program in filter(None, map(self.host.configured.get, components)):
+            if program.origin == "pod" and (path := program.file) and of_node:
+                move_aside(self.context, path)
+            elif program.origin == "pod" and path:  # started without data, it then fails and founds no cluster
+                storage.write(
+                    path, set_in_pod(storage.read(path) or "", path, None, "initial-cluster-state", "existing")
+                )
         if of_etcd:
-            held = [f"{at}/{name}" for at in folders if at and os.path.isdir(at) for name in sorted(os.listdir(at))]
-            move_aside(self.context, *filter(_DATA.search, held), *(identity() if of_node else []))
+            move_aside(self.context, *self._data(), *(identity() if of_node else []))
             self.context.notes.append(f"what it had is in {_aside(self.context)}")

@@ -5,14 +5,17 @@ They hold keys, so they travel as a tar in Ansible's temporary folder, and never
 
 from __future__ import annotations
 
+import grp
 import io
 import json
 import os
+import pwd
 import re
 import tarfile
+from contextlib import suppress
 
 from .._edits.draft import RefusedError
-from .._formats.program import CONTROL_PLANE, ETCD
+from .._formats.program import CONTROL_PLANE
 from .._probes.files import read_bytes
 from . import joining, leaving, services, storage
 from .base import Baseline, Deed
@@ -30,7 +33,17 @@ def add(archive: tarfile.TarFile, path: str) -> None:
     data, status, info = read_bytes(path), os.stat(path), tarfile.TarInfo(path.lstrip("/"))
     info.size, info.mode, info.mtime = len(data), status.st_mode & 0o777, int(status.st_mtime)
     info.uid, info.gid = status.st_uid, status.st_gid
+    with suppress(KeyError):
+        info.uname, info.gname = pwd.getpwuid(info.uid).pw_name, grp.getgrgid(info.gid).gr_name
     archive.addfile(info, io.BytesIO(data))
+
+
+def _owner(info: tarfile.TarInfo) -> list[int]:
+    """By name, since another host may number its users differently."""
+    try:
+        return [pwd.getpwnam(info.uname).pw_uid, grp.getgrnam(info.gname).gr_gid]
+    except KeyError:
+        return [info.uid, info.gid]
 
 
 class Pack(Deed):
@@ -60,7 +73,7 @@ class Unpack(Deed):
             for path in paths:
                 if not (content := archive.extractfile(infos[path]) if path in infos else None):
                     raise RefusedError(f"{path} is not among the files that were sent")
-                like = {"mode": infos[path].mode & 0o777, "owner": [infos[path].uid, infos[path].gid]}
+                like = {"mode": infos[path].mode & 0o777, "owner": _owner(infos[path])}
                 self._put(path, storage.decode(content.read()), like)
 
     def _put(self, path: str, text: str, like: storage.Attributes) -> None:
@@ -91,8 +104,7 @@ class Furnish(Unpack):
                 joining.kubeadm(self.context, self.context.patience, f"init phase {phase} all", *documents)
         self._unpack(last)
         if unit:
-            services.systemctl(self.context, "enable", unit)
-            services.stop(self.context, [ETCD])
+            services.hold(self.context, unit)
 
     def _stored(self) -> str:
         with tarfile.open(self.context.parcel) as archive:

@@ -8,6 +8,7 @@ import signal
 import time
 from typing import Any
 
+from .._edits.applying import flag_wish
 from .._edits.draft import RefusedError
 from .._etcd import tools
 from .._etcd.gateway import Gateway
@@ -18,7 +19,7 @@ from . import health, services
 from .base import Baseline, Change, Context, Deed, wait_until
 from .journal import Contents
 
-_STAGED = ".quorate-staged"
+_STAGED, _FORCE = ".quorate-staged", "force-new-cluster"
 #: For etcd's log, which it allocates in pieces of 64 MB, and for its first writes.
 _RESERVE = 256 * 2**20
 #: Restoring reads the database twice, here from a disk that does 5 MB a second.
@@ -37,14 +38,20 @@ def _clear_the_way(context: Context) -> None:
 
 
 class Start(Change):
-    """Wishes set a `flag` first, or give the `text` of a manifest that is missing."""
+    """Wishes set a `flag` first, or give the `text` of a missing manifest. Only one that `joins` has no data."""
 
     def draft(self) -> Contents:
         self.syntax = "shell" if self.host.unit_of(ETCD) else "yaml"
+        program = self.host.configured.get(ETCD)
+        if program and program.flag(_FORCE):
+            self.wishes = [*self.wishes, flag_wish(program, _FORCE, None)]
+            self.context.notes.append(f"--{_FORCE} is dropped first, since it would throw out every other member")
         return {**super().draft(), **{wish["path"]: wish["text"] for wish in self.wishes if "text" in wish}}
 
     def activate(self, baseline: Baseline) -> None:
         self._swap()
+        if not self.subject.get("joins") and not etcd_folder.read(self.context.visit()):
+            raise RefusedError("etcd has no data here, and would start empty")
         if not self.host.unit_of(ETCD):
             _clear_the_way(self.context)
         services.start_etcd(self.context)
@@ -92,6 +99,7 @@ class Restore(_Replacing, Deed):
     def rehearse(self, after: Contents, *, final: bool) -> None:
         folder = self._folder()
         staged, size = f"{folder}/{_STAGED}", self.subject["size"] or os.path.getsize(f"{folder}/member/snap/db")
+        self._owner()
         if final:
             shutil.rmtree(staged, ignore_errors=True)
         while not os.path.isdir(folder):
@@ -119,7 +127,13 @@ class Restore(_Replacing, Deed):
         except RefusedError:
             shutil.rmtree(staged, ignore_errors=True)
             raise
+        if owner := self._owner():
+            os.chown(folder, *owner)
         _give(staged, os.stat(folder))
+
+    def _owner(self) -> tuple[int, int] | None:
+        unit = self.host.unit_of(ETCD)
+        return services.owner(self.context, unit) if unit else None
 
     def _flags(self, program: Program) -> list[str]:
         """The token gives the cluster a new id, for which it refuses the old members."""
@@ -136,7 +150,6 @@ class Restore(_Replacing, Deed):
 
 
 def _give(folder: str, owner: os.stat_result) -> None:
-    """A unit may run as a user of its own."""
     for at, _, names in os.walk(folder):
         for path in (at, *(f"{at}/{name}" for name in names)):
             os.chown(path, owner.st_uid, owner.st_gid, follow_symlinks=False)
@@ -166,6 +179,16 @@ class Await(Deed):
             return str(error)
         return None
 
+    def _disarm(self) -> None:
+        """The alarms of the old members are restored with the data, and would refuse every write."""
+        gateway = Gateway(self.context)
+        for alarm in (
+            one for one in gateway.state["alarms"] if one["member"] not in [m["id"] for m in gateway.members]
+        ):
+            body = {"action": "DEACTIVATE", "memberID": str(int(alarm["member"] or "0", 16)), "alarm": alarm["alarm"]}
+            gateway.call(next(member for member in gateway.voters if member["healthy"]), "maintenance/alarm", body)
+            self.context.notes.append(f"the alarm {alarm['alarm']} of the old member {alarm['member']} was cleared")
+
     def _unready(self) -> str | None:
         return health.first_trouble(self.context, [API_SERVER])
 
@@ -181,6 +204,8 @@ class Await(Deed):
     def activate(self, baseline: Baseline) -> None:
         began, patience = time.monotonic(), self.context.patience
         amiss = wait_until(self._no_quorum, patience if self.subject["patient"] else _RECONNECT_SECONDS)
+        if not amiss and not self.subject["hoped"]:
+            self._disarm()
         if not amiss and self.host.program(API_SERVER) and wait_until(self._unready, _RECONNECT_SECONDS):
             self._renew()
             amiss = wait_until(self._unready, patience)

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import os
+import pwd
 import signal
 from collections.abc import Collection
 from contextlib import suppress
 
 from .._edits.draft import RefusedError
 from .._formats.program import ETCD
-from .._probes import etcd_folder
+from .._probes.discovery import HELD
 from .._probes.joining import run
 from . import storage
 from .base import Context, require, wait_until
@@ -23,16 +24,24 @@ def systemctl(context: Context, *arguments: str) -> None:
         raise RefusedError(f"`systemctl {' '.join(arguments)}` failed: {error}")
 
 
-def _drop_in(unit: str) -> str:
-    return f"/etc/systemd/system/{unit}.d/quorate.conf"
-
-
-def _require_data(context: Context, unit: str, folder: str) -> None:
-    """Without its data, a member would found an empty cluster. The unit stays enabled, and so stays known."""
-    os.makedirs(os.path.dirname(_drop_in(unit)), exist_ok=True)
-    text = f"# quorate.k8s removes this when it starts the member.\n[Unit]\nConditionPathExists={folder}/member\n"
-    storage.write(_drop_in(unit), text, {"mode": 0o644})
+def hold(context: Context, unit: str) -> None:
+    """Without its data, a member would found an empty cluster."""
+    os.makedirs(os.path.dirname(path := HELD.format(unit)), exist_ok=True)
+    text = f"# quorate.k8s removes this when it starts the member.\n[Unit]\nConditionPathExists=!{path}\n"
+    storage.write(path, text, {"mode": 0o644})
     systemctl(context, "daemon-reload")
+
+
+def owner(context: Context, unit: str) -> tuple[int, int] | None:
+    """The user that a unit runs as, if it names one."""
+    said = run(context.patience, "systemctl", "show", "--property", "User", unit).get("output", "")
+    if not (name := said.strip().partition("=")[2]):
+        return None
+    try:
+        user = pwd.getpwuid(int(name)) if name.isdigit() else pwd.getpwnam(name)
+    except KeyError:
+        raise RefusedError(f"{unit} runs as {name}, and there is no such user") from None
+    return user.pw_uid, user.pw_gid
 
 
 def stop(context: Context, components: Collection[str], *, abruptly: bool = False) -> None:
@@ -43,9 +52,7 @@ def stop(context: Context, components: Collection[str], *, abruptly: bool = Fals
     for name in (name for name in pods if any(not process["contained"] for process in host.processes_of(name))):
         raise RefusedError(f"{name} is not a static pod here; stop and disable it first")
     if unit:
-        if not (folder := etcd_folder.locate(host)):
-            raise RefusedError(f"{unit} names no absolute --data-dir")
-        _require_data(context, unit, folder)
+        hold(context, unit)
         systemctl(context, "stop", unit)
     if pods:
         systemctl(context, "disable", "--now", "kubelet")
@@ -71,7 +78,8 @@ def send(context: Context, components: Collection[str], number: int) -> None:
 
 def start_etcd(context: Context) -> None:
     if unit := context.visit().unit_of(ETCD):
-        storage.write(_drop_in(unit), None)
+        run(context.patience, "systemctl", "enable", unit)
+        storage.write(HELD.format(unit), None)
         systemctl(context, "daemon-reload")
         run(context.patience, "systemctl", "reset-failed", unit)
         systemctl(context, "start", "--no-block", unit)  # it reports that it is ready only once it has a quorum

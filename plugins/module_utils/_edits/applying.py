@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._formats.program import Program
 from .._formats.source import Setting
 from . import flags, haproxy, keepalived, kubeadm, kubeconfig, nginx
 from .draft import Draft
@@ -28,6 +29,13 @@ def apply(draft: Draft, subject: Subject, wish: Wish, *, has_keepalive_timers: b
         draft[paths[0]] = kubeconfig.with_server(draft[paths[0]], paths[0], wish["server"])
     elif "flag" in wish:
         _set_flag(draft, subject["component"], wish)
+
+
+def flag_wish(program: Program, name: str, value: str | None) -> Wish:
+    flag = program.flag(name)
+    place = flag or program
+    where = {"file": place.file, "line": place.line, "in_list": program.origin == "pod" and place.file == program.file}
+    return {"flag": name, "value": value, "now": flag and flag.value, **where}
 
 
 def _set_flag(draft: Draft, component: str, wish: Wish) -> None:

@@ -8,13 +8,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._formats import flag_files, records
-from .._formats.program import CONTROL_PLANE, DAEMONS, Program, from_process
+from .._formats.program import CONTROL_PLANE, DAEMONS, ETCD, Program, from_process
 from .._formats.redaction import digester
 from . import processes
 from .files import LiveFiles
 from .session import Session
 
 MANIFESTS = "/etc/kubernetes/manifests"
+#: The drop-in that keeps a unit of etcd from starting, while its data is away.
+HELD = "/etc/systemd/system/{}.d/quorate.conf"
 _UNIT_FOLDERS = ("/etc/systemd/system", "/run/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")
 _DEFAULT_CONFIG = {
     "haproxy": ("/etc/haproxy/haproxy.cfg", "/usr/local/etc/haproxy/haproxy.cfg"),
@@ -95,8 +97,10 @@ def _enabled(host: Host, unit: str) -> bool:
 
 
 def _read_unit(host: Host, component: str) -> None:
-    """A unit counts if it runs or starts at boot. Packages leave others behind."""
+    """A unit counts if it runs, starts at boot, or is held. Packages leave others behind."""
     native = [process["unit"] for process in host.processes_of(component) if not process["contained"]]
+    held = host.files.expand(HELD.format("*.service")) if component == ETCD else None
+    native += [posixpath.basename(posixpath.dirname(path)).removesuffix(".d") for path in held or []]
     name = next(filter(None, native), f"{component}.service")
     if component in host.configured or not (native or _enabled(host, name)):
         return

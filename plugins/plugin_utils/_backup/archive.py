@@ -51,7 +51,7 @@ def _host_files(parts: Mapping[str, Path]) -> Iterator[tuple[tarfile.TarInfo, by
                 if content:
                     info = tarfile.TarInfo(KUBEADM_CONFIG if given.name == _STORED else f"hosts/{host}{name}")
                     info.size, info.mode, info.mtime = given.size, given.mode & 0o777, given.mtime
-                    info.uid, info.gid = given.uid, given.gid
+                    info.uid, info.gid, info.uname, info.gname = given.uid, given.gid, given.uname, given.gname
                     yield info, content.read()
 
 

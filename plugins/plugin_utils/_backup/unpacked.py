@@ -26,6 +26,7 @@ def pack(path: Path, files: dict[str, File]) -> None:
         for name, (like, text) in files.items():
             data, info = text.encode("utf-8", "surrogateescape"), tarfile.TarInfo(name.lstrip("/"))
             info.size, info.mode, info.uid, info.gid = len(data), like.mode, like.uid, like.gid
+            info.uname, info.gname = like.uname, like.gname
             parcel.addfile(info, io.BytesIO(data))
 
 

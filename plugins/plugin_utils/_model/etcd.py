@@ -125,6 +125,19 @@ class Etcd:
         seen = [member for member in self.voters if member.views or member.program]
         return self.authoritative or self.remembered or len(seen) >= PRESUMED_WHOLE
 
+    def outruns(self, host: Host) -> bool:
+        """Whether a host that is no member has newer data of this cluster than the members serve.
+
+        kubeadm's first member starts anew, under the same cluster id, when it has lost its data.
+        """
+        data, served = (
+            lineage.stored(host),
+            [member.status for member in self.voters if member.healthy and member.status],
+        )
+        is_ours = any(status["cluster_id"] == data.get("cluster_id") for status in served)
+        is_listed = any(member.id == data.get("id") for member in self.members)
+        return is_ours and not is_listed and data.get("revision", 0) > max(status["revision"] for status in served)
+
     def member_on(self, host: Host | None) -> Member | None:
         return next((member for member in self.members if host and member.host is host), None)
 
@@ -182,7 +195,12 @@ def _completed(entry: dict[str, Any], directory: Directory) -> dict[str, Any]:
     peers = [parse_target(url) for url in entry["peer_urls"]]
     known = next((m for m in _configured(directory) if any(_same(a, b) for a in m.peers for b in peers)), None)
     host = directory.find_any(peer.host for peer in peers)
-    name = entry["name"] or (known and known.name) or (host and host.name) or next((p.host for p in peers), "")
+    name = (
+        entry["name"]
+        or (known and known.name)
+        or (host and not host.is_worker and host.name)
+        or next((p.host for p in peers), "")
+    )
     clients = entry["client_urls"] or [f"{url.scheme}://{url}" for url in (known.clients if known else [])]
     return {**entry, "name": name, "client_urls": clients, "learner": False}
 

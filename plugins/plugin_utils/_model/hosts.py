@@ -82,6 +82,11 @@ class Host:
         """Whether its processes were seen."""
         return self.read and self.files.live
 
+    @property
+    def is_worker(self) -> bool:
+        """Whether it is a node, and has no part of a control plane."""
+        return any(self.files.of_kind("kubeconfig")) and not any(map(self.program, CONTROL_PLANE))
+
     def program(self, component: str) -> Program | None:
         """As it is written down, since that has a file and line; or else as it runs."""
         return self.configured.get(component) or self.running.get(component)

@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import posixpath
+from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from typing import Any
 
 from ...module_utils._changes.leaving import IDENTITY
 from ...module_utils._changes.parcels import KUBEADM_CONFIG
-from ...module_utils._formats import pod, yaml_reader
+from ...module_utils._formats import pod, records, yaml_reader
 from ...module_utils._formats.addresses import parse_target
 from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, ETCD, Program
+from ...module_utils._formats.source import FormatError
 from ...module_utils._probes.joining import PKI
 from .._backup import unpacked
 from .._backup.unpacked import File, Unpacked
@@ -26,10 +29,25 @@ from . import adopting
 _KUBELET_FLAGS = "/var/lib/kubelet/kubeadm-flags.env"
 
 
+def _manifests(files: dict[str, File]) -> dict[str, dict[str, Program]]:
+    """By component and path."""
+    found: dict[str, dict[str, Program]] = defaultdict(dict)
+    for path in (path for path in files if posixpath.dirname(path).endswith("/manifests") and "/." not in path):
+        with suppress(FormatError):
+            if program := pod.read_program(yaml_reader.load(files[path].text), path):
+                found[program.component][path] = program
+    return found
+
+
 def _pods(files: dict[str, File]) -> dict[str, Program]:
-    texts = {path: file.text for path, file in files.items() if posixpath.dirname(path).endswith("/manifests")}
-    programs = (pod.read_program(yaml_reader.load(text), path) for path, text in texts.items() if "/." not in path)
-    return {program.component: program for program in programs if program}
+    return {name: found[records.preferred_manifest(list(found))] for name, found in _manifests(files).items()}
+
+
+def _of_host(backup: Unpacked, key: str) -> dict[str, File]:
+    """Without the copies that would shadow a manifest."""
+    files = backup.of_host(key)
+    copies = {path for found in _manifests(files).values() for path in found} - {p.file for p in _pods(files).values()}
+    return {path: file for path, file in files.items() if path not in copies}
 
 
 def _unit(files: dict[str, File]) -> str | None:
@@ -40,7 +58,7 @@ def own_files(backup: Unpacked, host: Host) -> dict[str, File]:
     """Those of the member whose name and address it has, if there is one."""
     hostname = host.evidence["system"]["hostname"]
     for key in backup.manifest["hosts"]:
-        files = backup.of_host(key)
+        files = _of_host(backup, key)
         if program := _pods(files).get(ETCD):
             peers = {target.host for target in program.targets("initial-advertise-peer-urls")}
             if peers & host.addresses and program.value("name") in (hostname, host.key):
@@ -77,7 +95,7 @@ def is_stacked(backup: Unpacked, host: Host) -> bool:
 
 
 def _adopted(cluster: Cluster, backup: Unpacked, host: Host) -> tuple[dict[str, File], dict[str, Any]]:
-    models = (backup.of_host(key) for key in backup.manifest["hosts"])
+    models = (_of_host(backup, key) for key in backup.manifest["hosts"])
     files = next((files for files in models if {API_SERVER, ETCD} <= set(_pods(files))), {})
     stored = backup.files.get(KUBEADM_CONFIG)
     if not stored or f"{PKI}/ca.key" not in files:

@@ -9,7 +9,7 @@ from .._model import candidates
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._words import count, listing
-from .remains import Asked, Old
+from .remains import Asked, Old, home
 
 _FEWEST = 3
 
@@ -33,8 +33,15 @@ def request(cluster: Cluster, asked: Asked, recovery: dict[str, Any]) -> dict[st
     """A voter of the new cluster is never removed, whatever name or address it has."""
     voters = cluster.etcd.voters
     present = [member.host for member in voters if member.host and member.host.live]
-    old = [(one["name"], cluster.directory.find_any(one["addresses"])) for one in recovery["departed"]]
+    found = ((one["name"], cluster.directory.find_any(one["addresses"])) for one in recovery["departed"])
+    old = [(name, home(host, name, asked)) for name, host in found]
+    # Beside external etcd, an API server on an old member's host goes on.
+    nodes = [] if candidates.is_stacked(cluster) else [host for host in cluster.apiservers if host.live]
     taken = {name for member in voters for name in (member.name, member.host and member.host.key)}
-    remove = [host.key if host and (host.listed or host.node) and host not in present else name for name, host in old]
+    remove = [
+        host.key if host and (host.listed or host.node) and host not in present else name
+        for name, host in old
+        if host not in nodes
+    ]
     add = _available(asked, present, [host for _, host in old], stacked=candidates.is_stacked(cluster))
     return {"remove": [name for name in dict.fromkeys(remove) if name not in taken], "add": [host.key for host in add]}

@@ -32,8 +32,9 @@ def plan(situation: Situation, given: dict[str, Any]) -> Plan:
 
 
 def _rest(cluster: Cluster) -> list[Step]:
-    """Once the new cluster runs, only the wait for its API can be left."""
+    """Once the new cluster runs, only the wait for its API can be left, which also clears old alarms."""
     members = [member.host for member in cluster.etcd.voters if member.healthy and member.host and member.host.live]
-    if not members or any(api.ready for api in cluster.apiservers.values()):
+    alarmed = any(member.status.get("alarms") for member in cluster.etcd.voters)
+    if not members or (any(api.ready for api in cluster.apiservers.values()) and not alarmed):
         return []
     return starting.waits(cluster, members[0], hoped=False)

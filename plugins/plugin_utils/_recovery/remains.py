@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...module_utils._formats import pem
+from ...module_utils._formats import cleaning, evidence, pem
 from ...module_utils._formats.addresses import is_loopback, parse_target
+from ...module_utils._formats.program import API_SERVER, ETCD
+from ...module_utils._formats.redaction import Digest
 from .. import _x509
 from .._backup.unpacked import Unpacked
 from .._errors import QuorateError, unknown_name
@@ -100,13 +103,21 @@ def cluster_ids(cluster: Cluster, backup: Unpacked | None) -> list[str]:
     return list(dict.fromkeys(filter(None, [*found, backup.manifest["cluster_id"] if backup else None])))
 
 
-def old_members(cluster: Cluster, backup: Unpacked | None) -> list[Old]:
+def home(host: Host | None, name: str, asked: Asked) -> Host | None:
+    """The host at an old member's address, unless another machine has been given that."""
+    if not host or not host.live or host in (asked.survivor, *asked.added) or host.program(ETCD):
+        return host
+    return host if lineage.stored(host) or (name.lower() in host.names and not host.is_worker) else None
+
+
+def old_members(cluster: Cluster, asked: Asked) -> list[Old]:
     """A backup's members count too, since restoring brings their Nodes back."""
+    backup = asked.backup
     found = [
         Old(
             member.name,
             list(dict.fromkeys(t.host for t in (*member.peers, *member.clients) if not is_loopback(t.host))),
-            member.host,
+            home(member.host, member.name, asked),
             not member.learner,
             bool(member.status),
         )
@@ -115,9 +126,35 @@ def old_members(cluster: Cluster, backup: Unpacked | None) -> list[Old]:
     for entry in backup.manifest["members"] if backup else []:
         addresses = [parse_target(url).host for url in entry["peer_urls"]]
         if not any(old.name == entry["name"] and set(old.addresses) & set(addresses) for old in found):
-            host = cluster.directory.find_any(addresses)
+            host = home(cluster.directory.find_any(addresses), entry["name"], asked)
             found.append(Old(entry["name"], addresses, host, votes=not cluster.etcd.size_known))
+    # The cluster may have grown since the backup. The load balancers know.
+    if not (cluster.etcd.authoritative or cluster.etcd.remembered) and candidates.is_stacked(cluster):
+        unknown = [host for host in cluster.apiservers if not host.live and host not in [old.host for old in found]]
+        found += [Old(host.key, sorted(host.addresses), host, votes=True) for host in unknown]
     return found
+
+
+def require_keys(cluster: Cluster, backup: Unpacked, digest: Digest) -> None:
+    """An API server that is set up keeps its own files. `digest` is the one that its evidence was made with."""
+    for name, file in backup.files.items():
+        if not re.search(r"""kind"?: *["']?EncryptionConfig""", file.text):
+            continue
+        path = "/" + name.split("/", 2)[2]
+        theirs = _keys(
+            evidence.describe("encryption", cleaning.clean(file.text.encode(errors="replace")), path, digest)
+        )
+        for host in (host for host in cluster.apiservers if host.live and host.program(API_SERVER)):
+            record = host.files.record(path)
+            if record and theirs - _keys(record):
+                raise QuorateError(
+                    f"{path} on {host} lacks a key that the backup's Secrets may be encrypted with. "
+                    f"Add those of {name} in the backup to it, after its own"
+                )
+
+
+def _keys(record: dict[str, Any]) -> set[str]:
+    return {key["digest"] for group in record.get("groups", []) for key in group["keys"] if key["digest"]}
 
 
 def require_own(cluster: Cluster, backup: Unpacked) -> None:

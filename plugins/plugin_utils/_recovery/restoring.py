@@ -29,7 +29,7 @@ def plan(situation: Situation, asked: Asked) -> Plan:
     cluster = situation.cluster
     seed = _seed(cluster, asked)
     _require_fit(situation, asked, seed)
-    old, identities = remains.old_members(cluster, asked.backup), remains.cluster_ids(cluster, asked.backup)
+    old, identities = remains.old_members(cluster, asked), remains.cluster_ids(cluster, asked.backup)
     others = [one for one in old if one.host is not seed]
     away = [one for one in others if not (one.host and one.host.live)]
     majority = _majority(cluster, old, away)
@@ -79,7 +79,7 @@ def _require_fit(situation: Situation, asked: Asked, seed: Host) -> None:
         )
     if program and (program.flag("wal-dir") or not program.flag("initial-advertise-peer-urls")):
         raise QuorateError(f"etcd on {seed} has a --wal-dir, or no --initial-advertise-peer-urls; restore it by hand")
-    if not program and not seed.program(API_SERVER) and any(seed.files.of_kind("kubeconfig")) and not asked.survivor:
+    if seed.is_worker and not asked.survivor:
         raise QuorateError(f"{seed} is a node already. To restore to it all the same, name it with quorate_survivor")
     for finding in situation.judgement.findings if program else []:
         stops = finding.rule in _STOP_A_RECOVERY and finding.severity == CRITICAL
@@ -150,7 +150,9 @@ def _steps(cluster: Cluster, asked: Asked, seed: Host, old: list[Old], identitie
     # Beside external etcd, an API server on a member's host goes on.
     nodes = hosts if stacked else []
     away = [host for host in nodes if not host.live]
-    for step in [*(deeds.enlist(cluster, seed) if stacked else []), *deeds.withdraw(cluster, listing(away), away)]:
+    for step in deeds.merged(
+        [*(deeds.enlist(cluster, seed) if stacked else []), *deeds.withdraw(cluster, listing(away), away)]
+    ):
         step.subject["in_outage"] = True
         yield step
     for host in hosts:

@@ -9,12 +9,10 @@ from .._model import lineage
 from .._model.cluster import Cluster
 from .._model.etcd import Member
 from .._model.hosts import Host
-from .._repair import components
 from .._repair.deeds import deed
 from .._repair.steps import Step
 from . import adopting, remains
 
-_FORCE = "force-new-cluster"
 #: By whether the host has an API server.
 WAITS = {False: "wait: for etcd's quorum", True: "wait: for etcd's quorum, and then for the API server"}
 
@@ -37,11 +35,8 @@ def steps(cluster: Cluster) -> list[Step]:
 
 
 def start(host: Host, kind: str, title: str, *wishes: Wish) -> Step:
-    step, program = deed(host, kind, title, component=ETCD), host.configured.get(ETCD)
+    step = deed(host, kind, title, component=ETCD)
     step.wishes, step.irreversible = list(wishes), "the cluster depends on that member now"
-    if program and program.flag(_FORCE):
-        step.wishes.append(components.flag_wish(program, _FORCE, None))
-        step.notes.append(f"--{_FORCE} is dropped first, since it would throw out every other member")
     return step
 
 

@@ -8,13 +8,14 @@ from typing import Any
 
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
+from ...module_utils._edits.applying import flag_wish
 from ...module_utils._formats.program import ETCD
 from .._errors import QuorateError
 from .._model import candidates, pki
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._words import listing
-from . import components, deeds
+from . import deeds
 from .deeds import deed
 from .nodes import Request
 from .steps import Step
@@ -44,8 +45,8 @@ def members(cluster: Cluster, request: Request, keeper: Host) -> Iterator[Step]:
         flags = {"initial-cluster": ",".join(listed), "initial-cluster-state": "existing"}
         if program.flag("config-file") and not all(map(program.flag, flags)):
             raise QuorateError(f"etcd's configuration on {host} needs {listing(flags)}, with any value")
-        start = deed(host, "start", "etcd: give it the list of members, and start it", component=ETCD)
-        start.wishes = [components.flag_wish(program, flag, value) for flag, value in flags.items()]
+        start = deed(host, "start", "etcd: give it the list of members, and start it", component=ETCD, joins=True)
+        start.wishes = [flag_wish(program, flag, value) for flag, value in flags.items()]
         start.irreversible = "with its old settings, it could found a cluster of its own"
         yield deed(keeper, "enrol", f"etcd: add {name} as a learner", peer_url=peer, state="present")
         yield start

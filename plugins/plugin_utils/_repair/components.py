@@ -7,7 +7,7 @@ import posixpath
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ...module_utils._edits.applying import Wish
+from ...module_utils._edits.applying import flag_wish
 from ...module_utils._formats import records
 from ...module_utils._formats.addresses import Target, is_loopback
 from ...module_utils._formats.program import API_SERVER, ETCD, Program
@@ -38,13 +38,6 @@ def restart(host: Host, component: str, when: str = "always") -> Fix:
         raise HoldError(f"{component} on {host} is neither a static pod nor a systemd unit; restart it by hand")
     what = f"restart {component}" + ("" if when == "always" else " if it has not recovered")
     return Fix(host, Phase.COMPONENTS, subject(host, component), {"restart": when}, what, stops=component)
-
-
-def flag_wish(program: Program, name: str, value: str | None) -> Wish:
-    flag = program.flag(name)
-    place = flag or program
-    where = {"file": place.file, "line": place.line, "in_list": program.origin == "pod" and place.file == program.file}
-    return {"flag": name, "value": value, "now": flag and flag.value, **where}
 
 
 def _set_flag(situation: Situation, fault: Fault, name: str, value: str | None) -> Iterator[Fix]:

@@ -73,3 +73,13 @@ def enlist(cluster: Cluster, host: Host, *, anew: bool = False) -> list[Step]:
         if (anew or host not in balancer.machines) and any(at in cluster.apiservers for at in balancer.machines)
     }
     return _in_balancers(cluster, f"add {host}", servers)
+
+
+def merged(edits: list[Step]) -> list[Step]:
+    """One step for each proxy, since an edit may be sound only together with another."""
+    made: dict[str, Step] = {}
+    for step in edits:
+        if (first := made.setdefault(repr((step.host, step.subject)), step)) is not step:
+            first.wishes += step.wishes
+            first.title += f",{step.title.partition(':')[2]}"
+    return list(made.values())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ...module_utils._edits.applying import flag_wish
 from ...module_utils._formats.addresses import Target, canonical, is_loopback, parse_target
 from ...module_utils._formats.program import API_SERVER, ETCD, Program
 from .._model import candidates, lineage
@@ -15,12 +16,13 @@ from .plans import Plan
 from .steps import Step
 
 
-def _gone(cluster: Cluster, request: Request) -> set[str]:
+def _gone(cluster: Cluster, request: Request, *, from_etcd: bool = False) -> set[str]:
     """The names and addresses of what leaves or has left, unless something that stays has them now."""
     left = [*lineage.departed(cluster.hosts), *(leaver.record for leaver in request.leavers)]
     hosts, members = ([getattr(leaver, name) for leaver in request.leavers] for name in ("host", "member"))
     staying = [member for member in cluster.etcd.members if member not in members]
     kept = [*request.added, *(host for host, api in cluster.apiservers.items() if host.live and host not in hosts)]
+    kept = [host for host in request.added if nodes.takes_member(cluster, host)] if from_etcd else kept
     used = {spelling for host in kept for spelling in (*host.addresses, *host.names)}
     used |= {target.host for member in staying for target in (*member.clients, *member.peers)}
     used |= {target.host for target in candidates.endpoints(cluster)}
@@ -39,7 +41,7 @@ def _new_urls(cluster: Cluster, request: Request) -> list[Target]:
 
 def _etcd_servers(cluster: Cluster, request: Request, program: Program) -> list[str] | None:
     """None if it is to stay. A list of the host's own member alone, or of a proxy, names no node."""
-    gone, given = _gone(cluster, request), [item.value for item in program.values("etcd-servers")]
+    gone, given = _gone(cluster, request, from_etcd=True), [item.value for item in program.values("etcd-servers")]
     targets = list(map(parse_target, given))
     direct = [t for t in targets if not is_loopback(t.host) and (t.host in gone or cluster.member_at(t, None))]
     if not direct or (candidates.is_stacked(cluster) and not targets[1:] and direct[0].host not in gone):
@@ -72,7 +74,7 @@ def in_api_servers(situation: Situation, request: Request) -> Plan:
         program = host.configured.get(API_SERVER)
         if not program or not (urls := _etcd_servers(cluster, request, program)):
             continue
-        wish = components.flag_wish(program, "etcd-servers", ",".join(urls))
+        wish = flag_wish(program, "etcd-servers", ",".join(urls))
         subject, title = components.subject(host, API_SERVER), f"{API_SERVER}: list etcd's present members"
         step = Step(host.key, Phase.COMPONENTS.name, subject, title, [wish], stops=API_SERVER)
         found = safety.obstacle(situation, step, working=steps.is_working(cluster, step))

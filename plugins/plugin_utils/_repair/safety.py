@@ -36,6 +36,11 @@ _ANY = (*_INSIDE, Phase.BALANCERS, Phase.CLIENTS)
 
 def mixed(cluster: Cluster) -> str | None:
     """Why the inventory is not of one cluster."""
+    for host in filter(cluster.etcd.outruns, cluster.hosts):
+        return (
+            f"{host} has newer data than the etcd on {listing(cluster.etcd.voters)}, which may have started empty. "
+            "Stop the one with the wrong data, and move that aside"
+        )
     keys: dict[Host, set[str | None]] = defaultdict(set)
     for bundle in cluster.pki.bundles:
         if bundle.purpose in (pki.API_CLIENTS, pki.API_SERVERS):

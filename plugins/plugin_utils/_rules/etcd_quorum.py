@@ -225,7 +225,10 @@ def _strays(cluster: Cluster) -> Results:
     for host, program in cluster.programs(ETCD):
         theirs = lineage.cluster_id(host)
         answers = any(view.own and view.asker is host and view.status for view in cluster.etcd.views)
-        if theirs and (host.outdated or (ours and theirs != ours and not answers)):
+        if cluster.etcd.outruns(host):
+            message = f"{host} is no member, and has newer data than the members: they may have started empty"
+            yield Fault(host, program, message, "older data", f"revision {lineage.stored(host)['revision']}")
+        elif theirs and (host.outdated or (ours and theirs != ours and not answers)):
             whose = "the cluster from before the recovery" if host.outdated else "another cluster"
             remedy = f"Keep it out of every load balancer. `replace_node -e quorate_add={host}` joins it anew."
             yield Fault(host, program, f"the etcd on {host} is a member of {whose}", ours or "", theirs, remedy=remedy)

@@ -25,7 +25,8 @@ class Damage:
 
     @classmethod
     def of(cls, cluster: Cluster, judgement: Judgement) -> Damage:
-        damage = cls(split=any(finding.rule == "etcd-split-cluster" for finding in judgement.findings))
+        strays = [fault.host for finding, fault in judgement.faults if finding.rule == "etcd-split-cluster"]
+        damage = cls(split=any(not (host and host.outdated) for host in strays))
         for finding, fault in judgement.faults:
             if finding.severity != CRITICAL or not (host := fault.host):
                 continue

@@ -2,12 +2,15 @@
 
 import hashlib
 import tarfile
+from pathlib import Path
 
 import pytest
 
+from plugins.module_utils._formats.redaction import digester
 from plugins.plugin_utils._backup import archive, unpacked
 from plugins.plugin_utils._errors import QuorateError
 from plugins.plugin_utils._recovery import growing, planning, remains
+from plugins.plugin_utils._repair import safety
 from tests.support import pki
 from tests.support.files import tar, write
 from tests.support.repairs import situation
@@ -53,11 +56,12 @@ def destroyed(world):
 def backup(world, tmp_path):
     hosts = {host: dict(world.hosts[host]["files"]) for host in CP}
 
-    def make(ca=None, without=(), **facts):
+    def make(ca=None, without=(), more=(), **facts):
         parts = {}
         for host, records in hosts.items():
             texts = {path: r.get("text") or "".join(r.get("certificates", [])) for path, r in records.items()}
             texts |= {path: ca for path in texts if ca and path.endswith((".crt", ".pem"))}
+            texts |= dict(more)
             texts["configmap/kube-system/kubeadm-config"] = "apiVersion: kubeadm.k8s.io/v1beta4\n"
             parts[host] = tar({path.lstrip("/"): text for path, text in texts.items() if path not in without}, "w")
         snapshot = b"etcd" + hashlib.sha256(b"etcd").digest()
@@ -73,14 +77,13 @@ def backup(world, tmp_path):
     return make
 
 
-def test_stopped_members_are_started_and_a_force_flag_is_dropped_first(world):
+def test_stopped_members_are_started_and_a_missing_manifest_is_written(world):
     world.flag("cp2", "etcd", "force-new-cluster", "true").hosts["cp1"]["manifests"].remove(f"{MANIFESTS}/etcd.yaml")
     found = plan(stopped(world, cp1=1002, cp2=1001), "start")
     assert kinds(found) == ["cp1 start", "cp2 start", "cp1 await", "cp2 await", "cp3 await"]
     text = found.steps[0].wishes[0]["text"]
     assert ("--name=cp1\n" in text, "state=existing" in text, "force-new" in text) == (True, True, False)
     assert (IP["cp2"] in text, IP["cp3"] in text) == (False, False)
-    assert [(wish["flag"], wish["value"]) for wish in found.steps[1].wishes] == [("force-new-cluster", None)]
 
 
 def test_a_member_without_its_own_data_is_never_started(world):
@@ -119,7 +122,7 @@ def test_a_backup_goes_to_a_host_of_its_old_name_as_it_is(world, backup):
 
 def test_another_host_gets_no_nodes_identity(world, backup):
     found = plan(blank(destroyed(world), "cp4", "192.0.2.14"), backup=backup(), add="cp4")
-    assert kinds(found)[3:] == [*["lb2 haproxy", "lb1 haproxy"] * 2, "cp4 revive", "cp4 await"]
+    assert kinds(found)[3:] == ["lb2 haproxy", "lb1 haproxy", "cp4 revive", "cp4 await"]
     paths = set(found.steps[1].subject["paths"])
     assert {f"{PKI}/ca.key", f"{PKI}/sa.key"} <= paths
     assert not paths & {f"{PKI}/apiserver.crt", f"{PKI}/etcd/peer.key", "/etc/kubernetes/kubelet.conf"}
@@ -142,6 +145,47 @@ def test_so_is_one_with_the_same_ca_and_other_members(world, backup):
 def test_another_host_needs_the_cas_key(world, backup):
     with pytest.raises(QuorateError, match="none of the backup's hosts"):
         plan(blank(destroyed(world), "cp4", "192.0.2.14"), backup=backup(without=[f"{PKI}/ca.key"]), add="cp4")
+
+
+def test_nodes_that_joined_after_the_backup_are_shut_out_too(world, backup):
+    early = backup(members=[{"name": "cp1", "peer_urls": [f"https://{IP['cp1']}:2380"]}])
+    found = plan(blank(destroyed(world), "cp1"), backup=early)
+    assert (found.unconfirmed.endswith("off_for_good=cp2,cp3"), "lb1 haproxy" in kinds(found)) == (True, True)
+
+
+def test_a_copy_of_a_manifest_and_a_stray_file_in_the_backup(world, backup):
+    more = {f"{MANIFESTS}/etcd.yaml.bak": world.text("cp1", f"{MANIFESTS}/etcd.yaml"), f"{MANIFESTS}/x": "a: [b"}
+    furnish = plan(blank(destroyed(world), "cp1"), backup=backup(more=more)).steps[1].subject
+    assert (furnish["last"][-1], f"{MANIFESTS}/etcd.yaml.bak" in furnish["paths"]) == (f"{MANIFESTS}/etcd.yaml", False)
+
+
+def test_an_encryption_key_that_was_dropped_since_the_backup(world, backup):
+    text = "kind: EncryptionConfiguration\nresources: [{providers: [{aescbc: {keys: [{name: a, secret: %s}]}}]}]\n"
+    made = unpacked.Unpacked(Path(backup(more={"/keys": text % "b2xk"})))
+    remains.require_keys(
+        situation(world.put(CP, "/keys", "encryption", text % "b2xk"))[0].cluster, made, digester(b"key")
+    )
+    with pytest.raises(QuorateError, match="/keys on cp2 lacks a key"):
+        remains.require_keys(
+            situation(world.put("cp2", "/keys", "encryption", text % "bmV3"))[0].cluster, made, digester(b"key")
+        )
+
+
+def test_a_worker_at_an_old_members_address_is_left_alone(world):
+    del lone(world).hosts["cp1"]
+    world.set("w1", "system", "addresses", [IP["cp1"]])
+    found = plan(world)
+    assert ("w1" in str(found), found.unconfirmed.endswith("cp1,cp2") or found.unconfirmed.endswith("cp2,cp1")) == (
+        False,
+        True,
+    )
+
+
+def test_a_first_member_that_has_started_empty_is_no_quorum_to_build_on(world):
+    world.members(lambda members: [m for m in members if m["name"] == "cp1"]).member("cp1", status={"revision": 90})
+    world.power_off("cp2").stop_etcd("cp3").stored("cp3")
+    assert "cp3 has newer data than the etcd on cp1" in safety.mixed(situation(world)[0].cluster)
+    assert "etcd-split-cluster" in [finding["rule"] for finding in world.report()["findings"]]
 
 
 def partitioned(world):

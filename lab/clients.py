@@ -14,7 +14,6 @@ from typing import Protocol
 import yaml
 
 from lab import network
-from lab.cluster import FIRST
 from lab.machines import Machine
 from lab.shell import each
 from lab.topology import CONTROL_PLANE, ENDPOINT, STATE, WORKER
@@ -50,11 +49,12 @@ class Administrator:
     name = "admin"
 
     def __init__(self) -> None:
-        user = yaml.safe_load(FIRST.read("/etc/kubernetes/admin.conf"))["users"][0]["user"]
+        node = next(machine for machine in map(Machine, CONTROL_PLANE) if machine.running)
+        user = yaml.safe_load(node.read("/etc/kubernetes/admin.conf"))["users"][0]["user"]
         identity = STATE / "admin.pem"
         identity.write_bytes(b"".join(base64.b64decode(user[f"client-{part}-data"]) for part in ("certificate", "key")))
         # Made once: loading a key for each connection would take the processor from the cluster.
-        self._tls = ssl.create_default_context(cadata=FIRST.read("/etc/kubernetes/pki/ca.crt"))
+        self._tls = ssl.create_default_context(cadata=node.read("/etc/kubernetes/pki/ca.crt"))
         self._tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
         self._tls.load_cert_chain(identity)
 

@@ -1,6 +1,6 @@
 """Named faults. Each is injected into the running lab, and can be undone."""
 
-from lab.faults import apiservers, balancers, certificates, etcd, external, hosts
+from lab.faults import apiservers, balancers, certificates, etcd, external, hosts, layouts
 from lab.faults.journal import FAULTS, active, inject, injected, undo
 
 __all__ = [
@@ -14,5 +14,6 @@ __all__ = [
     "hosts",
     "inject",
     "injected",
+    "layouts",
     "undo",
 ]

@@ -9,7 +9,7 @@ from typing import Any
 from ..plugin_utils._ansible.controller_action import ControllerAction, publish, report_folder
 from ..plugin_utils._errors import QuorateError
 from ..plugin_utils._ingest import loading
-from ..plugin_utils._settings import Settings, parse_time
+from ..plugin_utils._settings import Settings, declared, parse_time
 
 
 class ActionModule(ControllerAction):
@@ -19,5 +19,6 @@ class ActionModule(ControllerAction):
         paths = args["source"] if isinstance(args["source"], list) else [args["source"]]
         if len(paths) != 1 or not paths[0]:
             raise QuorateError("quorate_from must name one snapshot, file, folder or archive: -e quorate_from=PATH")
-        snapshot, sources = loading.load(Path(str(paths[0])).expanduser(), now)
+        snapshot, sources = loading.load(Path(str(paths[0])).expanduser(), now, is_given=bool(args["now"]))
+        snapshot.update(declared(args))
         return publish(snapshot, settings, report_folder(args), sources)

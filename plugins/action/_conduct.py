@@ -8,6 +8,7 @@ from typing import Any
 
 from ansible.utils.display import Display
 
+from ..plugin_utils._ansible import cloud
 from ..plugin_utils._ansible.controller_action import ControllerAction
 from ..plugin_utils._errors import QuorateError
 from ..plugin_utils._recording import record
@@ -28,6 +29,10 @@ class ActionModule(ControllerAction):
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         conductor = Conductor(Spool(Path(args["spool"])))
         run, folder = conductor.run, conductor.spool.folder
+        if run.playbook in ("remediate", "rollback") and (
+            args["stage"] == "lock" or (args["stage"] == "end" and run.touched)
+        ):
+            cloud.look(conductor.spool, cloud.client(self._templar, task_vars))
         if args["stage"] == "end":
             return _end(conductor)
         conductor.begin(args["stage"])

@@ -14,11 +14,13 @@ from ansible.errors import AnsibleError
 from ansible.utils.display import Display
 
 from ..module_utils._probes.session import DEADLINE_FACTOR
-from ..plugin_utils._ansible import progress
+from ..plugin_utils._ansible import cloud, progress
 from ..plugin_utils._ansible.reach import HostAction
+from ..plugin_utils._aws import changing
+from ..plugin_utils._errors import QuorateError
 from ..plugin_utils._repair.state import Json, Visit
 from ..plugin_utils._repair.steps import Step
-from ..plugin_utils._repair.visiting import Visitor
+from ..plugin_utils._repair.visiting import IN_THE_CLOUD, Visitor
 from ..plugin_utils._reports import digest
 from ..plugin_utils._spool import Spool
 
@@ -59,11 +61,28 @@ class ActionModule(HostAction):
         step = steps[visit.step - 1] if visit.do == "apply" else None
         if step:
             Display().display(digest.printable(f"Step {step.number} of {len(steps)} on {step.host}: {step.title}"))
-        waited = "the other run's lock" if visit.do == "watch" else f"step {visit.step}" if step else f"the {visit.do}"
+        waited = (
+            "the other run's lock" if visit.do == "watch" else f"step {visit.step}" if visit.step else f"the {visit.do}"
+        )
         with progress.shown(f"{waited} on {visit.host}"):
+            if visit.do in IN_THE_CLOUD:
+                return self._in_the_cloud(call, task_vars)
             if step and (step.sends or step.receives):
                 return self._with_parcel(step, call, visitor.spool, task_vars)
             return self._ask(call, visitor.spool, task_vars)
+
+    def _in_the_cloud(self, call: Json, task_vars: dict[str, Any]) -> Json:
+        try:
+            if not (client := cloud.client(self._templar, task_vars)):
+                raise QuorateError("it takes a change in AWS, and quorate_aws is off")
+            for subject, back in call["arguments"]["changes"]:
+                if call["operation"] == "consult":
+                    changing.due(client, subject, back=back)
+                else:
+                    changing.change(client, subject, back=back, patience=call["context"]["patience"])
+        except QuorateError as error:
+            return {"refused": str(error)}
+        return {}
 
     def _with_parcel(self, step: Step, call: Json, spool: Spool, task_vars: dict[str, Any]) -> Json:
         local = spool.folder / (step.sends or step.receives)

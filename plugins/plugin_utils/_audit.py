@@ -49,6 +49,7 @@ def evaluate(snapshot: Snapshot, settings: Settings) -> Audit:
         "verdict": "fail" if counts[CRITICAL] else "incomplete" if incomplete else "warn" if warns else "pass",
         "fail_on": settings.fail_on,
         "source": snapshot["source"],
+        "platform": cluster.platform or next((view.cluster.platform for view in cluster.views), None),
         "judged_at": snapshot["collected_at"],
         "counts": {severity: counts[severity] for severity in SEVERITIES},
         "hosts": {host.name: {"roles": cluster.roles(host), "read": host.read} for host in cluster.hosts if host.name},
@@ -86,7 +87,9 @@ def _require_control_plane(cluster: Cluster) -> None:
         not host.read or host.evidence.get("gaps") or any("problem" in file for file in host.files.records.values())
         for host in cluster.hosts
     )
-    if cluster.live and not (cluster.apiservers or cluster.etcd.members or candidates.of(cluster) or unsure):
+    if cluster.live and not (
+        cluster.openshift or cluster.apiservers or cluster.etcd.members or candidates.of(cluster) or unsure
+    ):
         raise QuorateError(
             f"there is no control plane in this inventory: no kube-apiserver or etcd runs or is configured on "
             f"{listing(cluster.hosts)}. Check the inventory and quorate_hosts."

@@ -10,12 +10,14 @@ from ._model.cluster import Cluster
 from ._model.hosts import Host
 
 _RULES_OF = {"haproxy": "lb-*", "nginx": "lb-*", "keepalived": "vip-*", "kubeconfig": "endpoint-*", "etcdctl": "etcd-*"}
+_RULES_OF |= {"aws": "lb-*", "dnsmasq": "openshift-dns", "zone": "openshift-dns"}
 _OBJECT_RULES = {"nodes": "node-*", "endpoints": "api-stale-endpoints", "kubeadm-config": "endpoint-not-shared"}
 
 
 def find(cluster: Cluster) -> Iterator[NotChecked]:
     for host in cluster.hosts:
         yield from _of_host(cluster, host)
+    yield from (NotChecked(rules, None, reason, incomplete) for rules, reason, incomplete in cluster.gaps)
     for proxy in cluster.proxies:
         for problem in proxy.config.unknowns:
             yield NotChecked("lb-*", proxy.host.name, f"{problem.file}: {problem.message}", cluster.live)

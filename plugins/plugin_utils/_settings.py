@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timezone
@@ -84,3 +85,11 @@ def parse_time(name: str, value: Any, *, end_of_day: bool = False) -> datetime:
     except ValueError:
         raise QuorateError(f"{name} must be a date or time such as 2030-01-31T12:00:00Z, and is {value!r}") from None
     return moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
+
+
+def declared(given: Mapping[str, Any]) -> dict[str, str]:
+    """What the user says of the cluster, which goes into the snapshot as evidence."""
+    version = given.get("openshift_version") or ""
+    if version and not (isinstance(version, str) and re.fullmatch(r"\d\.\d{1,2}(?:\.\d+)?", version)):
+        raise QuorateError(f'quorate_openshift_version must be text such as "4.10", in quotes, and is {version!r}')
+    return {"openshift_version": version} if version else {}

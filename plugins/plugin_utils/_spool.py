@@ -10,8 +10,11 @@ import hmac
 import json
 import multiprocessing
 from dataclasses import dataclass
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
+
+from . import _snapshot
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,18 @@ class Spool:
             return dict(json.loads(self._path(host).read_text()))
         except (OSError, ValueError):
             return {"error": "Ansible could not start the collection; its error is shown above"}
+
+    def mentions(self, text: str) -> bool:
+        return any(text in path.read_text() for path in self.folder.glob("?" * 64))
+
+    def put_aws(self, seen: dict[str, Any]) -> None:
+        (self.folder / "aws").write_text(json.dumps(seen))
+
+    def snapshot(self) -> _snapshot.Snapshot:
+        seen = json.loads((self.folder / "aws").read_text()) if (self.folder / "aws").exists() else {}
+        return _snapshot.create(
+            self.read(), live=True, at=datetime.now(timezone.utc), **({"aws": seen} if seen else {})
+        )
 
     def read(self) -> dict[str, dict[str, Any]]:
         """Every expected host, whether or not anything came from it."""

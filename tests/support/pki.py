@@ -42,10 +42,11 @@ def _san(name):
         return x509.DNSName(name)
 
 
-def issue(name, by=None, *, sans=(), usages=(), days=(-1, 3650), now=None, key=None, ca=None):
+def issue(name, by=None, *, sans=(), usages=(), days=(-1, 3650), now=None, key=None, ca=None, unit=None):
     """A CA, or a leaf signed `by` one."""
     key, now = key or ec.generate_private_key(ec.SECP256R1()), now or datetime.now(timezone.utc)
-    subject = x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, name)])
+    names = {NameOID.ORGANIZATIONAL_UNIT_NAME: unit, NameOID.COMMON_NAME: name}
+    subject = x509.Name([x509.NameAttribute(oid, value) for oid, value in names.items() if value])
     builder = x509.CertificateBuilder(
         issuer_name=by.certificate.subject if by else subject,
         subject_name=subject,

@@ -16,9 +16,11 @@ from . import drains, issuing, joining, journal, lease, leaving, parcels, recove
 from .base import Change, Context
 from .certificates import Certificates
 from .clients import Kubeconfig
+from .cloud import Ledger
 from .component import Component
 from .etcd_care import Care
 from .journal import Contents, Entry
+from .names import Names
 from .proxy import Proxy
 from .stored import Published, Stored
 from .vrrp import Vrrp
@@ -29,6 +31,8 @@ _KINDS: dict[str, type[Change]] = {
     "haproxy": Proxy,
     "nginx": Proxy,
     "keepalived": Vrrp,
+    "dnsmasq": Names,
+    "aws": Ledger,
     "certificates": Certificates,
     "component": Component,
     "kubeconfig": Kubeconfig,

@@ -47,7 +47,7 @@ def commit(change: Change, entry: Entry, after: Contents) -> None:
     entry.baseline = change.observe(after)
     if not after:
         change.activate(entry.baseline)
-        if "departed" in entry.subject:  # so that they are still known when the command is given again
+        if "departed" in entry.subject or entry.subject["kind"] == "aws":  # a later run needs to know of these
             entry.save(journal.DONE)
         return
     require_untouched(change)

@@ -7,7 +7,7 @@ from typing import Any
 from .._formats.program import Program
 from .._formats.source import Setting
 from . import flags, haproxy, keepalived, kubeadm, kubeconfig, nginx
-from .draft import Draft
+from .draft import Draft, insert_lines, lines_of, word
 from .pools import Pool
 
 #: What is changed: its `kind`, and what it takes to find it again. It is stored in the journal.
@@ -27,6 +27,10 @@ def apply(draft: Draft, subject: Subject, wish: Wish, *, has_keepalive_timers: b
         kubeadm.edit(draft, paths[0], kubeadm.Configuration(**wish))
     elif kind in ("kubeconfig", "published-kubeconfig"):
         draft[paths[0]] = kubeconfig.with_server(draft[paths[0]], paths[0], wish["server"])
+    elif kind == "dnsmasq":
+        draft[paths[0]] = insert_lines(
+            draft[paths[0]], len(lines_of(draft[paths[0]])), [word(wish["line"], "a record")]
+        )
     elif "flag" in wish:
         _set_flag(draft, subject["component"], wish)
 

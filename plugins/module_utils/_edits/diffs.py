@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 from collections.abc import Callable
 
-from .._formats import masking
+from .._formats import dns, masking
 from .._formats.redaction import MASK
 from .._formats.source import FormatError
 from .draft import lines_of
@@ -14,6 +14,7 @@ _MASKS: dict[str, Callable[[str], str]] = {
     "haproxy": masking.haproxy_text,
     "nginx": masking.nginx_text,
     "keepalived": lambda text: masking.keepalived_text(text, lambda _: ""),
+    "dnsmasq": dns.dnsmasq_text,
     "yaml": masking.yaml_text,
     "shell": masking.shell_text,
     "kubeconfig": masking.kubeconfig_text,

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from itertools import zip_longest
 from typing import Any
 
-from . import encryption, kubeconfig, masking, pem, pod, yaml_reader
+from . import dns, encryption, kubeconfig, masking, pem, platform_files, pod, yaml_reader
 from .cleaning import Cleaned, neutralise_template
 from .redaction import Digest
 from .source import FormatError
@@ -24,9 +24,12 @@ def describe(kind: str, cleaned: Cleaned, path: str, digest: Digest) -> Record:
     if kind not in ("pem", "script"):
         neutralise_template(cleaned)
     try:
-        if kind in _YAML_KINDS:
+        if kind in (*_YAML_KINDS, *platform_files.KINDS):
             retab(cleaned)
-        record.update(_READERS[kind](cleaned.text, path, digest))
+        if kind in platform_files.KINDS:
+            record["text"] = platform_files.masked(kind, cleaned.text)
+        else:
+            record.update(_READERS[kind](cleaned.text, path, digest))
     except FormatError as error:
         record["problem"] = {"message": str(error), "line": error.line}
     if cleaned.quirks:
@@ -72,6 +75,7 @@ def _pod(text: str, _path: str, _digest: Digest) -> Record:
     return {
         "pod": pod.identity(document),
         **({"text": masking.yaml_text(text)} if pod.main_container(document) else {}),
+        **({"health_port": port} if (port := pod.health_port(document)) else {}),
     }
 
 
@@ -88,6 +92,7 @@ _READERS: dict[str, Callable[[str, str, Digest], Record]] = {
     "script": lambda text, _, __: {"stops_keepalived": bool(_STOPS_KEEPALIVED.search(text))},
     "unit": lambda text, _, __: {"text": masking.shell_text(text)},
     "environment": lambda text, _, __: {"text": masking.shell_text(text)},
+    "dnsmasq": lambda text, _, __: {"text": dns.dnsmasq_text(text)},
     "pod": _pod,
     "kubeadm": lambda text, _, __: {"text": masking.yaml_text(text)},
     "etcd-config": lambda text, _, __: {"text": masking.yaml_text(text)},

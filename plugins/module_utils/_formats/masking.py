@@ -7,6 +7,7 @@ the audit reads, or what can hold nothing secret, is kept, and the rest is maske
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 
 from . import blocks, haproxy, keepalived, nginx, pod, yaml_reader
 from .redaction import MASK, Digest, is_secret_name, mask_comments, scrub, scrub_arguments
@@ -155,9 +156,27 @@ def shell_text(text: str) -> str:
 
 def yaml_text(text: str) -> str:
     """Manifests, and kubeadm's and etcd's configuration. Raises FormatError where it cannot tell what is what."""
+    return _without(text, _secret_scalars)
+
+
+def yaml_only(text: str, kept: re.Pattern[str]) -> str:
+    """Only the values for which `path.to.key=value` fits the pattern. A list adds nothing to the path."""
+
+    def others(node: Node, path: str = "") -> list[Node]:
+        children = [
+            *((f"{path}.{key}", child) for key, child in node.entries.items()),
+            *((path, c) for c in node.elements),
+        ]
+        own = [node] if node.text and not kept.fullmatch(f"{path[1:]}={node.text}") else []
+        return own + [found for at, child in children for found in others(child, at)]
+
+    return re.sub(r"(?<![^ \t\n])#[^\n]*", "#", _without(text, others))
+
+
+def _without(text: str, secrets: Callable[[Node], list[Node]]) -> str:
     replacements: dict[int, tuple[int, str]] = {}
     for document in yaml_reader.load_all(text):
-        secret = {node.start for node in _secret_scalars(document)}
+        secret = {node.start for node in secrets(document)}
         for node in document.scalars():
             raw = text[node.start : node.end]
             if node.start in secret:

@@ -6,11 +6,13 @@ import posixpath
 import re
 import shlex
 from contextlib import suppress
+from itertools import dropwhile
 
 from .program import COMPONENTS, Program, component_of
 from .source import Setting
 from .yaml_reader import Node
 
+_SIDECAR_PORT = 3990
 _SHELLS = ("sh", "bash", "ash", "dash")
 _HYPERKUBE = {name.replace("kube-", ""): name for name in COMPONENTS if name.startswith("kube-")}
 
@@ -45,6 +47,12 @@ def main_container(document: Node) -> tuple[str, Node] | None:
     return None
 
 
+def health_port(document: Node) -> int | None:
+    """Of the sidecar that kops puts beside an API server, which asks /readyz with a certificate for those without."""
+    has_one = any("kube-apiserver-healthcheck" in container["image"].text for container in containers(document))
+    return _SIDECAR_PORT if has_one else None
+
+
 def read_program(document: Node, file: str) -> Program | None:
     found = main_container(document)
     if not found:
@@ -60,6 +68,10 @@ def read_program(document: Node, file: str) -> Program | None:
 
     program.add_arguments(Setting(expand(word), file, line) for word, line in _command(container)[1])
     program.adopt_etcd_environment()
+    # A script may set variables of its own.
+    program.complete = not any(
+        re.search(r"(?m)^\s*export ", word.text) for word in container["command"].elements + container["args"].elements
+    )
     return program
 
 
@@ -75,6 +87,8 @@ def _command(container: Node) -> tuple[str | None, list[tuple[str, int | None]]]
                     if component_of(word) and inner[index + 1][0].startswith("-"):
                         return component_of(word), inner[index + 1 :]
         return None, []
+    if words and posixpath.basename(words[0][0]) == "go-runner":  # its own flags come first
+        words = list(dropwhile(lambda word: not component_of(word[0]), words))
     if len(words) > 1 and words[0][0].endswith("hyperkube"):
         return component_of(words[1][0]) or _HYPERKUBE.get(words[1][0]), words[2:]
     return (component_of(words[0][0]) if words else None), words

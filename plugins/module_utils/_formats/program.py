@@ -16,6 +16,8 @@ ETCD = "etcd"
 ELECTED = {"kube-controller-manager": 10257, "kube-scheduler": 10259}
 CONTROL_PLANE = (API_SERVER, ETCD, *ELECTED)
 DAEMONS = ("haproxy", "nginx", "keepalived")
+#: Clusters that kops and kubespray run beside the main one. Their members are the components `etcd-NAME`.
+OTHER_ETCDS = ("events", "cilium")
 COMPONENTS = (*CONTROL_PLANE, *DAEMONS, "kube-vip")
 
 _FLAG = re.compile(r"--?([A-Za-z][\w.-]*)(?:=(.*))?", re.DOTALL)

@@ -9,6 +9,8 @@ from typing import Any, Protocol
 from . import etcd_config, pod, systemd, yaml_reader
 from .evidence import Record
 from .program import ETCD, Program, from_process
+from .redaction import MASK
+from .source import Setting
 
 
 class Files(Protocol):
@@ -58,7 +60,7 @@ def from_running(files: Files, process: dict[str, Any], configured: Program | No
     """A process's own flags. It sees the files that its manifest mounts."""
     program = from_process(process["component"], process["argv"], process["env"] or {})
     program.complete = process["env"] is not None
-    program.mounts = configured.mounts if configured else None
+    program.mounts = configured.mounts if configured else process.get("mounts")
     return _with_config_file(files, program)
 
 
@@ -68,7 +70,17 @@ def from_etcd_config(files: Files, path: str) -> Program | None:
 
 
 def _with_config_file(files: Files, program: Program) -> Program:
-    """With a configuration file, etcd ignores every other flag and variable."""
+    """With a configuration file, etcd ignores every other flag and variable. OpenShift's API server has one too."""
+    if rendered := program.flag("openshift-config"):
+        path = program.host_path(rendered.value)
+        arguments = yaml_reader.load((path and View(files, "openshift-config").text(path)) or "")[
+            "apiServerArguments"
+        ].entries
+        known = {
+            name: [Setting(n.text, path, n.line) for n in node.scalars() if n.text != MASK]
+            for name, node in arguments.items()
+        }
+        return replace(program, flags={**{k: v for k, v in known.items() if v}, **program.flags}, complete=False)
     flag = program.flag("config-file")
     if program.component != ETCD or not flag:
         return program

@@ -37,7 +37,7 @@ def probe(host: Host, kubeconfig: str | None, *, with_objects: bool = True) -> d
     found: dict[str, Any] = {"certificate": first.certificate, "anonymous_status": first.status}
     client = anonymous
     if first.status:
-        client, found["version"] = _authenticate(anonymous, program, kubeconfig)
+        client, found["version"] = _authenticate(host, anonymous, program, kubeconfig)
     ready = _readyz(client) if first.status in (UNAUTHORIZED, FORBIDDEN) else first
     if ready.status == 404:
         ready = client.get("/healthz?verbose")
@@ -62,7 +62,7 @@ def _text(reply: wire.Reply) -> str:
 
 def connect(host: Host, program: Program, kubeconfig: str | None) -> wire.Client:
     anonymous = wire.Client(local_target(program), host.session.timeout, wire.context())
-    return _authenticate(anonymous, program, kubeconfig)[0]
+    return _authenticate(host, anonymous, program, kubeconfig)[0]
 
 
 def readiness(host: Host, program: Program, kubeconfig: str | None) -> wire.Reply:
@@ -70,10 +70,12 @@ def readiness(host: Host, program: Program, kubeconfig: str | None) -> wire.Repl
     return _readyz(connect(host, program, kubeconfig)) if reply.status in (UNAUTHORIZED, FORBIDDEN) else reply
 
 
-def _authenticate(anonymous: wire.Client, program: Program, kubeconfig: str | None) -> tuple[wire.Client, str | None]:
+def _authenticate(
+    host: Host, anonymous: wire.Client, program: Program, kubeconfig: str | None
+) -> tuple[wire.Client, str | None]:
     """The first client that the server accepts, and the server's version."""
     identities = chain(
-        credentials.from_kubeconfigs([kubeconfig] if kubeconfig else ADMIN_KUBECONFIGS),
+        credentials.from_kubeconfigs([kubeconfig] if kubeconfig else (*host.layout.admins, *ADMIN_KUBECONFIGS)),
         credentials.from_files([credentials.pair(program, "kubelet-client-certificate", "kubelet-client-key")]),
     )
     for identity in chain(identities, [anonymous.tls]):

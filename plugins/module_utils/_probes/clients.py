@@ -14,7 +14,7 @@ _KUBEADM = [f"/etc/kubernetes/{name}.conf" for name in ("admin", "super-admin", 
 
 
 def read_kubeconfigs(host: Host) -> None:
-    own = discovery.kubelet(host).file_of("kubeconfig") or "/etc/kubernetes/kubelet.conf"
+    own = discovery.kubelet(host).file_of("kubeconfig") or host.layout.kubelet or "/etc/kubernetes/kubelet.conf"
     for path in (own, *_KUBEADM):
         host.files.exists(path, "kubeconfig")
     host.files.exists("/etc/kubernetes/pki/ca.crt", "pem")  # what the kubelet checks the API server against

@@ -8,7 +8,8 @@ from functools import partial
 from typing import Any
 
 from .._changes import journal
-from . import apiserver, clients, discovery, etcd, etcd_folder, proxies, restarts, system
+from .._formats.program import OTHER_ETCDS
+from . import apiserver, clients, discovery, etcd, etcd_folder, openshift, proxies, restarts, system
 from .discovery import Host
 from .session import ProbeError, Session, Task
 
@@ -33,15 +34,22 @@ def collect(  # noqa: PLR0913
 ) -> dict[str, Any]:
     started = time.time()
     host = visit(timeout, digest_key.encode() if digest_key else None)
-    session = host.session
+    session, hashed = host.session, int(etcd_hash_max_mib * 2**20)
 
     def as_client() -> dict[str, Any]:
         discovery.read_named_files(host)
+        discovery.read_rancher(host)
         for certificate, key in etcd.certificate_pairs(host)[:1]:
             if certificate and key and host.files.exists(certificate, "pem"):
                 host.files.record(key, "pem")
         clients.read_kubeconfigs(host)
         return clients.reach(host, clients.servers(host), "endpoint-*")
+
+    def other_etcds() -> dict[str, Any]:
+        found = {name: other for name in OTHER_ETCDS if (other := discovery.other_etcd(host, name))}
+        for other in found.values():
+            discovery.read_named_files(other)
+        return {name: {"etcd": etcd.probe(other, hashed), "units": other.units} for name, other in found.items()}
 
     def read_logs() -> object:
         if log_minutes <= 0 or log_mib <= 0:
@@ -53,7 +61,10 @@ def collect(  # noqa: PLR0913
     probes: dict[str, tuple[str, Callable[[], Any]]] = {
         "system": ("*", system.describe),
         "apiserver": ("api-*", lambda: apiserver.probe(host, kubeconfig)),
-        "etcd": ("etcd-*", lambda: etcd.probe(host, int(etcd_hash_max_mib * 2**20))),
+        "etcd": ("etcd-*", lambda: etcd.probe(host, hashed)),
+        "other_etcds": ("etcd-*", other_etcds),
+        "dns": ("openshift-dns", lambda: openshift.probe(host)),
+        "platform": ("*", lambda: host.layout.name),
         "elected": ("leader-no-standby", lambda: apiserver.probe_elected(host)),
         "reached": ("*", as_client),
         "daemons": ("lb-*", lambda: probe_daemons(host, discovery.daemons(host))),

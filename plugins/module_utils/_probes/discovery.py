@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import os
 import posixpath
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from .._formats import flag_files, records
-from .._formats.program import CONTROL_PLANE, DAEMONS, ETCD, Program, from_process
+from .._formats import flag_files, layouts, rancher, records
+from .._formats.program import API_SERVER, CONTROL_PLANE, DAEMONS, ETCD, Program, from_process
 from .._formats.redaction import digester
 from . import processes
 from .files import LiveFiles
@@ -38,6 +39,7 @@ class Host:
     units: list[list[str]] = field(default_factory=list)
     configured: dict[str, Program] = field(default_factory=dict)
     running: dict[str, Program] = field(default_factory=dict)
+    layout: layouts.Layout = layouts.KUBEADM
 
     def processes_of(self, component: str) -> list[dict[str, Any]]:
         return [process for process in self.processes if process["component"] == component]
@@ -55,12 +57,43 @@ class Host:
 def discover(session: Session, digest_key: bytes | None = None) -> Host:
     files = LiveFiles(session, digester(digest_key or os.urandom(32)))
     host = Host(session, files, processes.scan())
+    host.layout = layouts.of(mark for layout in layouts.LAYOUTS for mark in layout.marks if os.path.exists(mark))
+    for process in host.processes if host.layout.etcd_mounts else []:
+        if (process["env"] or {}).get("ETCD_DATA_DIR", "").startswith(tuple(host.layout.etcd_mounts or ())):
+            process["mounts"] = host.layout.etcd_mounts
     _read_manifests(host)
     for component in CONTROL_PLANE:
-        _read_unit(host, component)
-        for process in host.processes_of(component)[-1:]:
-            host.running[component] = records.from_running(files, process, host.configured.get(component))
+        _read_unit(host, component, f"{component}.service")
+    if host.layout.name == layouts.K3S:
+        host.configured = {**rancher.embedded(files), **host.configured}
+    _read_running(host, CONTROL_PLANE)
     return host
+
+
+def _read_running(host: Host, components: Iterable[str]) -> None:
+    for component in components:
+        for process in host.processes_of(component)[-1:]:
+            host.running[component] = records.from_running(host.files, process, host.configured.get(component))
+
+
+def other_etcd(host: Host, name: str) -> Host | None:
+    """The host as if its member of that cluster were its only one."""
+    members = [{**process, "component": ETCD} for process in host.processes_of(f"{ETCD}-{name}")]
+    other = Host(host.session, host.files, members)
+    _read_unit(other, ETCD, f"{ETCD}-{name}.service")
+    _read_running(other, [ETCD])
+    if api := host.program(API_SERVER):  # for its certificate
+        other.configured[API_SERVER] = replace(api, flags={**api.flags, "etcd-servers": []})
+    return other if other.program(ETCD) else None
+
+
+def read_rancher(host: Host) -> None:
+    word = host.layout.name.lower()
+    if host.layout.name in (layouts.K3S, layouts.RKE2):
+        rancher.settings(host.files, rancher.config_paths(host.files, word))
+        host.files.exists(f"/var/lib/rancher/{word}/server/db/state.db", "other")
+        for path in host.files.expand(f"/var/lib/rancher/{word}/agent/etc/*-load-balancer.json") or []:
+            host.files.record(path, "rancher-balancer")
 
 
 def read_named_files(host: Host) -> None:
@@ -84,7 +117,7 @@ def _read_manifests(host: Host) -> None:
     folder = flags.file_of("pod-manifest-path")
     if not folder and config:
         folder = host.files.record(config, "kubelet-config").get("manifests")
-    host.manifests = host.files.expand(posixpath.join(folder or MANIFESTS, "*")) or []
+    host.manifests = host.files.expand(posixpath.join(folder or host.layout.manifests or MANIFESTS, "*")) or []
     programs: dict[str, dict[str, Program]] = {}
     for path in host.manifests:
         if program := records.from_manifest(host.files, path):
@@ -96,12 +129,12 @@ def _enabled(host: Host, unit: str) -> bool:
     return bool(host.files.expand(f"/etc/systemd/system/*.wants/{unit}"))
 
 
-def _read_unit(host: Host, component: str) -> None:
+def _read_unit(host: Host, component: str, usual: str) -> None:
     """A unit counts if it runs, starts at boot, or is held. Packages leave others behind."""
     native = [process["unit"] for process in host.processes_of(component) if not process["contained"]]
-    held = host.files.expand(HELD.format("*.service")) if component == ETCD else None
+    held = host.files.expand(HELD.format("*.service")) if usual == f"{ETCD}.service" else None
     native += [posixpath.basename(posixpath.dirname(path)).removesuffix(".d") for path in held or []]
-    name = next(filter(None, native), f"{component}.service")
+    name = next(filter(None, native), usual)
     if component in host.configured or not (native or _enabled(host, name)):
         return
     paths = [path for folder in _UNIT_FOLDERS for path in host.files.expand(f"{folder}/{name}") or []][:1]

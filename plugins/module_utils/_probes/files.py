@@ -26,6 +26,7 @@ _RULES = {
     "kubeconfig": "endpoint-*",
     "encryption": "key-encryption-differs",
     "etcd-config": "etcd-*",
+    "dnsmasq": "openshift-dns",
     "other": "api-file-missing",
 }
 

@@ -10,11 +10,11 @@ from contextlib import suppress
 from typing import Any
 
 from .._formats.masking import is_kept_variable
-from .._formats.program import COMPONENTS, ETCD
+from .._formats.program import COMPONENTS, ETCD, OTHER_ETCDS, from_process
 from .._formats.redaction import scrub, scrub_arguments
 
 #: The kernel cuts a process's name to 15 characters.
-_BY_NAME = {name[:15]: name for name in (*COMPONENTS, "kubelet")}
+_BY_NAME = {name[:15]: name for name in (*COMPONENTS, "kubelet", "dnsmasq")} | {"k3s": "k3s", "k3s-server": "k3s"}
 
 
 def scan(proc: str = "/proc") -> list[dict[str, Any]]:
@@ -36,15 +36,22 @@ def _scan(proc: str) -> Iterator[dict[str, Any]]:
                 continue
             ticks = int(_read(folder, "stat").rpartition(")")[2].split()[19])
             unit = re.search(r"/([^/\n]+\.service)$", cgroup, re.MULTILINE)
+            env = _environment(folder) if component in (ETCD, "kube-vip") else {}
             yield {
-                "component": component,
+                "component": _which_etcd(argv, env, unit[1] if unit else "") if component == ETCD else component,
                 "pid": int(pid),
                 "argv": scrub_arguments(argv),
-                "env": _etcd_environment(folder) if component == ETCD else {},
+                "env": env,
                 "started": round(booted + ticks / os.sysconf("SC_CLK_TCK"), 2),
                 "unit": unit[1] if unit else None,
                 "contained": _is_contained(folder, proc),
             }
+
+
+def _which_etcd(argv: list[str], env: dict[str, str] | None, unit: str) -> str:
+    name = from_process(ETCD, argv, env or {}).value("name")
+    others = (o for o in OTHER_ETCDS if re.search(rf"^etcd-{o}\b|-{o}$", name) or unit == f"etcd-{o}.service")
+    return next((f"{ETCD}-{other}" for other in others), ETCD)
 
 
 def _read(folder: str, name: str) -> str:
@@ -66,9 +73,9 @@ def _is_contained(folder: str, proc: str) -> bool:
     return bool(own and ours and len(own[1].split()) > len(ours[1].split()))
 
 
-def _etcd_environment(folder: str) -> dict[str, str] | None:
+def _environment(folder: str) -> dict[str, str] | None:
     try:
         pairs = (item.partition("=") for item in _read(folder, "environ").split("\0"))
     except PermissionError:
         return None
-    return {name: scrub(value) for name, _, value in pairs if name.startswith("ETCD_") and is_kept_variable(name)}
+    return {name: scrub(value) for name, _, value in pairs if not name.startswith("KUBE") and is_kept_variable(name)}

@@ -47,12 +47,13 @@ def _parts(data: bytes, header: str) -> Iterator[tuple[int, bytes]]:
 
 
 def resolve(name: str, timeout: float) -> dict[str, Any]:
-    task = Task(lambda: socket.getaddrinfo(name, None, type=socket.SOCK_STREAM))
+    task = Task(lambda: socket.getaddrinfo(name, None, type=socket.SOCK_STREAM, flags=socket.AI_CANONNAME))
     if not task.wait(timeout):
         return {"addresses": [], "error": f"no answer within {timeout:g} s", "timed_out": True}
     if task.value is None:
         return {"addresses": [], "error": getattr(task.error, "strerror", None) or "not a valid name"}
-    return {"addresses": sorted({canonical(str(entry[4][0])) for entry in task.value})}
+    alias = {"canonical": real} if (real := canonical(task.value[0][3])) not in ("", name) else {}
+    return {"addresses": sorted({canonical(str(entry[4][0])) for entry in task.value}), **alias}
 
 
 def disk(path: str) -> dict[str, Any] | None:

@@ -37,8 +37,7 @@ class Options:
 
 def begin(spool: Spool, options: Options, *, check: bool) -> tuple[Plan, list[str]]:
     """Returns the plan, and it in words."""
-    snapshot = _snapshot.create(spool.read(), live=True, at=datetime.now(timezone.utc))
-    plan = planning.plan(building.build(snapshot, Thresholds()))
+    plan = planning.plan(building.build(spool.snapshot(), Thresholds()))
     plan.run = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{secrets.token_hex(2)}"
     plan.work = "" if check else str(shelf.begin(options.folder, plan.size))
     plan.save(spool.folder)

@@ -13,6 +13,9 @@ CLIENTS, VIP, BALANCERS, API, ETCD = TIERS = ("clients", "vip", "load-balancers"
 #: By the start of a rule's id. The first tier in which the finding's host has a place takes it.
 _TIERS_OF = {
     "lb": (BALANCERS, CLIENTS),
+    "aws": (BALANCERS,),
+    "openshift": (BALANCERS, CLIENTS),
+    "rke2": (BALANCERS,),
     "vip": (VIP,),
     "etcd": (ETCD,),
     "endpoint": (CLIENTS, API),
@@ -30,7 +33,7 @@ class _Drawing:
     def add(self, tier: str, key: object, label: str, note: str = "") -> Entry:
         if (tier, key) not in self.at:
             host = key if isinstance(key, Host) else None
-            read = not host or host.read
+            read = not host or host.read or host.loose
             node = {"id": f"n{len(self.nodes)}", "tier": tier, "label": label, "note": note, "read": read}
             self.at[tier, key] = {**node, "findings": []}
             self.nodes.append(self.at[tier, key])
@@ -113,6 +116,7 @@ def _add_clients(drawing: _Drawing, cluster: Cluster) -> None:
         node = drawing.add(CLIENTS, client.host or label, label, str(client.target))
         works = not client.reached or bool(client.reached["status"])
         ends = [drawing.at.get((VIP, cluster.vip_at(address))) for address in cluster.addresses_of(client) or []]
+        ends += [drawing.at.get((BALANCERS, balancer.host)) for balancer in cluster.clouds_at(client.target)]
         machine = cluster.machine_of(client)
         if api := cluster.direct_api(client):
             ends.append(drawing.at[API, api.host])

@@ -7,14 +7,14 @@ from collections import defaultdict
 from typing import Any
 
 from ...module_utils._balancer import daemons
-from ...module_utils._formats import evidence, flag_files
+from ...module_utils._formats import evidence, flag_files, rancher
 from ...module_utils._formats.cleaning import Cleaned
 from ...module_utils._formats.evidence import Record
 from ...module_utils._formats.program import DAEMONS
 from ...module_utils._formats.records import from_manifest, from_unit
 from ...module_utils._formats.redaction import Digest
 from .._model.hosts import RecordedFiles
-from . import etcdctl
+from . import etcdctl, zones
 
 
 class BundleFiles:
@@ -34,6 +34,8 @@ class BundleFiles:
     def add(self, path: str, kind: str, cleaned: Cleaned) -> None:
         if kind == "etcdctl":
             self.records[path] = {"kind": kind, "endpoints": etcdctl.read(cleaned.text)}
+        elif kind == "zone":
+            self.records[path] = {"kind": kind, **zones.describe(cleaned.text)}
         else:
             self.records[path] = evidence.describe(kind, cleaned, path, self._digest)
 
@@ -53,6 +55,7 @@ def assemble(files: BundleFiles) -> dict[str, Any]:
     units = [
         [path, *(files.expand(f"{path}.d/*.conf") or [])] for path in by_kind["unit"] if not path.endswith(".conf")
     ]
+    programs += rancher.embedded(files).values()
     for program in [*programs, *filter(None, (from_unit(files, paths) for paths in units))]:
         for _, kind, named in flag_files.named_files(program):
             if kind != "other":

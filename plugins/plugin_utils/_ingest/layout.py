@@ -35,8 +35,8 @@ def is_unused(kind: str, path: str) -> bool:
     """Whether a host's file counts only if another one refers to it."""
     if kind == "pod" and posixpath.dirname(path) == MANIFESTS:
         return False  # the kubelet reads a backup as readily as the original
-    if kind in ("etcdctl", "kubeadm"):  # people save these anywhere
-        return bool(_UNUSED.search("/" + posixpath.basename(path))) and kind == "kubeadm"
+    if kind in ("etcdctl", "aws", "kubeadm", "kops", "install-config"):  # people save these anywhere
+        return bool(_UNUSED.search("/" + posixpath.basename(path))) and kind in ("kubeadm", "kops")
     return bool(_UNUSED.search(path))
 
 

@@ -8,7 +8,7 @@ import posixpath
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +21,7 @@ from .. import _snapshot
 from .._errors import QuorateError
 from .._snapshot import Snapshot
 from .._words import listing
-from . import layout, logs, recognition, sources
+from . import bootstrap, layout, logs, recognition, sources
 from .assembly import BundleFiles, assemble
 
 #: A file that is not recognised is kept up to this size, in case another one includes it.
@@ -29,7 +29,7 @@ _INCLUDABLE_BYTES = 256 * 1024
 _MOST_LINKS = 8
 _KNOWN = (
     "HAProxy, nginx or keepalived configuration, a static pod manifest, kubeadm's configuration, a kubeconfig, "
-    "a certificate or key, etcdctl's output, a log, or a snapshot"
+    "a certificate or key, etcdctl's output, a log, a snapshot, or a file of AWS, kops, OpenShift, k3s or RKE2"
 )
 
 
@@ -42,6 +42,7 @@ class _File:
     trouble: str | None = None
     data: bytes = b""
     log: Summary | None = None
+    is_spare: bool = False
 
 
 class Loaded(NamedTuple):
@@ -50,13 +51,20 @@ class Loaded(NamedTuple):
     sources: dict[tuple[str | None, str], tuple[str, bytes]]
 
 
-def load(source: Path, now: datetime) -> Loaded:
+def load(source: Path, now: datetime, *, is_given: bool = True) -> Loaded:
+    """Unless `now` is given, the bundle of a failed bootstrap is judged as of its last log line."""
     reader, examined = sources.Reader(source), {}
     for entry in reader.entries():
         examined[entry.path] = _examine(entry, now)
         reader.hold(0 if examined[entry.path].log else len(entry.data or b""))
     files = {path: examined[path] for path in sorted(examined)}
     homes = layout.place(files, source.resolve().name)
+    if bootstrap.is_bundle(files):
+        homes = {path: layout.Home(None, "", path) for path in files}
+        for path, file in files.items():
+            file.is_spare = not all(bootstrap.is_judged(path, kind) for kind, _ in file.parts)
+        ends = [file.log["last"] for file in files.values() if file.log and file.log["last"]]
+        now = datetime.fromtimestamp(max(ends), timezone.utc) if ends and not is_given else now
     # Before links are followed, as /var/log/containers would have every line counted twice.
     summaries = [{**file.log, "host": _host_of_log(path, homes[path])} for path, file in files.items() if file.log]
     _follow_links(files, homes)
@@ -82,6 +90,8 @@ def load(source: Path, now: datetime) -> Loaded:
 def _examine(entry: sources.Entry, now: datetime) -> _File:
     if entry.data is None or (trouble := logs.unreadable(entry.data)):
         return _File(link=entry.link, trouble=entry.trouble if entry.data is None else trouble)
+    if (failures := bootstrap.as_log(entry.path, entry.data)) is not None:
+        return _File(log=logs.scan([failures], now, entry.path))
     is_log = logs.is_log(entry.data)
     if not is_log and entry.data[:64].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
         entry = entry._replace(data=entry.whole())
@@ -163,7 +173,7 @@ def _hosts(files: dict[str, _File], homes: dict[str, layout.Home], source: Path,
     loose: dict[str, BundleFiles] = {}
     for path, file in files.items():
         home = homes[path]
-        for index, (kind, cleaned) in enumerate(file.parts):
+        for index, (kind, cleaned) in enumerate([] if file.is_spare else file.parts):
             if home.host:
                 group = named.get(home.host) or named.setdefault(home.host, BundleFiles(texts[home.host], digest))
                 if not layout.is_unused(kind, home.path):
@@ -199,7 +209,7 @@ def _input(path: str, home: layout.Home, file: _File, record: dict[str, Any] | N
     elif file.log and not record:
         detail = "; ".join(file.log["notes"]) or None
     elif not record and file.parts:
-        dump = not home.host  # the files in the output of `nginx -T` go by their own names
+        dump = not home.host and not file.is_spare  # the files in the output of `nginx -T` go by their own names
         status, detail = ("judged", None) if dump else ("unused", "it is a spare copy, or no part of the control plane")
     elif not record:
         status, detail = "unrecognised", "a snapshot is read only when nothing else is there" if file.snapshot else None

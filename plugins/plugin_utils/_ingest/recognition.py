@@ -19,7 +19,15 @@ def _kind(name: str) -> str:
 
 
 _COMPONENT = r"(?:kube-apiserver|kube-scheduler|kube-controller-manager|kube-vip|etcd|hyperkube)"
-_YAML_START = _lines(r"""^[ \t]*(?:---[ \t]*$|\{|["']?[a-z][\w-]*["']?:(?:[ \t]|$))""")
+_AWS = (
+    "LoadBalancer(?:Descriptions|Attributes|s)|InstanceStates|Listeners|"
+    "TargetGroups|TargetHealthDescriptions|Reservations"
+)
+_RANCHER = (
+    r"^(?:cluster-init|tls-san|datastore-endpoint|write-kubeconfig-mode|(?:kube-apiserver|etcd)-arg|disable-etcd)\+?:"
+    r"|^server:[ \t]*[\"']?https://\S+:(?:6443|9345)\b"
+)
+_YAML_START = _lines(rf"""^[ \t]*(?:---[ \t]*$|\{{|["']?(?:[a-z][\w+-]*|Attributes|{_AWS})["']?:(?:[ \t]|$))""")
 _SECTIONS = "|".join(sorted(haproxy.SECTIONS - {"global"}))
 _HAPROXY_START = _lines(
     rf"^[ \t]*(?:(?:global|defaults)[ \t]*(?:#.*)?$|(?:{_SECTIONS})[ \t]+[^\s{{;]+"
@@ -34,12 +42,25 @@ _KEEPALIVED_START = _lines(r"^[ \t]*(?:global_defs|vrrp_\w+|virtual_server|stati
 #: Kind, the patterns that must all be found, and what its first line looks like. The first match wins.
 _KINDS: list[tuple[str, list[re.Pattern[str]], re.Pattern[str] | None]] = [
     ("kubeadm", [_lines(_kind("ClusterConfiguration|InitConfiguration|JoinConfiguration"))], _YAML_START),
+    (
+        "kops",
+        [_lines(r"""\bapiVersion"?:[ \t]*["']?kops(?:\.k8s\.io)?/"""), _lines(_kind("Cluster|InstanceGroup"))],
+        _YAML_START,
+    ),
+    ("install-config", [_lines(r"^baseDomain:"), _lines(r"^(?:controlPlane|platform|pullSecret):")], _YAML_START),
+    (
+        "aws",
+        [_lines(rf"""^(?:[ \t{{]*"(?:{_AWS})"|{_AWS}):|^[ \t{{]*"?Attributes"?:[\s\[{{-]*"?(?:Key|Value)\b""")],
+        _YAML_START,
+    ),
+    ("rancher-balancer", [_lines(r'"ServerAddresses":')], _YAML_START),
     ("encryption", [_lines(_kind("EncryptionConfig(?:uration)?"))], _YAML_START),
     ("authentication", [_lines(_kind("AuthenticationConfiguration"))], _YAML_START),
     ("kubeconfig", [_lines(r"""^[ \t]*"?clusters"?:|"clusters":"""), _lines(r"""\bserver"?:[ \t]*\S""")], _YAML_START),
     ("pod", [_lines(_kind("Pod")), _lines(r"""\bcontainers"?:""")], _YAML_START),
     ("pod", [_lines(r"\A(?![\s\S]*\bkind:)[\s\S]*?^[ \t]*containers:"), _lines(_COMPONENT)], _YAML_START),
     ("etcd-config", [_lines(r"^(?:listen-(?:client|peer)-urls|initial-advertise-peer-urls):")], _YAML_START),
+    ("rancher", [_lines(_RANCHER)], _YAML_START),
     ("pem", [_lines(r"-----BEGIN (?:CERTIFICATE|[A-Z ]*(?:PUBLIC|PRIVATE) KEY)-----")], None),
     ("unit", [_lines(rf"^[ \t]*ExecStart=.*\b{_COMPONENT}\b")], None),
     ("environment", [_lines(r"^(?:export )?(?:ETCD_(?:NAME|DATA_DIR|LISTEN_\w+|INITIAL_\w+)|KUBE_\w+)=")], None),
@@ -61,6 +82,8 @@ _KINDS: list[tuple[str, list[re.Pattern[str]], re.Pattern[str] | None]] = [
         [_lines(r"^[ \t]*(?:(?:stream|events|http|upstream[ \t]+\S+)\s*\{|[^#\n]*\bproxy_pass[ \t]+\S+[ \t]*;)")],
         _NGINX_START,
     ),
+    ("dnsmasq", [_lines(r"^[ \t]*(?:address=/|(?:host-record|dhcp-host|ptr-record|srv-host|cname)=)")], None),
+    ("zone", [_lines(r"^[^;#\n]*[ \t]IN[ \t]+(?:SOA|A|AAAA|PTR)[ \t]"), _lines(r"\A(?![\s\S]*ANSWER SECTION)")], None),
 ]
 _MOST_PARTS = 100
 #: From `kubectl get configmap -o yaml`, and from `kubectl describe configmap`.
@@ -100,7 +123,7 @@ def recognise_parts(cleaned: Cleaned) -> list[tuple[str, Cleaned]]:
     parts = list(filter(None, (recognise(_only(cleaned, a, b)) for a, b in zip(starts, [*starts[1:], None]))))
     kinds = {kind for kind, _ in parts}
     # Several blocks of one proxy's configuration are usually sections of one file.
-    if len(parts) > 1 and kinds not in ({"haproxy"}, {"nginx"}, {"etcdctl"}):
+    if len(parts) > 1 and kinds not in ({"haproxy"}, {"nginx"}, {"etcdctl"}, {"aws"}):
         return parts
     return list(filter(None, [recognise(cleaned)]))
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ...module_utils._formats.program import API_SERVER, Program
+from ...module_utils._formats.source import Setting
 from .hosts import Host
 
 #: What RBAC lets anonymous clients GET by default.
@@ -25,6 +26,16 @@ class ApiServer:
     host: Host
     #: What other hosts got when they asked it for /readyz.
     seen: list[dict[str, Any]] = field(default_factory=list)
+    #: Where an installer's configuration asks for it.
+    declared_at: Setting[str] | None = None
+
+    @property
+    def health_port(self) -> int | None:
+        """Of a sidecar that serves its /readyz in plain HTTP."""
+        port: int | None = (
+            (self.host.files.record(self.program.file or "") or {}).get("health_port") if self.program else None
+        )
+        return port
 
     @property
     def program(self) -> Program | None:
@@ -64,6 +75,7 @@ class ApiServer:
 
     def admits_anonymous(self, path: str) -> bool | None:
         status, program = self.probe.get("anonymous_status"), self.host.in_force(API_SERVER)
+        status = status or next((outcome["status"] for outcome in self.seen if outcome["status"] and not program), None)
         if status and path == "/readyz":
             return status not in (401, 403)
         if not program:

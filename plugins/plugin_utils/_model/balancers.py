@@ -8,6 +8,7 @@ from typing import Any
 from ...module_utils._balancer import daemons
 from ...module_utils._balancer.model import Backend, Configuration, Listener
 from ...module_utils._formats.addresses import is_loopback, is_wildcard, may_equal
+from ...module_utils._formats.program import DAEMONS
 from ...module_utils._formats.source import Setting
 from .apiservers import ApiServer
 from .hosts import Directory, Host
@@ -26,6 +27,11 @@ class Proxy:
         return str(self.daemon["component"])
 
     @property
+    def is_ours(self) -> bool:
+        """Whether it is a daemon with files of the user's, as opposed to a service of AWS or a part of k3s."""
+        return self.engine in DAEMONS
+
+    @property
     def running(self) -> bool | None:
         return self.daemon.get("running")
 
@@ -41,6 +47,29 @@ class Proxy:
         return [(quirk, path, line) for path, quirks in found.items() for quirk, line in quirks.items()]
 
 
+@dataclass
+class Cloud:
+    """What only a load balancer of AWS has."""
+
+    name: str
+    dns_name: str
+    internal: bool
+    #: How many it is in. 0 if that is not known.
+    zones: int
+    #: Of an NLB: its `balancer`, `listener` and `group`.
+    arns: dict[str, str] = field(default_factory=dict)
+    cross_zone: Setting[bool] | None = None
+    #: Whether it is the target group that says so.
+    group_decides: bool = False
+    preserves_clients: Setting[bool] | None = None
+    region: str = ""
+    #: The endpoints' names and addresses that lead to it.
+    aliases: list[str] = field(default_factory=list)
+
+    def serves(self, name: str) -> bool:
+        return name.removeprefix("dualstack.") == self.dns_name or name in self.aliases
+
+
 @dataclass(eq=False)
 class Balancer:
     proxy: Proxy
@@ -50,7 +79,11 @@ class Balancer:
     #: By line, the backends that name a control-plane host and a port where it has nothing, with that in words.
     misdirected: dict[int, str] = field(default_factory=dict)
 
+    cloud: Cloud | None = None
+
     def __str__(self) -> str:
+        if not self.proxy.is_ours:
+            return f"{self.listener.engine} {self.cloud.name}" if self.cloud else self.listener.engine
         return f"{'backend' if self.listener.engine == 'haproxy' else 'upstream'} {self.listener.pool}"
 
     @property
@@ -128,12 +161,15 @@ def _forget_defaults(listener: Listener) -> None:
 def candidates(proxies: list[Proxy], directory: Directory) -> list[Balancer]:
     found = [Balancer(proxy, listener) for proxy in proxies for listener in proxy.config.listeners]
     for balancer in found:
-        for backend in balancer.listener.backends:
-            resolved = ((balancer.reached(backend) or {}).get("resolved") or {}).get("addresses", [])
-            spellings = resolved or [backend.target.host]
-            machines = (directory.find(spelling, balancer.host) for spelling in spellings)
-            balancer.machines.append(next(filter(None, machines), None))
+        locate(balancer, directory)
     return found
+
+
+def locate(balancer: Balancer, directory: Directory) -> None:
+    for backend in balancer.listener.backends:
+        resolved = ((balancer.reached(backend) or {}).get("resolved") or {}).get("addresses", [])
+        machines = (directory.find(spelling, balancer.host) for spelling in resolved or [backend.target.host])
+        balancer.machines.append(next(filter(None, machines), None))
 
 
 def select(found: list[Balancer], apiservers: dict[Host, ApiServer]) -> list[Balancer]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -9,11 +10,12 @@ from typing import Any
 from ...module_utils._formats.addresses import parse_target
 from ...module_utils._formats.program import API_SERVER, ETCD
 from ...module_utils._formats.source import Setting
+from .._platforms import adapting, kops, openshift, rancher
 from .._snapshot import Snapshot, collected_at
 from .._thresholds import Thresholds
 from . import balancers, candidates, clients, etcd, hosts, kubeadm, lineage, vips
 from .apiservers import ApiServer
-from .cluster import Cluster
+from .cluster import Cluster, View
 from .hosts import Directory, Host
 
 _SILENCE = ("timeout", "no-route")
@@ -39,17 +41,37 @@ def build(snapshot: Snapshot, limits: Thresholds) -> Cluster:
     cluster = Cluster(
         live, collected_at(snapshot), limits, Directory(machines), all_vips=all_vips, vip_unknowns=unknowns
     )
-    cluster.outside = snapshot.get("outside", {})
+    cluster.outside, cluster.platform = snapshot.get("outside", {}), adapting.platform(machines)
     _add_objects(cluster)
     _add_nodes(cluster, floating)
     cluster.etcd = etcd.build(cluster.directory)
     cluster.proxies = [proxy for host in machines for proxy in balancers.read_proxies(host)]
     _add_apiservers_and_balancers(cluster)
+    adapting.add_aws(cluster, snapshot.get("aws", {}))
     _add_clients(cluster)
+    openshift.add(cluster, snapshot.get("openshift_version", ""))
     _add_observations(cluster)
     for host in machines:
         cluster.pki.add_host(host)
+    rancher.add_datastore(cluster)
+    adapting.note_unknown_layouts(cluster)
+    cluster.views += kops.views(cluster)
+    for name in sorted({name for evidence in snapshot["hosts"].values() for name in evidence.get("other_etcds", {})}):
+        others = {key: _with_only(name, evidence) for key, evidence in snapshot["hosts"].items()}
+        other = build({**snapshot, "hosts": others, "aws": {}}, limits)
+        cluster.views.append(View(name, other, ("etcd-*", "cert-not-valid", "cert-expiring")))
     return cluster
+
+
+def _with_only(name: str, evidence: dict[str, Any]) -> dict[str, Any]:
+    """A host's evidence as if that cluster were its only etcd."""
+    own, names = evidence.get("other_etcds", {}).get(name, {}), {ETCD: "", f"{ETCD}-{name}": ETCD}
+    processes = [
+        {**one, "component": names.get(one["component"], one["component"])} for one in evidence.get("processes", [])
+    ]
+    kept = {key: value for key, value in evidence.items() if key not in ("other_etcds", "etcd", "etcd_data", "repairs")}
+    manifests = [path for path in evidence.get("manifests", []) if ETCD not in posixpath.basename(path)]
+    return {**kept, "processes": processes, "manifests": manifests, "units": [], **{k: v for k, v in own.items() if v}}
 
 
 def _add_objects(cluster: Cluster) -> None:
@@ -85,7 +107,9 @@ def _add_apiservers_and_balancers(cluster: Cluster) -> None:
         is_lost = host.outdated and ETCD in host.configured and host.configured[ETCD].origin == "pod"  # and so stacked
         if (host.program(API_SERVER) or (host.node and host.node["control_plane"])) and not is_lost:
             cluster.apiservers[host] = ApiServer(host)
-    cluster.balancers = balancers.select(balancers.candidates(cluster.proxies, cluster.directory), cluster.apiservers)
+    built_in = [proxy for host in cluster.hosts for proxy in rancher.proxies(host)]
+    cluster.listeners = balancers.candidates([*cluster.proxies, *built_in], cluster.directory)
+    cluster.balancers = balancers.select(cluster.listeners, cluster.apiservers)
     balancers.mark_misdirected(cluster.balancers, cluster.apiservers)
     for balancer in cluster.balancers if cluster.nodes is None else []:
         for machine in balancer.machines:

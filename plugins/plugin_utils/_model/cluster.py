@@ -5,11 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...module_utils._formats.addresses import Target, is_loopback, is_placeholder, may_equal
 from ...module_utils._formats.program import Program
-from ...module_utils._formats.source import Problem
+from ...module_utils._formats.source import Problem, Setting
 from .._thresholds import Thresholds
 from .apiservers import ApiServer
 from .balancers import Balancer, Proxy
@@ -17,8 +17,29 @@ from .clients import Client
 from .etcd import Etcd, Member
 from .hosts import Directory, Host
 from .kubeadm import Kubeadm
+from .names import Installation
 from .pki import Pki
 from .vips import Vip
+
+
+class View(NamedTuple):
+    """Another cluster beside the one on the hosts: a second etcd, or what an installer's configuration declares."""
+
+    #: Begins the messages about its etcd.
+    name: str
+    cluster: Cluster
+    #: Patterns of the rules that apply.
+    rules: tuple[str, ...]
+
+
+class OldClient(NamedTuple):
+    """One that speaks only etcd 2, or only without TLS."""
+
+    name: str
+    host: Host
+    place: Setting[str]
+    #: Whether etcd has moved on already.
+    is_cut_off: bool
 
 
 @dataclass
@@ -41,6 +62,17 @@ class Cluster:
     objects: dict[str, dict[str, Any]] = field(default_factory=dict)
     #: What the controller got from each endpoint, if it was told to ask.
     outside: dict[str, dict[str, Any]] = field(default_factory=dict)
+    #: The installer, unless it is kubeadm or not known.
+    platform: str = ""
+    #: Whether it is all that an installer's configuration declares.
+    declared: bool = False
+    views: list[View] = field(default_factory=list)
+    #: Those of every proxy, whatever they are for.
+    listeners: list[Balancer] = field(default_factory=list)
+    openshift: Installation | None = None
+    old_clients: list[OldClient] = field(default_factory=list)
+    #: What a platform's adapter could not see: the rules, the reason, and whether it should have.
+    gaps: list[tuple[str, str, bool]] = field(default_factory=list)
 
     @property
     def hosts(self) -> list[Host]:
@@ -80,6 +112,11 @@ class Cluster:
         for balancer in self.balancers:
             table.setdefault(balancer.host, []).append(balancer)
         return table
+
+    def clouds_at(self, target: Target) -> list[Balancer]:
+        """The listeners of AWS that a client's target leads to."""
+        found = (balancer for balancer in self.balancers if balancer.cloud and balancer.cloud.serves(target.host))
+        return [balancer for balancer in found if balancer.listens_on(target.host, target.port)]
 
     def addresses_of(self, client: Client) -> list[str] | None:
         """Where its target leads. A client with no host of its own resolves as the others do."""

@@ -6,10 +6,11 @@ import fnmatch
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import PurePosixPath
 from typing import Any
 
-from ...module_utils._formats import addresses, records
+from ...module_utils._formats import addresses, layouts, rancher, records
 from ...module_utils._formats.evidence import Record
 from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, ETCD, Program
 from ...module_utils._formats.systemd import read_environment
@@ -82,6 +83,14 @@ class Host:
         """Whether its processes were seen."""
         return self.read and self.files.live
 
+    @cached_property
+    def layout(self) -> layouts.Layout:
+        programs = (*self.configured.values(), *self.running.values())
+        named = (
+            program.value(flag) for program in programs for flag in ("client-ca-file", "trusted-ca-file", "etcd-cafile")
+        )
+        return layouts.BY_NAME.get(self.evidence.get("platform", "")) or layouts.of([*self.files.records, *named])
+
     @property
     def is_worker(self) -> bool:
         """Whether it is a node, and has no part of a control plane."""
@@ -95,7 +104,9 @@ class Host:
         return self.running.get(component) or self.configured.get(component)
 
     def started(self, component: str) -> float | None:
-        times = [p["started"] for p in self.evidence.get("processes", []) if p["component"] == component]
+        is_embedded = self.layout.name == layouts.K3S and component in self.configured and component in CONTROL_PLANE
+        names = (component, "k3s") if is_embedded else (component,)
+        times = [p["started"] for p in self.evidence.get("processes", []) if p["component"] in names]
         return max(times, default=None)
 
     def contained(self, component: str) -> bool:
@@ -126,10 +137,12 @@ def build(key: str, evidence: dict[str, Any], *, live: bool) -> Host:
     for paths in evidence.get("units", []):
         if program := records.from_unit(host.files, paths):
             host.configured.setdefault(program.component, program)
+    if layouts.of(host.files.records).name == layouts.K3S:
+        host.configured = {**rancher.embedded(host.files), **host.configured}
     if not live:
         _add_bare_etcd_settings(host)
     for process in evidence.get("processes", []):
-        if (component := process["component"]) in CONTROL_PLANE:
+        if (component := process["component"]) in (*CONTROL_PLANE, "kube-vip"):
             host.running[component] = records.from_running(host.files, process, host.configured.get(component))
     _identify(host)
     return host

@@ -21,7 +21,10 @@ def accepted_by(cluster: Cluster, host: Host, name: str) -> bool | None:
     leaves = [leaf for leaf in cluster.pki.on(host) if leaf.role in (pki.API_SERVING, pki.API_SNI)]
     if any(leaf.certificate.covers(name) for leaf in leaves):
         return True
-    program = host.program(API_SERVER)
+    program, api = host.program(API_SERVER), cluster.apiservers.get(host)
+    served = _x509.decode_all(filter(None, [api.probe.get("certificate")])) if api and not leaves else ()
+    if any(certificate.covers(name) for certificate in served):  # k3s keeps it in no file of its own
+        return True
     unseen_sni = len(program.flags.get("tls-sni-cert-key", [])) if program else 0
     return False if len(leaves) > unseen_sni else None
 

@@ -96,7 +96,7 @@ def read_carriers(host: Host, unknowns: list[tuple[Host, Problem]]) -> list[Carr
             carrier = Carrier(host, own, daemon.get("running"), instance, complete=not (config.unknowns or abridged))
             carrier.balances = not set(own).isdisjoint(config.virtual_servers)
             carriers.append(carrier)
-    program = host.configured.get("kube-vip")
+    program = host.program("kube-vip")  # a DaemonSet has no manifest here
     if program and _switch(program, "cp_enable", "controlplane"):
         given = [program.env.get(name) for name in ("address", "vip_address")] + [program.flag("address")]
         own = [canonical(setting.value) for setting in given if setting and setting.value][:1]

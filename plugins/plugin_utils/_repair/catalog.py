@@ -4,14 +4,20 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from . import backends, certificates, checks, clients, components, etcd, traffic, vips
-from .base import Fixer
+from .._rules.base import Fault
+from . import backends, certificates, checks, clients, components, etcd, openshift, traffic, vips
+from .base import Fix, Fixer, Situation
 
 
 class Entry(NamedTuple):
     role: str
     fixer: Fixer
     needs_restarts: bool = False
+
+
+def _only_in_aws(_situation: Situation, _fault: Fault) -> list[Fix]:
+    """Whatever is about a load balancer of AWS goes to `cloud`, before it would come here."""
+    return []
 
 
 _CHECKS = ("missing", "tcp", "ssl-hello", "plaintext", "not-readyz", "rejected")
@@ -28,6 +34,11 @@ FIXES = {
     "lb-backend-missing": Entry("failover", backends.add),
     "lb-backend-stale": Entry("failover", backends.remove),
     "lb-peers-differ": Entry("failover", backends.align),
+    **dict.fromkeys(("aws-hairpin", "aws-cross-zone"), Entry("failover", _only_in_aws)),
+    "openshift-bootstrap-in-lb": Entry("failover", openshift.remove_bootstrap),
+    "openshift-machine-config": Entry("failover", openshift.fill_pool),
+    "rke2-supervisor": Entry("failover", openshift.fill_pool),
+    "openshift-dns": Entry("failover", openshift.add_record, needs_restarts=True),
     "vip-no-check": Entry("vip", vips.track),
     "vip-cannot-move": Entry("vip", vips.unweight),
     "cert-copied": Entry("certificates", certificates.reissue),

@@ -35,7 +35,7 @@ def quicken(situation: Situation, fault: Fault) -> Iterator[Fix]:
     yield pools.wish(situation, fault.about, "notice a failure within 4 s", **_pace(fault.about))
 
 
-def _anonymous(situation: Situation) -> bool | None:
+def admits_anonymous(situation: Situation) -> bool | None:
     """Whether every API server lets an anonymous check through."""
     cluster = situation.cluster
     verdicts = {api.admits_anonymous(_PATH) for api in cluster.apiservers.values()} - {None}
@@ -47,7 +47,7 @@ def _anonymous(situation: Situation) -> bool | None:
 
 def switch(situation: Situation, fault: Fault) -> Iterator[Fix]:
     balancer: Balancer = fault.about
-    apis, anonymous = situation.cluster.apiservers.values(), _anonymous(situation)
+    apis, anonymous = situation.cluster.apiservers.values(), admits_anonymous(situation)
     settings = {"check_path": _PATH, "check_observes": True, **_pace(balancer)}
     fix = pools.wish(situation, balancer, f"check {_PATH} over HTTPS", **settings)
     if situation.options.for_patch:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from datetime import datetime, timezone
 from pathlib import Path
 
 from ...module_utils._probes.files import BECOME
@@ -26,13 +25,9 @@ def options_of(given: Json) -> Options:
     return Options.parse(given, catalog.FIXES, catalog.rules_of(given["role"]))
 
 
-def _now(spool: Spool) -> _snapshot.Snapshot:
-    return _snapshot.create(spool.read(), live=True, at=datetime.now(timezone.utc))
-
-
 def survey(spool: Spool, changeable: Iterable[str]) -> Situation:
     """For a look before or between runs."""
-    cluster, judgement, _ = _audit.evaluate(_now(spool), Settings(may_be_gone=True))
+    cluster, judgement, _ = _audit.evaluate(spool.snapshot(), Settings(may_be_gone=True))
     situation = Situation(cluster, judgement, Options(frozenset(), changeable=frozenset(changeable)))
     _require_whole(situation)
     return situation
@@ -51,7 +46,7 @@ class Conductor:
         return replace(Settings.parse(self.run.given), may_be_gone=self.run.playbook == "recover_quorum")
 
     def snapshot(self) -> _snapshot.Snapshot:
-        return _now(self.spool)
+        return self.spool.snapshot()
 
     def situation(self, snapshot: _snapshot.Snapshot) -> Situation:
         cluster, judgement, self._report = _audit.evaluate(snapshot, self.settings)
@@ -77,7 +72,9 @@ class Conductor:
         _require_whole(situation)
         if run.playbook == "recover_quorum":
             plan = recovery.plan(situation, run.given["nodes"])
-        elif not any(h.live for h in (*cluster.apiservers, *(member.host for member in cluster.etcd.members)) if h):
+        elif not cluster.openshift and not any(
+            h.live for h in (*cluster.apiservers, *(member.host for member in cluster.etcd.members)) if h
+        ):
             raise QuorateError("no control-plane host could be reached")
         elif run.playbook == "replace_node":
             plan = replacing.plan(situation, run.given["nodes"], check=run.given["check"])
@@ -126,7 +123,11 @@ class Conductor:
         strangers = [] if self.run.only_plans else [host for host in hosts if host not in self.run.locked]
         if strangers:
             raise QuorateError(f"{listing(strangers)} changed while this run waited; run it again")
-        return [Visit("rehearse", host) for host in dict.fromkeys(hosts)]
+        clouds = [step.host for step in self.run.steps if step.subject["kind"] == "aws"]
+        return [
+            *(Visit("consult", host) for host in clouds[:1]),
+            *(Visit("rehearse", host) for host in dict.fromkeys(hosts)),
+        ]
 
     def _change(self) -> list[Visit]:
         run = self.run
@@ -154,6 +155,11 @@ def _carrying(cluster: Cluster) -> list[str]:
 
 
 def _visits(step: Step) -> list[Visit]:
+    if step.subject["kind"] == "aws":  # the record is there for as long as the change may be
+        return [
+            Visit(do, step.host, step.number)
+            for do in (("change AWS", "apply") if step.undoes else ("apply", "change AWS"))
+        ]
     pairs = [("request", step.host)] * bool(signing.requests(step))
     pairs += [("sign", host) for host in signing.signers(step)]
     pairs += [("drain", host) for host in step.drains]

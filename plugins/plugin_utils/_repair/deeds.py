@@ -38,7 +38,7 @@ def _in_balancers(cluster: Cluster, title: str, servers: Mapping[Balancer, list[
     made: dict[object, Step] = {}
     for balancer, listed in servers.items():
         subject, engine = daemon_subject(balancer.proxy.daemon), balancer.proxy.engine
-        if listed:
+        if listed and balancer.proxy.is_ours:
             step = made.setdefault(
                 balancer.proxy, Step(balancer.host.key, Phase.BALANCERS.name, subject, f"{engine}: {title}")
             )

@@ -12,7 +12,7 @@ from .._model.hosts import Host, RecordedFiles
 from .base import Fix
 
 #: The kinds of subject whose files a snapshot has the text of.
-RECORDED = ("haproxy", "nginx", "keepalived", "component", "kubeadm")
+RECORDED = ("haproxy", "nginx", "keepalived", "component", "kubeadm", "dnsmasq")
 
 
 def combined(kind: str, wishes: Iterable[Wish]) -> list[Wish]:

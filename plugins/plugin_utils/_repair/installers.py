@@ -11,8 +11,6 @@ from .base import HoldError
 
 class Installer(NamedTuple):
     name: str
-    #: Where its API servers have their client CA.
-    folder: str
     #: By topic, where to make the change. `{flag}` and `{camel}` are a flag's name, `{value}` what it is to be.
     settings: dict[str, str]
 
@@ -26,13 +24,12 @@ def _rancher(name: str) -> Installer:
         "certificates": f"run `{name.lower()} certificate rotate`",
         "clients": f"set `server: {{value}}` {config}",
     }
-    return Installer(name, f"/var/lib/rancher/{name.lower()}/", settings)
+    return Installer(name, settings)
 
 
 _INSTALLERS = (
     Installer(
         "kubespray",
-        "/etc/kubernetes/ssl/",
         {
             API_SERVER: "set `{flag}: {value}` under `kube_kubeadm_apiserver_extra_args`",
             "etcd": "set {flag} to {value} under `etcd_extra_vars`",
@@ -44,23 +41,21 @@ _INSTALLERS = (
     ),
     Installer(
         "kops",
-        "/srv/kubernetes/",
         {
             API_SERVER: "set `spec.kubeAPIServer.{camel}: {value}` with `kops edit cluster`",
             "names": "add {value} to `spec.additionalSans` with `kops edit cluster`",
             "certificates": "replace the node with `kops rolling-update cluster --force`",
         },
     ),
-    Installer("OpenShift", "/etc/kubernetes/static-pod-", {}),
+    Installer("OpenShift", {}),
     _rancher("k3s"),
     _rancher("RKE2"),
 )
 
 
 def require_unowned(cluster: Cluster, topic: str, flag: str = "", value: str = "") -> None:
-    authorities = [program.value("client-ca-file") for _, program in cluster.programs(API_SERVER)]
     for installer in _INSTALLERS:
-        if any(path.startswith(installer.folder) for path in authorities):
+        if installer.name == cluster.platform:
             first, *rest = flag.split("-")
             setting = installer.settings.get(topic, "make the change through it")
             how = setting.format(flag=flag, camel=first + "".join(map(str.capitalize, rest)), value=value)

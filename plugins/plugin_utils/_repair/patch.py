@@ -18,6 +18,7 @@ from .options import Options
 
 _NOT_FILES = {
     "certificates": "it takes a new certificate",
+    "aws": "it is a setting in AWS",
     "etcd": "it is no edit of a file",
     "kubeconfig": "a kubeconfig holds secrets",
 }

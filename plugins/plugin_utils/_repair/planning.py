@@ -10,10 +10,11 @@ from ...module_utils._formats.program import DAEMONS
 from .. import _judging
 from .._findings import Finding
 from .._model import building
+from .._platforms.aws import AWS
 from .._rules import catalog as rules
 from .._rules.base import Fault
 from .._snapshot import Snapshot
-from . import catalog, drafting
+from . import catalog, cloud, drafting
 from .base import Fix, Held, HoldError, Phase, Situation, mention
 
 #: It depends on the health check, so it is judged on the load balancers as they will be.
@@ -52,6 +53,10 @@ def propose(situation: Situation, snapshot: Snapshot) -> Proposal:
 
 def _fixes(situation: Situation, finding: Finding, fault: Fault) -> list[Fix]:
     entry, options = catalog.FIXES[finding.rule], situation.options
+    if fault.view is not None:
+        raise HoldError(f"it is not changed for you. {finding.remedy}")
+    if fault.host and fault.host.evidence.get("platform") == AWS:
+        return list(cloud.fix(situation, finding, fault))
     if fault.host and not options.may_change(fault.host.key) and entry.role != "etcd":
         raise HoldError("its host is not among those that this run may change")
     fixes = list(entry.fixer(situation, fault))
@@ -61,6 +66,8 @@ def _fixes(situation: Situation, finding: Finding, fault: Fault) -> list[Fix]:
         is_edit = fix.subject["kind"] in DAEMONS or "flag" in fix.wish
         if fix.host and is_edit and fix is fixes[0] and "path" not in fix.wish and not drafting.edited(fix.host, fixes):
             raise HoldError(f"no safe edit of the file does it. {finding.remedy}")
+    if not fixes:
+        raise HoldError(f"no safe change does it. {finding.remedy}")
     if entry.needs_restarts and not options.allow_restarts:
         raise HoldError("it needs quorate_allow_restarts")
     return fixes

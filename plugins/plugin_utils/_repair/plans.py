@@ -12,7 +12,7 @@ from .._findings import CRITICAL
 from .._model.cluster import Cluster
 from .._snapshot import Snapshot
 from .._words import listing
-from . import planning, safety, steps
+from . import cloud, planning, safety, steps
 from .base import Held, Phase, Situation
 from .steps import Step
 
@@ -58,7 +58,13 @@ def plan_drains(cluster: Cluster, step: Step) -> None:
     """Every load balancer is visited, since an earlier step may give it that backend."""
     if step.stops not in (API_SERVER, ETCD) or steps.host_named(cluster, step.host) not in cluster.apiservers:
         return
-    step.drains = sorted({balancer.host.key for balancer in cluster.shared_balancers if balancer.proxy.running})
+    step.drains = sorted(
+        {
+            balancer.host.key
+            for balancer in cluster.shared_balancers
+            if balancer.proxy.is_ours and balancer.proxy.running
+        }
+    )
     step.drained_in_files = {
         host: [proxy for proxy in proxies if not proxy["has_socket"]]
         for host, proxies in safety.drains(cluster, step).items()
@@ -104,6 +110,7 @@ def rollback(situation: Situation, run: str) -> Plan:
             continue
         step = Step(host, subject=entry["subject"], undoes=[entry["run"], entry["name"]], **entry["step"])
         step.title = f"undo {step.title}"
+        step.diff = cloud.diff(step.subject, back=True) if step.subject["kind"] == "aws" else ""
         if step.irreversible:
             held.append(Held(step.findings, f"it is not put back, because {step.irreversible}"))
         elif not options.may_change(host):

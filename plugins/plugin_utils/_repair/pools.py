@@ -12,7 +12,10 @@ from .base import Fix, HoldError, Phase, Situation, daemon_subject
 def wish(situation: Situation, balancer: Balancer, what: str, note: str = "", /, **settings: Any) -> Fix:
     """`settings` are fields of a Pool."""
     cluster = situation.cluster
-    if cluster.live and not any(machine in cluster.apiservers for machine in balancer.machines):
+    if not balancer.proxy.is_ours:
+        raise HoldError(f"{balancer.proxy.engine} keeps this list itself")
+    beside = cluster.balancers_on(balancer.host) if balancer not in cluster.balancers else [balancer]
+    if cluster.live and not any(machine in cluster.apiservers for one in beside for machine in one.machines):
         raise HoldError(f"no server of {balancer} is an API server of this cluster, so it may be another's")
     if balancer.local:
         installers.require_unowned(cluster, "proxy")

@@ -130,7 +130,9 @@ def drains(cluster: Cluster, step: Step) -> dict[str, list[dict[str, Any]]]:
     servers: dict[Proxy, list[dict[str, str]]] = defaultdict(list)
     for balancer in cluster.shared_balancers if step.stops in (API_SERVER, ETCD) else []:
         ours = [backend for backend, machine in balancer.active if machine and machine.key == step.host]
-        for backend in ours if balancer.proxy.running and len(ours) < len(balancer.active) else []:
+        for backend in (
+            ours if balancer.proxy.is_ours and balancer.proxy.running and len(ours) < len(balancer.active) else []
+        ):
             server = {"pool": balancer.listener.pool, "name": backend.name, "address": str(backend.target)}
             servers[balancer.proxy] += [server] * (server not in servers[balancer.proxy])
     found: dict[str, list[dict[str, Any]]] = defaultdict(list)

@@ -10,7 +10,7 @@ from ...module_utils._edits.pools import disabling
 from ...module_utils._formats.program import API_SERVER, DAEMONS, ETCD
 from .._model.cluster import Cluster
 from .._model.hosts import Host
-from . import drafting
+from . import cloud, drafting
 from .base import Fix, Held, Phase, Situation, mention
 from .planning import Proposal
 
@@ -76,7 +76,7 @@ def gather(situation: Situation, proposal: Proposal) -> tuple[list[Step], list[H
     writer, held = _writer(situation), list(proposal.held)
     for finding, fixes in proposal.fixes:
         if not writer and not all(fix.host for fix in fixes):
-            held.append(Held([mention(finding)], "it changes a ConfigMap, and this run may use no API server's host"))
+            held.append(Held([mention(finding)], "it takes an API server's host, and this run may use none"))
             continue
         for fix in fixes:
             host = str(fix.host or writer)
@@ -107,6 +107,9 @@ def _fill(step: Step, fixes: list[Fix]) -> None:
     step.irreversible = next(filter(None, (fix.irreversible for fix in fixes)), "")
     step.admits = list(dict.fromkeys(host.key for fix in fixes for host in fix.admits))
     step.notes = list(dict.fromkeys(filter(None, (fix.note for fix in fixes))))
+    if kind == "aws":
+        step.subject = cloud.with_settings(step.subject, step.wishes)
+        step.diff = cloud.diff(step.subject)
     if kind == "certificates":  # a rollback has the subject, and not the wishes
         served = [port for wish in step.wishes for port in wish["served"]]
         step.subject = {"kind": kind, "served": served, "kubelet": any(wish["kubelet"] for wish in step.wishes)}

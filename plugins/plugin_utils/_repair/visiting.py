@@ -10,6 +10,9 @@ from .conductor import Conductor
 from .state import Json, Visit
 from .steps import Step
 
+#: The controller makes these calls itself.
+IN_THE_CLOUD = ("consult", "change AWS")
+
 
 class Visitor(Conductor):
     def _step(self, visit: Visit) -> Step:
@@ -86,6 +89,9 @@ class Visitor(Conductor):
         if visit.do == "drain":
             title = f"drain {self._step(visit).host}"
             return {"name": f"{visit.step:04}-drain", "title": title, "proxies": self.run.draining[visit.host]}
+        if visit.do in IN_THE_CLOUD:
+            chosen = [self._step(visit)] if visit.step else [s for s in self.run.steps if s.subject["kind"] == "aws"]
+            return {"changes": [(step.subject, bool(step.undoes)) for step in chosen]}
         if visit.do in ("request", "sign"):
             return {"requests": self._signed_by(visit) if visit.do == "sign" else signing.requests(self._step(visit))}
         return {}
@@ -109,10 +115,17 @@ class Visitor(Conductor):
         if visit.do == "unlock":  # the lease lapses by itself
             self.run.locked.remove(visit.host)
         elif not visit.step:
-            self.run.fail(f"cannot {visit.do} {visit.host}: {reason}")
+            self.run.fail(
+                f"{reason}. Nothing was changed"
+                if visit.do in IN_THE_CLOUD
+                else f"cannot {visit.do} {visit.host}: {reason}"
+            )
         else:
             step = self._step(visit)
-            self._refuse(step, reason if visit.do == "apply" else f"cannot {visit.do} on {visit.host}: {reason}")
+            step.state = steps.FAILED if visit.do in IN_THE_CLOUD else step.state
+            self._refuse(
+                step, reason if visit.do in ("apply", *IN_THE_CLOUD) else f"cannot {visit.do} on {visit.host}: {reason}"
+            )
             if lost and visit.do == "apply" and self.run.drained:
                 self.run.notes.append(f"{step.host} stays drained on {listing(self.run.drained)} until the next run.")
                 self.run.drained = []
@@ -134,7 +147,8 @@ class Visitor(Conductor):
                 wish["signed"] = certificate
         elif visit.do == "apply":
             step = self._step(visit)
-            step.diff, step.state = answer["diff"], steps.DONE if step.state == steps.PLANNED else step.state
+            step.diff = step.diff if step.subject["kind"] == "aws" else answer["diff"]
+            step.state = steps.DONE if step.state == steps.PLANNED else step.state
             run.digests[visit.host].update(answer["digests"])
         elif visit.do == "undrain" and visit.step:
             run.drained.remove(visit.host)

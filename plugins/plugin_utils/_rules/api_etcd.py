@@ -29,7 +29,7 @@ def _sources(cluster: Cluster) -> Iterator[tuple[Host | None, Program]]:
 
 
 def _needs_sources(cluster: Cluster) -> str | None:
-    return None if any(_sources(cluster)) else "no API server's settings were found"
+    return None if any(_sources(cluster)) or cluster.declared else "no API server's settings were found"
 
 
 def _probe(host: Host | None, url: str) -> dict[str, Any]:
@@ -116,6 +116,7 @@ def _mismatch(program: Program, target: Target, member: Member | None, probe: di
 @rule(
     "api-etcd-protocol",
     CRITICAL,
+    WARNING,
     needs=[_needs_sources],
     why='The API server cannot talk to etcd. Old clients say "etcd cluster is unavailable or misconfigured"; '
     "new ones time out at start.",
@@ -125,6 +126,10 @@ def _mismatch(program: Program, target: Target, member: Member | None, probe: di
 )
 def etcd_protocol(cluster: Cluster) -> Results:
     """An etcd endpoint has the wrong scheme for its port, or is a peer port; or the storage backend is etcd2."""
+    for old in cluster.old_clients:
+        when = "etcd no longer offers that" if old.is_cut_off else "kops's move to etcd 3 with TLS will end that"
+        message, severity = f"{old.name} uses etcd 2 or plain HTTP, and {when}", CRITICAL if old.is_cut_off else WARNING
+        yield Fault(old.host, old.place, message, "etcd 3 over TLS", "etcd 2, or no TLS", severity)
     for host, program in _sources(cluster):
         if program.value("storage-backend") == "etcd2":
             yield Fault(

@@ -83,8 +83,10 @@ def single_instance(cluster: Cluster) -> Results:
     api = next(iter(cluster.apiservers.values()))
     endpoints = cluster.objects.get("endpoints", {}).get("value")
     lone_member = cluster.etcd.authoritative and [member.host for member in cluster.etcd.members] == [api.host]
-    if (len(endpoints) == 1 and cluster.nodes is not None) if endpoints else lone_member:
-        yield Fault(api.host, api.program, f"{api.host} is the only control-plane node", "at least 2", "1")
+    if (len(endpoints) == 1 and cluster.nodes is not None) if endpoints else lone_member or cluster.declared:
+        yield Fault(
+            api.host, api.declared_at or api.program, f"{api.host} is the only control-plane node", "at least 2", "1"
+        )
     else:
         yield Unknown(None, "other control-plane nodes may exist outside the hosts or files given")
 

@@ -57,6 +57,8 @@ class Fault:
     risk: Risk | None = None
     #: The part of the model that is at fault, for the rule's automatic fix.
     about: Any = None
+    #: Set by the judge, if it is about a view of the cluster.
+    view: str | None = None
 
 
 @dataclass

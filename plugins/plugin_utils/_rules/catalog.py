@@ -22,6 +22,8 @@ from . import (
     lb_daemon,
     lb_traffic,
     manifests,
+    openshift_dns,
+    platforms,
     vip,
 )
 from .base import Rule
@@ -34,6 +36,7 @@ _MODULES = {
     "API servers": (api_health, api_etcd, api_settings, manifests),
     "The endpoint": (endpoint,),
     "Hosts": (hosts,),
+    "Platforms": (platforms, openshift_dns),
     "Joining a node": (join_host, join_cluster),
 }
 #: What also breaks a join, of the audit's rules.

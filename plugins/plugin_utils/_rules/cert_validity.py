@@ -21,6 +21,10 @@ from .base import Cause, Fault, Results, Risk, Unknown, rule
 from .hosts import clock_offset
 
 _RENEW = "Renew it (`kubeadm certs renew`), then restart the component that reads it."
+_MAKE_ANEW = (
+    "Make new Ignition files in an empty folder with `openshift-install create ignition-configs`, and install every "
+    "machine from them within 12 hours."
+)
 _ROTATE_CA = "Plan the rotation of this CA. Everything that it signed stops working with it."
 #: The kubelet renews its own certificate when 10% to 30% of its life is left.
 _ROTATION_OVERDUE = 0.1
@@ -46,6 +50,12 @@ def _dated(cluster: Cluster) -> Iterator[tuple[Host, Setting[str], str, Certific
             yield host, place, f"the CA {certificate.common_name}", certificate, None
 
 
+def _is_for_bootstrap(certificate: Certificate) -> bool:
+    """Those of OpenShift's installer, which are meant to last a day."""
+    is_brief = certificate.not_after - certificate.not_before <= timedelta(hours=25)
+    return is_brief and "ou=openshift" in certificate.issuer.lower()
+
+
 @rule(
     "cert-not-valid",
     CRITICAL,
@@ -69,6 +79,8 @@ def not_valid(cluster: Cluster) -> Results:
             actual = f"is not valid until {timestamp(certificate.not_before)}"
             remedy = "Correct the clock of the host that issued it, then issue it again."
         follows = []
+        if _is_for_bootstrap(certificate) and cluster.now > certificate.not_after:
+            actual, remedy = f"{actual}, 24 hours after the Ignition files were made", _MAKE_ANEW
         if certificate.valid_at(cluster.now):
             actual += f" by this host's clock, which says {timestamp(local)}"
             remedy, follows = "Correct the host's clock. The certificate is fine.", [Cause("host-clock-skew", host)]
@@ -101,7 +113,11 @@ def expiring(cluster: Cluster) -> Results:
         wanted = limits.cert_warning_days if leaf else limits.cert_ca_warning_days
         rotates = (place.file or "").endswith("-current.pem")
         lifetime = (certificate.not_after - certificate.not_before).total_seconds()
-        if not 0 <= left < wanted * 86400 or (rotates and left > lifetime * _ROTATION_OVERDUE):
+        if (
+            not 0 <= left < wanted * 86400
+            or (rotates and left > lifetime * _ROTATION_OVERDUE)
+            or _is_for_bootstrap(certificate)
+        ):
             continue
         remedy = (
             "The kubelet should have renewed it. Look for pending certificate signing requests." if rotates else None

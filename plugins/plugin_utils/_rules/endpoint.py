@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ...module_utils._formats.addresses import Target, identifies, is_loopback, is_name, may_equal, parse_target
+from ...module_utils._formats.layouts import KUBESPRAY
 from ...module_utils._formats.source import Setting
+from .._aws.reading import is_of_aws
 from .._findings import CRITICAL, WARNING
 from .._model.clients import Client
 from .._model.cluster import Cluster
@@ -33,6 +35,8 @@ def not_shared(cluster: Cluster) -> Results:
     for config in cluster.kubeadm:
         endpoint, miscased = config.endpoint, config.miscased_endpoint
         quirks = (config.host.files.record(config.file) or {}).get("quirks", {}) if config.host else {}
+        if cluster.platform == KUBESPRAY and any(balancer.local for balancer in cluster.balancers):
+            continue  # it names the first node here, and gives each worker a proxy of its own
         if endpoint:
             target = parse_target(endpoint.value, 6443)
             machine = cluster.machine_of(Client(None, "", endpoint, default_port=6443))
@@ -174,7 +178,8 @@ def dns(cluster: Cluster) -> Results:
         for addresses, users in groups.items():
             actual, machines = listing(sorted(addresses)), [cluster.directory.find(address) for address in addresses]
             direct = [cluster.apiservers[m] for m in machines if m in cluster.apiservers and m]
-            for client in users if addresses.isdisjoint(usual) else []:
+            varies = cluster.clouds_at(target) or is_of_aws(target.host)  # AWS answers with a few of its addresses
+            for client in users if addresses.isdisjoint(usual) and not varies else []:
                 message = (
                     f"{target.host} resolves differently on {client.host} than on "
                     f"{listing(c.host for c in groups[usual])}"

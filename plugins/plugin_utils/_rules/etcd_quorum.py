@@ -304,4 +304,4 @@ def single_zone(cluster: Cluster) -> Results:
                 f"at most {len(etcd.voters) - etcd.quorum} in a zone",
                 f"{len(inside)} of {len(etcd.voters)}",
             )
-            yield Fault(None, None, message, expected, actual, follows=[Cause("etcd-too-few-voters")])
+            yield Fault(None, inside[0].place, message, expected, actual, follows=[Cause("etcd-too-few-voters")])

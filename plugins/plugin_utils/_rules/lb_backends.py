@@ -6,6 +6,7 @@ from collections import defaultdict
 
 from ...module_utils._balancer.model import Backend
 from ...module_utils._formats.addresses import identifies, is_ip, is_masked
+from ...module_utils._formats.openshift import is_bootstrap
 from ...module_utils._probes.wire import NO_ANSWER
 from .._findings import CRITICAL, WARNING
 from .._model import failover
@@ -101,6 +102,10 @@ def backend_missing(cluster: Cluster) -> Results:
         )
 
 
+def _needs_states(cluster: Cluster) -> str | None:
+    return None if any(balancer.proxy.daemon.get("runtime") for balancer in cluster.balancers) else needs.live(cluster)
+
+
 def _proof_of_stale(cluster: Cluster, balancer: Balancer, backend: Backend, machine: Host | None) -> str | None:
     outcome = balancer.reached(backend)
     if backend.line in balancer.misdirected:
@@ -129,7 +134,7 @@ def backend_stale(cluster: Cluster) -> Results:
     control-plane node. Absence from the inventory proves nothing."""
     for balancer in cluster.balancers:
         for backend, machine in balancer.active:
-            if machine in cluster.apiservers:
+            if machine in cluster.apiservers or (cluster.openshift and is_bootstrap(backend.name, backend.target.host)):
                 continue
             if proof := _proof_of_stale(cluster, balancer, backend, machine):
                 message = f"server {backend.name} of {balancer} is no API server: {proof}"
@@ -148,7 +153,7 @@ def backend_stale(cluster: Cluster) -> Results:
 @rule(
     "lb-backend-down",
     WARNING,
-    needs=[needs.balancers, needs.live],
+    needs=[needs.balancers, _needs_states],
     why="The pool has fewer working servers than it lists.",
     remedy="Repair that API server, or the network path from the load balancer to it.",
     fails="From lb1, https://10.0.0.12:6443/readyz: connection refused",
@@ -163,15 +168,15 @@ def backend_down(cluster: Cluster) -> Results:
             follows += [Cause("api-not-ready", machine)] if machine else []
             if balancer.withdrawn(backend):
                 continue
+            follows.append(Cause("openshift-bootstrap-in-lb", balancer.host, line=backend.line))
             if outcome and outcome["status"] not in (200, 401, 403, 404):
                 actual = outcome["detail"]
             elif row.get("status", "").startswith("DOWN"):
-                actual = (
-                    f"HAProxy has marked it down ({row['check_status'].lstrip('* ')} {row['check_code']}".strip() + ")"
-                )
+                why = f"{row['check_status'].lstrip('* ')} {row['check_code']}".strip()
+                actual = f"{'AWS' if balancer.cloud else 'HAProxy'} has marked it down ({why})"
                 follows += [Cause(name, balancer.host) for name in (*causes.BROKEN_CHECKS, "lb-proxy-protocol")]
             else:
-                if not outcome and not row:
+                if not outcome and not row and balancer.proxy.is_ours:
                     yield Unknown(balancer.host, f"{backend.target} was not contacted: it is not on a usual API port")
                 continue
             message = f"server {backend.name} of {balancer} is down: {actual}"
@@ -246,7 +251,7 @@ def single_instance(cluster: Cluster) -> Results:
             yield Fault(host, able[0].place, f"{host} is the only machine that can carry {vip}", expected, actual)
     for target, client in cluster.endpoints.items():
         addresses = cluster.addresses_of(client) or [target.host]
-        if any(map(cluster.vip_at, addresses)):
+        if any(map(cluster.vip_at, addresses)) or cluster.clouds_at(target):
             continue
         machine = cluster.machine_of(client)
         shared = [b for b in cluster.balancers if b.listens_on(addresses[0], target.port) and not b.local]

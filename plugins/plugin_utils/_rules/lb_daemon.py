@@ -109,7 +109,9 @@ def not_running(cluster: Cluster) -> Results:
 )
 def not_reloaded(cluster: Cluster) -> Results:
     """A configuration file is newer than the daemon's newest worker."""
-    for proxy in dict.fromkeys(balancer.proxy for balancer in cluster.balancers if balancer.proxy.running):
+    for proxy in dict.fromkeys(
+        balancer.proxy for balancer in cluster.balancers if balancer.proxy.running and balancer.proxy.is_ours
+    ):
         modified, path = max((record.get("modified", 0), path) for path, record in proxy.records.items())
         lag = modified - proxy.daemon["loaded_at"]
         if lag > _SLACK_SECONDS:
@@ -150,7 +152,7 @@ def maxconn(cluster: Cluster) -> Results:
     each node."""
     share, nodes = cluster.limits.lb_connections_percent, len(cluster.nodes or [])
     needed = int(nodes * cluster.limits.lb_connections_per_node)
-    for balancer in cluster.balancers:
+    for balancer in (balancer for balancer in cluster.balancers if balancer.proxy.is_ours):
         capacity, usage = _capacity(balancer), _usage(balancer)
         full = [(name, used, limit) for name, used, limit in usage if limit and used * 100 > limit * share]
         if full:

@@ -98,7 +98,9 @@ def idle_timeout(cluster: Cluster) -> Results:
 def no_retry(cluster: Cluster) -> Results:
     """A failed connect is not retried on another backend, or the connect timeout is over `lb_connect_seconds`."""
     limit = cluster.limits.lb_connect_seconds
-    for balancer in cluster.balancers:
+    for balancer in (
+        balancer for balancer in cluster.balancers if balancer.proxy.is_ours
+    ):  # others have no such setting
         retries, connect = balancer.listener.retries_elsewhere, balancer.listener.connect_timeout
         faults = []
         if retries and not retries.value:

@@ -10,7 +10,7 @@ def live(cluster: Cluster) -> str | None:
 
 
 def balancers(cluster: Cluster) -> str | None:
-    return None if cluster.balancers else "no HAProxy or nginx listener for the API was found"
+    return None if cluster.balancers else "no load balancer for the API was found"
 
 
 def proxies(cluster: Cluster) -> str | None:
@@ -65,6 +65,12 @@ def certificates(cluster: Cluster) -> str | None:
 
 def clients(cluster: Cluster) -> str | None:
     return None if cluster.clients else "no kubeconfig was found"
+
+
+def openshift(cluster: Cluster) -> str | None:
+    if cluster.openshift and not cluster.openshift.is_users_own:
+        return "OpenShift's installer provides its load balancers and records"
+    return None if cluster.openshift else "it is no OpenShift cluster"
 
 
 def nodes(cluster: Cluster) -> str | None:

@@ -25,7 +25,9 @@ class Damage:
 
     @classmethod
     def of(cls, cluster: Cluster, judgement: Judgement) -> Damage:
-        strays = [fault.host for finding, fault in judgement.faults if finding.rule == "etcd-split-cluster"]
+        strays = [
+            fault.host for finding, fault in judgement.faults if finding.rule == "etcd-split-cluster" and not fault.view
+        ]
         damage = cls(split=any(not (host and host.outdated) for host in strays))
         for finding, fault in judgement.faults:
             if finding.severity != CRITICAL or not (host := fault.host):

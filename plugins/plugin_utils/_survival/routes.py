@@ -25,6 +25,8 @@ class Routes:
         target, addresses = client.target, self.cluster.addresses_of(client)
         if addresses == []:
             return no(f"{target.host} does not resolve")
+        if clouds := self.cluster.clouds_at(target):  # AWS keeps those up itself
+            return some(self._balancer(balancer, client.server_name) for balancer in clouds)
         if addresses is None:
             machine = self.cluster.machine_of(client)
             return self._host(machine, target.host, client) if machine else unknown(f"what {target.host} resolves to")
@@ -88,7 +90,13 @@ class Routes:
         return unknown(f"what listens on port {port} of {'its own host' if is_loopback(address) else host}")
 
     def _balancer(self, balancer: Balancer, name: str | None) -> Outcome:
-        where = "its own proxy" if balancer.local else f"the load balancer on {balancer.host}"
+        where = (
+            str(balancer)
+            if balancer.cloud
+            else "its own proxy"
+            if balancer.local
+            else f"the load balancer on {balancer.host}"
+        )
         if not balancer.passthrough or any(backend.proxy_protocol for backend, _ in balancer.active):
             return no(f"{where} does not pass TLS through")
         for backup in (False, True):

@@ -8,3 +8,4 @@ quorate_thresholds: {}
 quorate_anonymous_auth: ""
 quorate_baseline: ""
 quorate_fail_on_new: false
+quorate_openshift_version: ""

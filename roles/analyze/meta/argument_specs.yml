@@ -45,3 +45,7 @@ argument_specs:
         type: bool
         default: false
         description: Fail only on findings that are not in the baseline, or have grown worse.
+      quorate_openshift_version:
+        type: raw
+        default: ""
+        description: The version of OpenShift, which tells whether etcd needs records in DNS.

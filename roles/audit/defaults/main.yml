@@ -12,3 +12,5 @@ quorate_baseline: ""
 quorate_fail_on_new: false
 quorate_log_minutes: 60
 quorate_log_mib: 16
+quorate_aws: ""
+quorate_openshift_version: ""

@@ -61,3 +61,14 @@ argument_specs:
         type: float
         default: 16
         description: The most that is read of each host's logs, the newest lines first.
+      quorate_aws:
+        type: raw
+        default: ""
+        no_log: true
+        description:
+          - How to reach AWS, with the options of the C(amazon.aws) modules, and the name of the C(load_balancer).
+          - By default AWS is asked only if the endpoint has a name of a load balancer there. V(false) turns that off.
+      quorate_openshift_version:
+        type: raw
+        default: ""
+        description: The version of OpenShift, which tells whether etcd needs records in DNS.

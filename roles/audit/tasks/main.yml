@@ -44,5 +44,6 @@
     anonymous_auth: "{{ quorate_anonymous_auth }}"
     baseline: "{{ quorate_baseline }}"
     fail_on_new: "{{ quorate_fail_on_new }}"
+    openshift_version: "{{ quorate_openshift_version }}"
   run_once: true
   register: quorate_result

@@ -10,3 +10,4 @@ quorate_kubeconfig: ""
 quorate_report_dir: quorate-report
 quorate_waivers: []
 quorate_thresholds: {}
+quorate_aws: ""

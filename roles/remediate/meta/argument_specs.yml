@@ -51,3 +51,10 @@ argument_specs:
         type: dict
         default: {}
         description: Limits to change, by name. The rule reference lists them.
+      quorate_aws:
+        type: raw
+        default: ""
+        no_log: true
+        description:
+          - How to reach AWS, with the options of the C(amazon.aws) modules, and the name of the C(load_balancer).
+          - By default AWS is asked only if the endpoint has a name of a load balancer there. V(false) turns that off.

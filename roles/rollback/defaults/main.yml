@@ -1,3 +1,4 @@
 ---
 quorate_run: ""
 quorate_allow_restarts: false
+quorate_aws: ""

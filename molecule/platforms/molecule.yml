@@ -1,0 +1,4 @@
+---
+# Other installers' layouts, and AWS.
+scenario:
+  name: platforms

@@ -1,0 +1,71 @@
+"""Adding records to dnsmasq. It reads its configuration only at its start."""
+
+from __future__ import annotations
+
+import shutil
+import socket
+import struct
+
+from .._edits.draft import RefusedError
+from .._formats import dns
+from .._probes import system
+from .._probes.proxies import SYSTEM_PATH
+from . import sandbox
+from .base import Baseline, Change, require
+from .journal import Contents
+
+_TYPES, _AAAA = {"A": 1, "PTR": 12}, 28
+_SECONDS = 10
+
+
+def _answers(server: str, name: str, kind: int, timeout: float) -> bool:
+    question = b"".join(bytes([len(label)]) + label for label in name.rstrip(".").encode().split(b"."))
+    with socket.socket(socket.AF_INET6 if ":" in server else socket.AF_INET, socket.SOCK_DGRAM) as client:
+        client.settimeout(timeout)
+        try:
+            client.connect((server, 53))
+            client.send(struct.pack("!6H", 1, 0, 1, 0, 0, 0) + question + struct.pack("!BHH", 0, kind, 1))
+            return bool(struct.unpack_from("!6H", client.recv(512))[3])
+        except (OSError, struct.error):
+            return False
+
+
+class Names(Change):
+    """Wishes each add a `line`."""
+
+    syntax = "dnsmasq"
+
+    def _unit(self) -> str:
+        for process in self.host.processes_of("dnsmasq")[:1]:
+            if not process["contained"] and (process["unit"] or "").startswith("dnsmasq"):
+                return str(process["unit"])
+        raise RefusedError("dnsmasq does not run as a systemd unit of its own here")
+
+    def rehearse(self, after: Contents, *, final: bool) -> None:
+        self._unit()
+        binary = shutil.which("dnsmasq", path=SYSTEM_PATH) or "dnsmasq"
+        for path in after:
+            if sandbox.run([binary, "--test", f"--conf-file={path}"], after).code:
+                raise RefusedError(f"dnsmasq would refuse {path}")
+
+    def _serves(self, server: str, text: str) -> bool:
+        """Whether it answers for one of the first records in the text."""
+        entries = [e for e in dns.dnsmasq(text) if e.kind in _TYPES and e.name.endswith(".") and "*" not in e.name]
+        kinds = ((e.name, _AAAA if ":" in e.value else _TYPES[e.kind]) for e in entries[:3])
+        return any(_answers(server, name, kind, 1) for name, kind in kinds)
+
+    def observe(self, after: Contents) -> Baseline:
+        text, servers = self.read(self.subject["files"][0]) or "", ["127.0.0.1", *system.describe()["addresses"]]
+        for server in (server for server in servers if self._serves(server, text)):
+            return {"unit": self._unit(), "server": server}
+        raise RefusedError("dnsmasq answers for none of that file's records, so it may not read it")
+
+    def activate(self, baseline: Baseline) -> None:
+        sandbox.systemctl("restart", baseline["unit"])
+        texts = [self.read(self.subject["files"][0]) or "", *(wish["line"] for wish in self.wishes)]
+
+        def unserved() -> str | None:
+            serves = all(self._serves(baseline["server"], text) for text in texts)
+            return None if serves else "dnsmasq does not answer with its records"
+
+        require(unserved, _SECONDS)

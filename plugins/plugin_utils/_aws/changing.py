@@ -1,0 +1,143 @@
+"""Changing a load balancer of AWS: compare, change, watch its targets, or else put back.
+
+A subject names the load balancer, and has its settings `before` and `after`, by the names in `_ATTRIBUTES` and `check`.
+"""
+
+from __future__ import annotations
+
+import time
+from typing import Any
+
+from .._errors import QuorateError
+from .._words import listing
+from .client import AwsError, Client
+
+Json = dict[str, Any]
+
+#: For a Classic ELB, its section and key. For an NLB, the key and what has it.
+_CLASSIC = {"idle_timeout": ("ConnectionSettings", "IdleTimeout"), "cross_zone": ("CrossZoneLoadBalancing", "Enabled")}
+_NETWORK = {
+    "idle_timeout": ("listener", "tcp.idle_timeout.seconds"),
+    "cross_zone": ("balancer", "load_balancing.cross_zone.enabled"),
+    "group_cross_zone": ("group", "load_balancing.cross_zone.enabled"),
+    "preserve_client_ip": ("group", "preserve_client_ip.enabled"),
+    "proxy_protocol": ("group", "proxy_protocol_v2.enabled"),
+    "close_dead_sessions": ("group", "target_health_state.unhealthy.connection_termination.enabled"),
+}
+_RESOURCES = {
+    "listener": ("listener", "ListenerArn"),
+    "balancer": ("load_balancer", "LoadBalancerArn"),
+    "group": ("target_group", "TargetGroupArn"),
+}
+GROUP_CHECK = (
+    *(f"HealthCheck{name}" for name in ("Protocol", "Port", "Path", "IntervalSeconds", "TimeoutSeconds")),
+    "UnhealthyThresholdCount",
+    "Matcher",
+)
+_POLL_SECONDS = 2
+
+
+def group_check(group: Json) -> Json:
+    """A TCP check may show a path and a matcher, and must not be given one."""
+    unused = ("HealthCheckPath", "Matcher") if group.get("HealthCheckProtocol") == "TCP" else ()
+    return {key: group[key] for key in GROUP_CHECK if group.get(key) is not None and key not in unused}
+
+
+class Settings:
+    def __init__(self, client: Client, subject: Json) -> None:
+        client.options["region"] = subject["region"]
+        self._call, self._name, self._arns = client.call, subject["name"], subject["arns"]
+
+    def get(self, name: str) -> Any:
+        if not self._arns and name == "check":
+            found = self._call("elb", "describe_load_balancers", LoadBalancerNames=[self._name])
+            return found["LoadBalancerDescriptions"][0]["HealthCheck"]
+        if not self._arns:
+            found = self._call("elb", "describe_load_balancer_attributes", LoadBalancerName=self._name)
+            return found["LoadBalancerAttributes"][_CLASSIC[name][0]][_CLASSIC[name][1]]
+        if name == "check":
+            found = self._call("elbv2", "describe_target_groups", TargetGroupArns=[self._arns["group"]])
+            return group_check(found["TargetGroups"][0])
+        (owner, key), (resource, argument) = _NETWORK[name], _RESOURCES[_NETWORK[name][0]]
+        found = self._call("elbv2", f"describe_{resource}_attributes", **{argument: self._arns[owner]})
+        text = next((item["Value"] for item in found["Attributes"] if item["Key"] == key), "")
+        return int(text) if text.isdigit() else {"true": True, "false": False}.get(text, text)
+
+    def set(self, name: str, value: Any) -> None:
+        if not self._arns and name == "check":
+            self._call("elb", "configure_health_check", LoadBalancerName=self._name, HealthCheck=value)
+        elif not self._arns:
+            attributes = {_CLASSIC[name][0]: {_CLASSIC[name][1]: value}}
+            self._call(
+                "elb", "modify_load_balancer_attributes", LoadBalancerName=self._name, LoadBalancerAttributes=attributes
+            )
+        elif name == "check":
+            self._call("elbv2", "modify_target_group", TargetGroupArn=self._arns["group"], **value)
+        else:
+            (owner, key), (resource, argument) = _NETWORK[name], _RESOURCES[_NETWORK[name][0]]
+            arguments = {argument: self._arns[owner], "Attributes": [{"Key": key, "Value": str(value).lower()}]}
+            self._call("elbv2", f"modify_{resource}_attributes", **arguments)
+
+    def healthy(self) -> list[str]:
+        if not self._arns:
+            states = self._call("elb", "describe_instance_health", LoadBalancerName=self._name)["InstanceStates"]
+            return [one["InstanceId"] for one in states if one["State"] == "InService"]
+        found = self._call("elbv2", "describe_target_health", TargetGroupArn=self._arns["group"])
+        return [
+            one["Target"]["Id"]
+            for one in found["TargetHealthDescriptions"]
+            if one["TargetHealth"]["State"] == "healthy"
+        ]
+
+
+def _is(found: Any, expected: Any) -> bool:
+    """AWS fills in the parts of a check that it was not given."""
+    return bool({**found, **expected} == found if isinstance(expected, dict) else found == expected)
+
+
+def due(client: Client, subject: Json, *, back: bool) -> Json:
+    """What has yet to be set. Refuses a setting that someone else has changed."""
+    start, goal = (subject[side] for side in (("after", "before") if back else ("before", "after")))
+    settings = Settings(client, subject)
+    now = {name: settings.get(name) for name in goal}
+    for name in (name for name, value in now.items() if not (_is(value, start[name]) or _is(value, goal[name]))):
+        raise QuorateError(f"the {name.replace('_', ' ')} of {subject['name']} has been changed since")
+    return {name: value for name, value in goal.items() if not _is(now[name], value)}
+
+
+def change(client: Client, subject: Json, *, back: bool, patience: float) -> None:
+    wanted, settings, done = due(client, subject, back=back), Settings(client, subject), []
+    healthy = settings.healthy()
+    try:
+        for name, value in wanted.items():
+            done.append(name)  # a call that gets no answer may have worked
+            settings.set(name, value)
+        if check := wanted.get("check"):
+            interval = check.get("Interval") or check["HealthCheckIntervalSeconds"]
+            failures = check.get("UnhealthyThreshold") or check["UnhealthyThresholdCount"]
+            _watch(settings, healthy, min(interval * (failures + 1), patience))
+    except QuorateError as error:
+        raise QuorateError(
+            f"{error}. {_put_back(settings, {n: subject['after' if back else 'before'][n] for n in done})}"
+        ) from None
+
+
+def _watch(settings: Settings, healthy: list[str], seconds: float) -> None:
+    """Until the new check has had the time to fail. It comes from AWS's own addresses, which no rehearsal has."""
+    end = time.monotonic() + seconds
+    while True:
+        if lost := sorted(set(healthy) - set(settings.healthy())):
+            raise QuorateError(f"the new check has marked {listing(lost)} down; a security group may be in its way")
+        if time.monotonic() > end:
+            return
+        time.sleep(_POLL_SECONDS)
+
+
+def _put_back(settings: Settings, old: Json) -> str:
+    try:
+        for name, value in old.items():
+            if not _is(settings.get(name), value):
+                settings.set(name, value)
+    except AwsError as error:
+        return f"Putting it back failed too: {error}"
+    return "It was put back as it was"

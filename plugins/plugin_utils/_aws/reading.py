@@ -1,0 +1,123 @@
+"""Finding the endpoint's load balancers in AWS, and describing them as the aws command would."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...module_utils._formats import platform_files
+from ...module_utils._formats.addresses import canonical, is_ip
+from .._model import candidates
+from .._model.cluster import Cluster
+from .client import AwsError, Client
+
+Json = dict[str, Any]
+
+#: A Classic ELB has the region before `elb`, and an NLB after it.
+_NAME = re.compile(r"(?:\.([a-z]+(?:-[a-z]+)+-\d)\.elb|\.elb\.([a-z]+(?:-[a-z]+)+-\d))\.amazonaws\.com(?:\.cn)?$")
+_KINDS = {"elbv2": "LoadBalancers", "elb": "LoadBalancerDescriptions"}
+
+
+def is_of_aws(name: str) -> bool:
+    return bool(_NAME.search(name))
+
+
+@dataclass
+class _Reading:
+    client: Client
+    gaps: list[str] = field(default_factory=list)
+
+    def ask(self, service: str, operation: str, about: str = "", **arguments: Any) -> Json:
+        """One call that is denied costs only what it would have told."""
+        try:
+            return {**self.client.call(service, operation, **arguments), **({"About": about} if about else {})}
+        except AwsError as error:
+            self.gaps += [str(error)] * (str(error) not in self.gaps)
+            return {}
+
+    def behind(self, addresses: list[str]) -> set[str]:
+        """An alias record hides the name. The network interface that has the address tells it."""
+        found = set()
+        for key in ("addresses.private-ip-address", "association.public-ip") if addresses else ():
+            answer = self.ask("ec2", "describe_network_interfaces", Filters=[{"Name": key, "Values": addresses}])
+            texts = (interface.get("Description", "") for interface in answer.get("NetworkInterfaces", []))
+            found |= {match[1] for text in texts if (match := re.match(r"ELB (?:(?:net|app)/)?([^/]+)", text))}
+            if found:
+                break
+        return found
+
+    def classic(self, description: Json) -> list[Json]:
+        name = description["LoadBalancerName"]
+        calls = ("describe_load_balancer_attributes", "describe_instance_health")
+        outputs = [self.ask("elb", call, name, LoadBalancerName=name) for call in calls]
+        ids = [instance["InstanceId"] for instance in description.get("Instances", [])]
+        return [{"LoadBalancerDescriptions": [description]}, *outputs, self._instances(ids)]
+
+    def network(self, description: Json) -> list[Json]:
+        arn = description["LoadBalancerArn"]
+        listeners, groups = (
+            self.ask("elbv2", f"describe_{what}", LoadBalancerArn=arn) for what in ("listeners", "target_groups")
+        )
+        outputs = [self.ask("elbv2", "describe_load_balancer_attributes", arn, LoadBalancerArn=arn)]
+        for own in (one["ListenerArn"] for one in listeners.get("Listeners", []) if one["Protocol"] == "TCP"):
+            outputs.append(self.ask("elbv2", "describe_listener_attributes", own, ListenerArn=own))
+        for own in (group["TargetGroupArn"] for group in groups.get("TargetGroups", [])):
+            calls = ("describe_target_group_attributes", "describe_target_health")
+            outputs += [self.ask("elbv2", call, own, TargetGroupArn=own) for call in calls]
+        ids = [entry["Target"]["Id"] for output in outputs for entry in output.get("TargetHealthDescriptions", [])]
+        return [{"LoadBalancers": [description]}, listeners, groups, *outputs, self._instances(ids)]
+
+    def _instances(self, targets: list[str]) -> Json:
+        """Only their addresses. With a filter, one that is gone is no error."""
+        ids = sorted({target for target in targets if target.startswith("i-")})
+        answer = self.ask("ec2", "describe_instances", Filters=[{"Name": "instance-id", "Values": ids}]) if ids else {}
+        instances = [one for group in answer.get("Reservations", []) for one in group["Instances"]]
+        brief = [{key: one.get(key, "") for key in ("InstanceId", "PrivateIpAddress")} for one in instances]
+        return {"Reservations": [{"Instances": brief}]} if brief else {}
+
+
+def read(client: Client, cluster: Cluster) -> Json:
+    """The snapshot's `aws`. It is empty, and AWS is not called, if nothing points there."""
+    spellings = {
+        target.host: {target.host.removeprefix("dualstack."), *_aliases(cluster, target.host)}
+        for target in cluster.endpoints
+    }
+    hints = [match for names in spellings.values() for name in names if (match := _NAME.search(name))]
+    if not (hints or client.is_asked):
+        return {}
+    client.options["region"] = client.options["region"] or next((match[1] or match[2] for match in hints), None)
+    reading, named = _Reading(client), candidates.names("quorate_aws.load_balancer", client.options["load_balancer"])
+    listed = [
+        (service, one)
+        for service, key in _KINDS.items()
+        for one in reading.ask(service, "describe_load_balancers").get(key, [])
+    ]
+    serves: dict[str, list[str]] = {name: [] for name in named}
+    for target, user in cluster.endpoints.items() if listed else ():
+        found = {one["LoadBalancerName"] for _, one in listed if canonical(one["DNSName"]) in spellings[target.host]}
+        addresses = [at for at in cluster.addresses_of(user) or [] if is_ip(at) and not cluster.vip_at(at)]
+        # One that is named is taken to be behind every endpoint that nothing else explains.
+        for name in found or (set(named) if len(named) == 1 and addresses else reading.behind(addresses)):
+            serves.setdefault(name, []).append(target.host)
+    files = {}
+    for service, one in ((service, one) for service, one in listed if one["LoadBalancerName"] in serves):
+        outputs = filter(None, reading.classic(one) if service == "elb" else reading.network(one))
+        text = "".join(f"{json.dumps(output, indent=1, default=str)}\n" for output in outputs)
+        files[f"aws/{service}/{one['LoadBalancerName']}"] = {"kind": "aws", "text": platform_files.masked("aws", text)}
+    if not reading.gaps:
+        absent = set(named) - {one["LoadBalancerName"] for _, one in listed}
+        reading.gaps += [f"there is no load balancer {name} in {client.region()}" for name in sorted(absent)]
+        reading.gaps += [f"no load balancer in {client.region()} has the endpoint's name or address"] * (not serves)
+    return {
+        "region": client.region(),
+        "files": files,
+        "serves": serves,
+        "gaps": [f"AWS: {gap}" for gap in reading.gaps],
+    }
+
+
+def _aliases(cluster: Cluster, name: str) -> set[str]:
+    answers = ((client.reached or {}).get("resolved") or {} for client in cluster.clients if client.target.host == name)
+    return {answer["canonical"].removeprefix("dualstack.") for answer in answers if "canonical" in answer}

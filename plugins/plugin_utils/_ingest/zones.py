@@ -1,0 +1,49 @@
+"""BIND's zone files, read with dnspython. Only the records that name hosts are kept."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from ...module_utils._formats.addresses import canonical
+
+#: Stands for the origin of a file that leaves it to named.conf.
+_OPEN = "open.invalid."
+_KINDS = {"A": "A", "AAAA": "A", "CNAME": "CNAME", "PTR": "PTR", "SRV": "SRV"}
+_MOST_GENERATED = 70_000
+
+
+def describe(text: str) -> dict[str, Any]:
+    try:
+        import dns.exception  # noqa: PLC0415 - it is optional
+        import dns.zone  # noqa: PLC0415
+    except ImportError:
+        return _problem("zone files need the Python package dnspython on the controller")
+    if sum(abs(int(b) - int(a)) for a, b in re.findall(r"(?mi)^\$GENERATE\s+(\d+)-(\d+)", text)) > _MOST_GENERATED:
+        return _problem("it generates too many records")
+    try:
+        # Below the root, no name is left out as being of another zone. An SOA would have to be at the top.
+        body = re.sub(r"(?mi)^([^;\n]*?)\bSOA\b", r"\1TXT", text)
+        source = f"$ORIGIN {_OPEN}\n$TTL 1\n{body}"
+        zone = dns.zone.from_text(
+            source, ".", relativize=False, check_origin=False, allow_directives={"$ORIGIN", "$TTL", "$GENERATE"}
+        )
+    except (dns.exception.DNSException, ValueError) as error:
+        at = re.match(r"<string>:(\d+)", str(error))
+        return _problem("it is no valid zone file, or includes another", max(int(at[1]) - 2, 1) if at else None)
+    lines, entries = text.lower().split("\n"), []
+    for owner, _, data in zone.iterate_rdatas():
+        if kind := _KINDS.get(data.rdtype.name):
+            name, value = _relative(str(owner)), data.to_text().split()[-1]
+            first = name.partition(".")[0]
+            line = next((n for n, one in enumerate(lines, start=1) if re.match(rf"{re.escape(first)}[\s.]", one)), None)
+            entries.append([name, kind, canonical(value) if kind == "A" else _relative(value), line])
+    return {"entries": entries}
+
+
+def _relative(name: str) -> str:
+    return name.lower().removesuffix(_OPEN).removesuffix(".") if name.endswith(_OPEN) else name.lower()
+
+
+def _problem(message: str, line: int | None = None) -> dict[str, Any]:
+    return {"problem": {"message": message, "line": line}}

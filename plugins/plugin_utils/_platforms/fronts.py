@@ -1,0 +1,30 @@
+"""Load balancers that are no HAProxy or nginx on a host, in the shape of those that are."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from ...module_utils._balancer.model import Configuration, Listener
+from ...module_utils._formats.source import Setting
+from ...module_utils._formats.yaml_reader import Node
+from .._model.balancers import Proxy
+from .._model.hosts import Host, RecordedFiles
+
+
+def stand_in(name: str, records: dict[str, Any], platform: str) -> Host:
+    """For what a file describes and no machine is. Findings about it have the file, and no host."""
+    return Host(name, {"loose": True, "platform": platform}, RecordedFiles(records, live=False), listed=False)
+
+
+def proxy(host: Host, engine: str, listeners: list[Listener], states: dict[str, Any] | None = None) -> Proxy:
+    daemon = {"component": engine, "files": [], "running": True, "runtime": {"proxies": states} if states else None}
+    return Proxy(host, daemon, Configuration(listeners))
+
+
+def number(node: Node, default: int = 0) -> int:
+    return int(node.text) if node.text.isascii() and node.text.isdigit() and len(node.text) < 10 else default
+
+
+def switch(node: Node, file: str | None) -> Setting[bool] | None:
+    value = node.text.lower()
+    return Setting(value == "true", file, node.line) if value in ("true", "false") else None

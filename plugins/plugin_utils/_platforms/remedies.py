@@ -1,0 +1,106 @@
+"""What to do about a finding, in the words of the platform that owns the setting."""
+
+from __future__ import annotations
+
+from ...module_utils._formats.layouts import K3S, KOPS, KUBESPRAY, OPENSHIFT, RKE2
+from .aws import AWS
+
+_CHECK = (
+    "Have it GET /readyz over HTTPS, with `aws elb configure-health-check` or `aws elbv2 modify-target-group`. "
+    "AWS cannot authenticate, so with anonymous access off use a sidecar such as kops's HTTP:3990/readyz, or else SSL."
+)
+_TARGETS = "Register every control-plane instance, and no other, best through its Auto Scaling group."
+_EDIT = "With `kops edit cluster`, "
+_GROW = (
+    "Create a control-plane instance group in each of three zones with `kops create instancegroup`, and list each "
+    "under `etcdMembers` of both main and events."
+)
+_RANCHERS = ("cert-expiring", "cert-not-valid", "cert-not-reloaded")
+
+
+def _rancher(name: str) -> dict[str, str]:
+    config, word = f"/etc/rancher/{name.lower()}/config.yaml", name.lower()
+    grow = f"Join servers with `server:` in {config} until there are three."
+    return {
+        **dict.fromkeys(("etcd-too-few-voters", "api-single-instance"), grow),
+        **(
+            {"api-single-instance": f"On SQLite, set `cluster-init: true` and restart first. {grow}"}
+            if name == K3S
+            else {}
+        ),
+        **dict.fromkeys(
+            _RANCHERS, f"Stop {word}, run `{word} certificate rotate`, and start it, one server at a time."
+        ),
+        "cert-san-missing": f"Add the name to `tls-san` in {config} on every server, and restart each in turn.",
+        "api-no-shutdown-delay": f"Add `shutdown-delay-duration=…` to `kube-apiserver-arg` in {config}.",
+        "api-flags-differ": f"Give every server the same `kube-apiserver-arg` in {config}.",
+        "etcd-timers": f"Give every server the same `etcd-arg` in {config}.",
+        "etcd-member-stale": f"Delete its Node with kubectl, and {name} removes the member.",
+        "etcd-no-quorum": f"Bring the servers back. If they are gone for good, run `{word} server --cluster-reset`.",
+        "endpoint-pinned": f"Set `server:` in {config} to an address that outlives any one node.",
+    }
+
+
+_REMEDIES: dict[str, dict[str, str]] = {
+    AWS: {
+        **{f"lb-check-{name}": _CHECK for name in ("tcp", "plaintext", "not-readyz", "rejected")},
+        **dict.fromkeys(("lb-single-backend", "lb-backend-missing", "lb-backend-stale"), _TARGETS),
+        "lb-check-slow": "Check every 5 s, with an unhealthy threshold of 2.",
+        "lb-idle-timeout": "Set 3600 s: `ConnectionSettings.IdleTimeout` of a Classic ELB, or "
+        "`tcp.idle_timeout.seconds` of an NLB's listener.",
+        "lb-not-passthrough": "Use a TCP listener of an NLB or a Classic ELB, with no certificate.",
+        "lb-proxy-protocol": "Turn `proxy_protocol_v2.enabled` off, or remove the Classic ELB's backend policy.",
+        "lb-dead-sessions": "Turn `target_health_state.unhealthy.connection_termination.enabled` on.",
+        "lb-sticky": "Turn the target group's `stickiness.enabled` off.",
+    },
+    KOPS: {
+        **dict.fromkeys(("etcd-too-few-voters", "etcd-single-zone", "api-single-instance"), _GROW),
+        "etcd-even-voters": f"{_EDIT}list an odd number of `etcdMembers`, in main and in events.",
+        "lb-not-passthrough": f"{_EDIT}remove `spec.api.loadBalancer.sslCertificate`. With `class: Network`, clients "
+        "that have a certificate can use port 8443 instead.",
+        "lb-idle-timeout": f"{_EDIT}set `spec.api.loadBalancer.idleTimeoutSeconds: 3600`.",
+        "aws-cross-zone": f"{_EDIT}set `spec.api.loadBalancer.crossZoneLoadBalancing: true`.",
+        "api-etcd-protocol": f"{_EDIT}drop `etcdServers` and `storageBackend` from `spec.kubeAPIServer`, and move the "
+        "network to one that keeps its state in the API, such as Calico 3.",
+        "cert-san-missing": f"{_EDIT}add the name to `spec.additionalSans`, and roll the control plane.",
+        **dict.fromkeys(
+            ("cert-expiring", "cert-not-valid"), "Replace the node: `kops rolling-update cluster --force`."
+        ),
+        "api-no-shutdown-delay": "kops writes this manifest. Drain a node from the load balancer before it stops.",
+    },
+    KUBESPRAY: {
+        **dict.fromkeys(
+            ("etcd-too-few-voters", "api-single-instance"),
+            "Put three hosts in the groups `etcd` and `kube_control_plane`, and run cluster.yml.",
+        ),
+        "cert-san-missing": "Add it to `supplementary_addresses_in_ssl_keys`, or for etcd to `etcd_cert_alt_names`.",
+        "cert-expiring": "Set `auto_renew_certificates: true`. etcd's are renewed with `force_etcd_cert_refresh`.",
+        "api-no-shutdown-delay": "Set `shutdown-delay-duration` under `kube_kubeadm_apiserver_extra_args`.",
+        "etcd-timers": "Set `etcd_heartbeat_interval` and `etcd_election_timeout` for the whole group `etcd`.",
+        "etcd-force-new-cluster": "Remove ETCD_FORCE_NEW_CLUSTER from `etcd_extra_vars`, and from its file.",
+        "endpoint-pinned": "Set `loadbalancer_apiserver_localhost: true`, or `loadbalancer_apiserver`.",
+    },
+    OPENSHIFT: {
+        **dict.fromkeys(
+            ("etcd-too-few-voters", "api-single-instance", "etcd-even-voters"),
+            "Install with `controlPlane.replicas: 3`.",
+        ),
+        **dict.fromkeys(
+            ("cert-expiring", "cert-not-valid"),
+            "An operator renews it: see `oc get clusteroperators` and `oc get csr`.",
+        ),
+    },
+    K3S: _rancher(K3S),
+    RKE2: _rancher(RKE2),
+}
+#: For the proxy that kubespray puts on each worker.
+_LOCAL = {
+    "lb-idle-timeout": "Raise `loadbalancer_apiserver_keepalive_timeout`, which only the type haproxy uses for this.",
+    "": "kubespray writes this file: check `kube_control_plane` and `loadbalancer_apiserver_type`, and run it again.",
+}
+
+
+def find(platform: str, rule: str, *, of_local_proxy: bool = False) -> str | None:
+    if of_local_proxy:
+        return _LOCAL.get(rule, _LOCAL[""]) if platform == KUBESPRAY and rule != "lb-backend-down" else None
+    return _REMEDIES.get(platform, {}).get(rule)

@@ -1,0 +1,182 @@
+"""The records that OpenShift needs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...module_utils._formats import dns, openshift
+from ...module_utils._formats.addresses import is_ip, is_name, is_wildcard
+from ...module_utils._formats.source import Setting
+from .._findings import CRITICAL, WARNING
+from .._model.cluster import Cluster
+from .._model.names import Found, Installation, Resolver
+from .._words import listing
+from . import needs
+from .base import Fault, Results, Unknown, rule
+
+#: The first versions, of OpenShift and of its Kubernetes, that need no records for etcd.
+_WITHOUT_ETCD, _ITS_KUBERNETES = (4, 4), (1, 17)
+
+
+class Lack(NamedTuple):
+    message: str
+    expected: str
+    actual: str = "no record"
+    at: Found | None = None
+    severity: str = CRITICAL
+    #: The line of dnsmasq that would mend it, if that is certain.
+    line: str = ""
+
+
+@rule(
+    "openshift-dns",
+    CRITICAL,
+    WARNING,
+    needs=[needs.openshift],
+    why="Nodes reach the API as api-int and people as api, the console and the login go through *.apps, and a node "
+    "may take its name from its reverse record. Each gap shows as an installation or a reboot that never ends.",
+    remedy="Point api and api-int at the API's load balancer and *.apps at the ingress's, and give each node a forward "
+    "and a reverse record.",
+    fails="address=/api.ocp.example.com/10.0.0.10   # and no api-int",
+    passes="host-record=api.ocp.example.com,api-int.ocp.example.com,10.0.0.10",
+)
+def records(cluster: Cluster) -> Results:
+    """`api`, `api-int`, `*.apps` or a node has no record, or one that leads elsewhere. Before OpenShift 4.4, so does
+    `etcd-N` or etcd's SRV record. A reverse record that is only missing is a warning, since DHCP may name the nodes."""
+    found = cluster.openshift or Installation()
+    for domain in found.domains:
+        knowing = [one for one in found.resolvers if _knows(cluster, one, domain)]
+        resolvers = [one for one in knowing if one.live] or knowing
+        if not resolvers:
+            yield Unknown(None, f"no name server's file and no host's resolver knows {domain}", cluster.live)
+        needs_etcd = _needs_etcd(cluster, found)
+        if needs_etcd is None and resolvers:
+            yield Unknown(None, "etcd's records are needed only before 4.4; quorate_openshift_version tells")
+        for resolver in resolvers:
+            lacks = [*_shared(cluster, resolver, domain), *_nodes(cluster, resolver, domain)]
+            for lack in lacks + (list(_etcd(resolver, domain)) if needs_etcd else []):
+                entry, host, file = lack.at or _home(resolver, domain)
+                place = Setting("", file, entry.line if lack.at else None) if file else None
+                yield Fault(
+                    host, place, lack.message, lack.expected, lack.actual, lack.severity, about=(domain, lack.line)
+                )
+    if not found.domains:
+        yield Unknown(None, "the cluster's domain is not known")
+
+
+def _is_below(entry: dns.Entry, domain: str) -> bool:
+    name = entry.name.rstrip(".")
+    return entry.kind != "PTR" and (
+        name.endswith(f".{domain}") or any(entry.is_for(f"{label}.{domain}") for label in openshift.SHARED)
+    )
+
+
+def _knows(cluster: Cluster, resolver: Resolver, domain: str) -> bool:
+    """A node has to, whatever it does. Another host may have a resolver of its own."""
+    is_node = any(
+        client.host is resolver.host and client.target.host == f"api-int.{domain}" for client in cluster.clients
+    )
+    return (resolver.live and is_node) or any(_is_below(entry, domain) for entry, _, _ in resolver.entries)
+
+
+def _home(resolver: Resolver, domain: str) -> Found:
+    known = (one for one in resolver.entries if _is_below(one[0], domain))
+    return next(known, None) or (dns.Entry("", "", ""), resolver.host or resolver.entries[0][1], None)
+
+
+def _needs_etcd(cluster: Cluster, found: Installation) -> bool | None:
+    if found.version:
+        return tuple(map(int, found.version.split(".")[:2])) < _WITHOUT_ETCD
+    versions = [api.version for api in cluster.apiservers.values() if api.version]
+    return max(versions) < _ITS_KUBERNETES if versions else None
+
+
+def _masters(cluster: Cluster, resolver: Resolver) -> dict[str, str]:
+    """By address, the name of each server behind the API's load balancers."""
+    backends = (backend for balancer in cluster.shared_balancers for backend in balancer.listener.active)
+    return {
+        at: b.name
+        for b in backends
+        for at in ([b.target.host] if is_ip(b.target.host) else resolver.addresses(b.target.host))
+    }
+
+
+def _shared(cluster: Cluster, resolver: Resolver, domain: str) -> Iterator[Lack]:
+    masters = _masters(cluster, resolver)
+    fronts = {at for vip in cluster.all_vips for at in vip.addresses}
+    fronts |= {
+        at for lb in cluster.shared_balancers for at in (*lb.host.addresses, *(b.host for b in lb.listener.binds))
+    }
+    # Only where every address of the load balancers is known. api may well lead to an outer one.
+    is_whole = all(
+        lb.host.live or (lb.listener.binds and not any(is_wildcard(b.host) for b in lb.listener.binds))
+        for lb in cluster.shared_balancers
+    )
+    for label in openshift.SHARED:
+        name, shown = f"{label}.{domain}", f"{label if label.startswith('api') else '*.apps'}.{domain}"
+        found, addresses = resolver.find(name, "A", "CNAME"), resolver.addresses(name)
+        twin = (
+            resolver.addresses(f"{'api-int' if label == 'api' else 'api'}.{domain}") if label.startswith("api") else []
+        )
+        if found == []:
+            line = f"host-record={name},{twin[0]}" if len(twin) == 1 and twin[0] in fronts else ""
+            yield Lack(f"{shown} has no record", "the load balancer's address", line=line)
+        elif found and label.startswith("api") and addresses and fronts.isdisjoint(addresses):
+            is_one_node = len(masters) > 1 and set(addresses) < set(masters) and not addresses[1:]
+            is_astray = label == "api-int" and cluster.shared_balancers and is_whole and not cluster.unread
+            if is_one_node or is_astray:
+                where = f"to {masters[addresses[0]]} alone" if is_one_node else "to no load balancer of the API"
+                yield Lack(f"{shown} leads {where}", "the load balancer's address", listing(addresses), found[0])
+
+
+def _nodes(cluster: Cluster, resolver: Resolver, domain: str) -> Iterator[Lack]:
+    backends = [
+        b
+        for lb in cluster.shared_balancers
+        for b in lb.listener.active
+        if not openshift.is_bootstrap(b.name, b.target.host)
+    ]
+    for backend in {backend.target.host: backend for backend in backends}.values():
+        by_name = is_name(backend.target.host)
+        name = (
+            backend.target.host
+            if by_name and "." in backend.target.host
+            else f"{backend.target.host if by_name else backend.name.lower()}.{domain}"
+        )
+        found, addresses = resolver.find(name, "A", "CNAME"), resolver.addresses(name)
+        if found == [] and backend.target.host.endswith(f".{domain}") and not resolver.has_more:
+            yield Lack(f"{name} has no record", "the node's address")
+        elif found and "*" in found[0][0].name:
+            continue
+        elif found and is_ip(backend.target.host) and addresses and backend.target.host not in addresses:
+            yield Lack(
+                f"{name} leads elsewhere than the server {backend.name}",
+                backend.target.host,
+                listing(addresses),
+                found[0],
+            )
+        elif found and resolver.knows_reverse:
+            yield from (lack for address in addresses for lack in _reverse(resolver, name, address))
+
+
+def _reverse(resolver: Resolver, name: str, address: str) -> Iterator[Lack]:
+    found = resolver.find(dns.pointer(address), "PTR")
+    labels = [entry.value.partition(".")[0] for entry, _, _ in found or []]
+    if found == [] and not resolver.has_more:
+        line = f"ptr-record={dns.pointer(address)},{name}"
+        yield Lack(f"{address}, which is {name}, has no reverse record", name, severity=WARNING, line=line)
+    elif found and name.partition(".")[0] not in labels:
+        actual = listing(entry.value.rstrip(".") for entry, _, _ in found)
+        yield Lack(f"the reverse record of {address} is not {name}", name, actual, found[0])
+
+
+def _etcd(resolver: Resolver, domain: str) -> Iterator[Lack]:
+    service = resolver.find(f"_etcd-server-ssl._tcp.{domain}", "SRV")
+    named = [entry.value.partition(".")[0] for entry, _, _ in service or []]
+    for label in dict.fromkeys(["etcd-0", *(label for label in named if re.fullmatch(r"etcd-\d+", label))]):
+        if resolver.find(f"{label}.{domain}", "A", "CNAME") == []:
+            yield Lack(f"{label}.{domain} has no record", "a master's address")
+    if service == []:
+        yield Lack(f"_etcd-server-ssl._tcp.{domain} has no SRV record", "one for each etcd-N, with port 2380")

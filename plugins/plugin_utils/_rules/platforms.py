@@ -1,0 +1,169 @@
+"""What only one platform has: settings of AWS, and the ports and names that OpenShift and RKE2 need beside the API."""
+
+from __future__ import annotations
+
+from ...module_utils._formats import openshift
+from ...module_utils._formats.layouts import RKE2
+from .._findings import CRITICAL, INFO, WARNING
+from .._model.balancers import Balancer
+from .._model.cluster import Cluster
+from .._platforms.rancher import SUPERVISOR
+from .._words import listing
+from . import needs
+from .base import Fault, Results, Unknown, rule
+
+
+def _needs_aws(cluster: Cluster) -> str | None:
+    return None if any(balancer.cloud for balancer in cluster.balancers) else "no load balancer of AWS was read"
+
+
+def _needs_rke2(cluster: Cluster) -> str | None:
+    named = any("rke2" in f"{lb.listener.name} {lb.listener.pool}".lower() for lb in cluster.shared_balancers)
+    return None if cluster.platform == RKE2 or named or _on_port(cluster, SUPERVISOR) else "it is no RKE2 cluster"
+
+
+@rule(
+    "aws-hairpin",
+    WARNING,
+    needs=[_needs_aws],
+    why="A connection that the NLB sends back to its own source has the same address at both ends, and times out. "
+    "So each node fails one call in three, and the only one that is left fails them all.",
+    remedy="Turn the target group's `preserve_client_ip.enabled` off.",
+    fails="Scheme: internal, preserve_client_ip.enabled: true",
+    passes="Scheme: internal, preserve_client_ip.enabled: false",
+)
+def hairpin(cluster: Cluster) -> Results:
+    """An internal NLB preserves clients' addresses, and its targets call it. They are taken to, unless their
+    kubeconfigs are known and lead elsewhere."""
+    for balancer in cluster.balancers:
+        cloud = balancer.cloud
+        if not cloud or not cloud.internal or not cloud.arns:
+            continue
+        clients = [client for client in cluster.clients if client.host and client.host in balancer.machines]
+        callers = [client.host for client in clients if cloud.serves(client.target.host)]
+        unexplained = [c for c in clients if not cluster.stays_on_host(c) and not cluster.direct_api(c)]
+        if not cloud.preserves_clients:
+            yield Unknown(None, f"the attributes of the target group {balancer.listener.pool} are not known")
+        elif cloud.preserves_clients.value and (callers or unexplained or not clients):
+            who = f"{listing(callers)} call it" if callers else "a target that calls it may be sent to itself"
+            message = f"{balancer} is internal and preserves clients' addresses, and {who}"
+            yield Fault(balancer.host, cloud.preserves_clients, message, "not preserved", "preserved", about=balancer)
+
+
+@rule(
+    "aws-cross-zone",
+    WARNING,
+    needs=[_needs_aws],
+    why="Each zone's address then leads only to that zone's API server. When that fails, its clients do too, until "
+    "DNS has caught up.",
+    remedy="Turn cross-zone load balancing on.",
+    fails="load_balancing.cross_zone.enabled: false, in three zones",
+    passes="load_balancing.cross_zone.enabled: true",
+)
+def cross_zone(cluster: Cluster) -> Results:
+    """A load balancer of AWS is not known to be in one zone alone, and does not balance across zones."""
+    for balancer in {balancer.host: balancer for balancer in cluster.balancers}.values():
+        cloud = balancer.cloud
+        if not cloud or cloud.zones == 1:
+            continue
+        if not cloud.cross_zone:
+            yield Unknown(None, f"whether {balancer} balances across zones is not shown")
+        elif not cloud.cross_zone.value:
+            message = f"{balancer} does not balance across zones"
+            yield Fault(balancer.host, cloud.cross_zone, message, "on", "off", about=balancer)
+
+
+def _on_port(cluster: Cluster, port: int) -> list[Balancer]:
+    return [lb for lb in cluster.listeners if not lb.local and any(b.target.port == port for b in lb.listener.backends)]
+
+
+def _servers(balancer: Balancer) -> dict[object, str]:
+    """By machine or address, their names."""
+    pairs = ((b, at) for b, at in balancer.active if not openshift.is_bootstrap(b.name, b.target.host))
+    return {machine or backend.target.host: backend.name for backend, machine in pairs}
+
+
+def _beside_the_api(cluster: Cluster, port: int) -> Results:
+    """One load balancer that has it is enough, since another may face outward."""
+    pools = _on_port(cluster, port)
+    for front in cluster.shared_balancers:
+        wanted, own = _servers(front), [pool for pool in pools if pool.host is front.host]
+        peers = {carrier.host for vip in cluster.vips for carrier in vip.carriers}
+        for pool in (pool for pool in own if pool.listener.all_backends_known):
+            have = _servers(pool)
+            absent = [name for key, name in wanted.items() if key not in have and name not in have.values()]
+            if absent and (len(absent) < len(wanted) or not have):
+                message = f"{pool} sends port {port} to {listing(have.values())}, and not to {listing(absent)}"
+                yield Fault(
+                    pool.host,
+                    pool.place,
+                    message,
+                    listing(wanted.values()),
+                    listing(have.values()),
+                    about=(pool, front),
+                )
+        if own or (pools and front.host not in peers):
+            continue
+        if front.listener.all_backends_known and not front.cloud:
+            message = f"port {port} is not balanced beside {front}"
+            yield Fault(front.host, front.place, message, f"port {port} to {listing(wanted.values())}", "no listener")
+        else:
+            yield Unknown(front.host, f"port {port} is not balanced here, and may be on another load balancer")
+
+
+@rule(
+    "openshift-machine-config",
+    CRITICAL,
+    needs=[needs.openshift, needs.balancers],
+    why="A machine gets its Ignition configuration there. Without it, none can be installed or replaced.",
+    remedy="Balance TCP port 22623 over the control plane, on an address that only the cluster's machines can reach.",
+    fails="listen api\n    bind :6443",
+    passes="listen api\n    bind :6443\nlisten machine-config\n    bind 10.0.0.10:22623",
+)
+def machine_config(cluster: Cluster) -> Results:
+    """No load balancer sends port 22623 to the control plane, or its pool lacks some of the API's servers."""
+    return _beside_the_api(cluster, openshift.MACHINE_CONFIG)
+
+
+@rule(
+    "openshift-bootstrap-in-lb",
+    WARNING,
+    INFO,
+    needs=[needs.openshift],
+    why="Once the control plane is up, that machine is no part of the cluster. If it is started again, or its address "
+    "is given away, it gets the cluster's clients.",
+    remedy="Once `openshift-install wait-for bootstrap-complete` has returned, remove it from both pools.",
+    fails="server bootstrap bootstrap.ocp.example.com:6443 check",
+    passes="#server bootstrap bootstrap.ocp.example.com:6443 check",
+)
+def bootstrap_in_lb(cluster: Cluster) -> Results:
+    """The bootstrap machine is a backend. It is a warning once that no longer answers and the other API servers are
+    ready, and info while it may still be needed."""
+    for front in cluster.shared_balancers:
+        states = [
+            (openshift.is_bootstrap(b.name, b.target.host), (front.reached(b) or {}).get("status"))
+            for b, _ in front.active
+        ]
+        is_over = states.count((False, 200)) > 1 and not any(status for is_first, status in states if is_first)
+        for pool in (front, *(pool for pool in _on_port(cluster, openshift.MACHINE_CONFIG) if pool.host is front.host)):
+            for backend in (b for b, _ in pool.active if openshift.is_bootstrap(b.name, b.target.host)):
+                message = f"{pool} has the bootstrap machine" + (", and bootstrap is over" if is_over else "")
+                severity = WARNING if is_over else INFO
+                yield Fault(
+                    pool.host, backend, message, "only the control plane", backend.name, severity, about=(pool, backend)
+                )
+
+
+@rule(
+    "rke2-supervisor",
+    CRITICAL,
+    needs=[_needs_rke2, needs.balancers],
+    why="Nodes register on that port, at the same address as the API. Without it, none can join, and an agent that "
+    "has lost its list of servers cannot come back.",
+    remedy="Balance TCP port 9345 over the same servers as the API.",
+    fails="listen rke2-api\n    bind :6443",
+    passes="listen rke2-api\n    bind :6443\nlisten rke2-supervisor\n    bind :9345",
+)
+def supervisor(cluster: Cluster) -> Results:
+    """The load balancer of an RKE2 cluster does not send port 9345 to every server that it sends the API to."""
+    return _beside_the_api(cluster, SUPERVISOR)

@@ -18,11 +18,16 @@ pytestmark = pytest.mark.soak
 
 ALL = ([*CONTROL_PLANE],) * 3
 WORKERS = "find /proc/[0-9]*/fd -lname /run/quorate/working 2>/dev/null | cut -d/ -f3"
-#: Once the step's process is there, and has had a moment. What that has started goes too.
-KILL = (
-    f'for i in $(seq 100); do pids=$({WORKERS}); [ -z "$pids" ] || break; sleep 0.02; done; sleep 0.25; '
-    "kill -STOP $pids || true"
-)
+#: Seconds into a step. A join is killed a second time, when its member is there.
+MOMENTS = {"kubeadm: join": (0.2, 4)}
+
+
+def kill_work(host, seconds):
+    """With what it has started. A short step may end first."""
+    Machine(host).run(
+        f'for i in $(seq 40); do [ -z "$({WORKERS})" ] || break; sleep 0.02; done; sleep {seconds}; '
+        f"kill -9 $({WORKERS}) || true; pkill -9 -x 'kubeadm|etcdutl' || true"
+    )
 
 
 def begin(playbook, arguments, variables):
@@ -44,11 +49,12 @@ def killed_at_each_step(given, tmp_path):
                 for line in process.stdout:
                     lines.append(line)
                     step = re.match(r"Step \d+ of \d+ on (\S+): (.*)", line)
-                    if step and (name := (step[1], re.sub(r" \(\w+\)", "", step[2]))) not in seen:
+                    name = step and (step[1], re.sub(r" \(\w+\)", "", step[2]))
+                    moments = MOMENTS.get(step[2].partition(",")[0], (0.2,))[seen.count(name) :] if step else ()
+                    if moments:
                         seen.append(name)
-                        Machine(step[1]).run(KILL)
-                        process.kill()
-                        Machine(step[1]).run(f"pkill -9 -x 'kubeadm|etcdutl' || true; kill -9 $({WORKERS}) || true")
+                        process.kill()  # its worker still sends the step
+                        kill_work(step[1], moments[0])
                         break
             (tmp_path / "output").write_text("".join(lines))
             if process.returncode >= 0:

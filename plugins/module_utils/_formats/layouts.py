@@ -32,7 +32,13 @@ LAYOUTS = (
     Layout(KUBESPRAY, ("/etc/kubernetes/ssl/ca.crt", "/etc/ssl/etcd/ssl")),
     Layout(
         KOPS,
-        ("/srv/kubernetes/kube-apiserver", "/etc/kubernetes/pki/etcd-manager-main", "/opt/kops", "/var/lib/kops"),
+        (
+            "/srv/kubernetes/kube-apiserver",
+            "/srv/kubernetes/ca.crt",
+            "/etc/kubernetes/pki/etcd-manager-main",
+            "/opt/kops",
+            "/var/lib/kops",
+        ),
         admins=("/var/lib/kops/kubeconfig",),
         kubelet="/var/lib/kubelet/kubeconfig",
         etcd_mounts={"/rootfs": "/"},

@@ -11,17 +11,12 @@ from ...module_utils._formats import platform_files
 from ...module_utils._formats.addresses import canonical, is_ip
 from .._model import candidates
 from .._model.cluster import Cluster
+from .._platforms.aws import region_of
 from .client import AwsError, Client
 
 Json = dict[str, Any]
 
-#: A Classic ELB has the region before `elb`, and an NLB after it.
-_NAME = re.compile(r"(?:\.([a-z]+(?:-[a-z]+)+-\d)\.elb|\.elb\.([a-z]+(?:-[a-z]+)+-\d))\.amazonaws\.com(?:\.cn)?$")
 _KINDS = {"elbv2": "LoadBalancers", "elb": "LoadBalancerDescriptions"}
-
-
-def is_of_aws(name: str) -> bool:
-    return bool(_NAME.search(name))
 
 
 @dataclass
@@ -84,10 +79,10 @@ def read(client: Client, cluster: Cluster) -> Json:
         target.host: {target.host.removeprefix("dualstack."), *_aliases(cluster, target.host)}
         for target in cluster.endpoints
     }
-    hints = [match for names in spellings.values() for name in names if (match := _NAME.search(name))]
+    hints = [region for names in spellings.values() for name in names if (region := region_of(name))]
     if not (hints or client.is_asked):
         return {}
-    client.options["region"] = client.options["region"] or next((match[1] or match[2] for match in hints), None)
+    client.options["region"] = client.options["region"] or next(iter(hints), None)
     reading, named = _Reading(client), candidates.names("quorate_aws.load_balancer", client.options["load_balancer"])
     listed = [
         (service, one)

@@ -24,6 +24,14 @@ _NLB_IDLE_SECONDS = 350
 _OF_GROUPS = re.compile(r"deregistration_delay|stickiness|preserve_client_ip|proxy_protocol_v2")
 #: Stands for the targets where no output lists them.
 _UNLISTED = "<targets>"
+#: A Classic ELB has the region before `elb`, and an NLB after it.
+_NAME = re.compile(r"(?:\.([a-z]+(?:-[a-z]+)+-\d)\.elb|\.elb\.([a-z]+(?:-[a-z]+)+-\d))\.amazonaws\.com(?:\.cn)?$")
+
+
+def region_of(name: str) -> str | None:
+    """If it is the DNS name of a load balancer."""
+    found = _NAME.search(name)
+    return found[1] or found[2] if found else None
 
 
 class Part(NamedTuple):

@@ -11,7 +11,7 @@ from .base import HoldError
 
 class Installer(NamedTuple):
     name: str
-    #: By topic, where to make the change. `{flag}` and `{camel}` are a flag's name, `{value}` what it is to be.
+    #: By topic, where to make the change. `{flag}` is a flag's name, `{value}` what it is to be.
     settings: dict[str, str]
 
 
@@ -42,7 +42,7 @@ _INSTALLERS = (
     Installer(
         "kops",
         {
-            API_SERVER: "set `spec.kubeAPIServer.{camel}: {value}` with `kops edit cluster`",
+            API_SERVER: "set it under `spec.kubeAPIServer` with `kops edit cluster`, if that has a field for {flag}",
             "names": "add {value} to `spec.additionalSans` with `kops edit cluster`",
             "certificates": "replace the node with `kops rolling-update cluster --force`",
         },
@@ -56,7 +56,6 @@ _INSTALLERS = (
 def require_unowned(cluster: Cluster, topic: str, flag: str = "", value: str = "") -> None:
     for installer in _INSTALLERS:
         if installer.name == cluster.platform:
-            first, *rest = flag.split("-")
             setting = installer.settings.get(topic, "make the change through it")
-            how = setting.format(flag=flag, camel=first + "".join(map(str.capitalize, rest)), value=value)
+            how = setting.format(flag=flag, value=value)
             raise HoldError(f"{installer.name} writes this and would undo an edit: {how}")

@@ -7,11 +7,11 @@ from collections import defaultdict
 from ...module_utils._formats.addresses import Target, identifies, is_loopback, is_name, may_equal, parse_target
 from ...module_utils._formats.layouts import KUBESPRAY
 from ...module_utils._formats.source import Setting
-from .._aws.reading import is_of_aws
 from .._findings import CRITICAL, WARNING
 from .._model.clients import Client
 from .._model.cluster import Cluster
 from .._model.hosts import Host
+from .._platforms.aws import region_of
 from .._words import listing
 from . import causes, needs
 from .base import Cause, Fault, Results, Unknown, rule
@@ -178,7 +178,7 @@ def dns(cluster: Cluster) -> Results:
         for addresses, users in groups.items():
             actual, machines = listing(sorted(addresses)), [cluster.directory.find(address) for address in addresses]
             direct = [cluster.apiservers[m] for m in machines if m in cluster.apiservers and m]
-            varies = cluster.clouds_at(target) or is_of_aws(target.host)  # AWS answers with a few of its addresses
+            varies = cluster.clouds_at(target) or region_of(target.host)  # AWS answers with a few of its addresses
             for client in users if addresses.isdisjoint(usual) and not varies else []:
                 message = (
                     f"{target.host} resolves differently on {client.host} than on "

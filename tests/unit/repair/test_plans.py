@@ -125,7 +125,7 @@ def test_backends(world):
             lambda w: w.flag(CP, API, "client-ca-file", "/srv/kubernetes/ca.crt"),
             {},
             DELAY,
-            "spec.kubeAPIServer.shutdownDelayDuration: 8s",
+            "under `spec.kubeAPIServer` with `kops edit cluster`",
         ),
     ],
 )

@@ -155,7 +155,7 @@ def kops_layout(journal: Journal) -> None:
         node.run(
             f"mv /var/lib/etcd /mnt/master-vol-main/data/token; cp {PKI}/etcd/ca.crt {folder}/etcd-ca.crt; "
             f"rm -r {PKI}/etcd; cat {PKI}/apiserver-kubelet-client.* > /etc/local-proxy/client.pem; "
-            "cp /usr/sbin/haproxy /usr/bin/healthcheck; cd /etc/kubernetes; rm super-admin.conf; "
+            "cp /usr/sbin/haproxy /usr/bin/healthcheck; cd /etc/kubernetes; rm -f super-admin.conf; "
             f"sed -i 's/{node.address}:6443/{node.address}:443/' *.conf; "
             "mkdir /var/lib/kops; mv admin.conf /var/lib/kops/kubeconfig"
         )
@@ -208,6 +208,8 @@ def k3s_layout(journal: Journal) -> None:
 def openshift_layout(journal: Journal) -> None:
     """Not a fault by itself: HAProxy and dnsmasq as around OpenShift, with cp1, cp2 and cp3 for its masters."""
     restart = "systemctl restart dnsmasq"
+    for name in CONTROL_PLANE:  # it only takes connections
+        journal.run(name, "systemd-run -u ignition busybox nc -ll -p 22623 -e true", undo="systemctl stop ignition")
     for name in BALANCERS:
         journal.write(
             name,

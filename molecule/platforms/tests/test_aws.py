@@ -23,7 +23,7 @@ def test_found_fixed_unchanged_and_rolled_back(account, inject, tmp_path):
     inject("needs-reset")
     account.classic(), account.network()
     (tmp_path / "aws.json").write_text(
-        json.dumps({"quorate_aws": {**account.options, "load_balancer": "api,internal"}})
+        json.dumps({"quorate_restart_timeout": 3, "quorate_aws": {**account.options, "load_balancer": "api,internal"}})
     )
     given, faults = (
         ("-e", f"@{tmp_path}/aws.json"),

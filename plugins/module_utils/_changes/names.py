@@ -57,6 +57,8 @@ class Names(Change):
     def observe(self, after: Contents) -> Baseline:
         text, servers = self.read(self.subject["files"][0]) or "", ["127.0.0.1", *system.describe()["addresses"]]
         for server in (server for server in servers if self._serves(server, text)):
+            if any(self._serves(server, wish["line"]) for wish in self.wishes):
+                raise RefusedError("dnsmasq has that name already, from another file. Look at the hosts' resolvers")
             return {"unit": self._unit(), "server": server}
         raise RefusedError("dnsmasq answers for none of that file's records, so it may not read it")
 

@@ -24,7 +24,7 @@ class Entry(NamedTuple):
 
     def is_for(self, name: str) -> bool:
         own = re.escape(self.name.rstrip(".")).replace(r"\*", ".+")
-        return bool(re.fullmatch(own if self.name.endswith(".") else rf"{own}(?:\..+)?", name))
+        return bool(re.fullmatch(own if self.name.endswith(".") else rf"{own}\..+", name))
 
 
 def pointer(address: str) -> str:

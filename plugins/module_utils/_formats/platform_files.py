@@ -16,7 +16,7 @@ _INSTALL_CONFIG = r"""apiVersion|baseDomain|metadata\.name|(?:controlPlane|compu
 _RANCHER = r"""(?:cluster-init|cluster-reset|tls-san\+?|https-listen-port|data-dir|disable-[\w-]+|cni)=.*
     |server=https://[^@]*|kube-apiserver-arg\+?=-*(?:anonymous-auth|shutdown-delay-duration)=\w+"""
 _OPENSHIFT_CONFIG = r"""apiServerArguments\.(?:etcd-\w+|anonymous-auth|shutdown-delay-duration|storage-backend)"""
-_AWS = r"(?!.*(?:Tags|Authenticate\w+|UserData)\.).*"
+_AWS = r"(?!Reservations|.*(?:Tags|Authenticate\w+)\.).*|Reservations\.Instances\.(?:InstanceId|PrivateIpAddress)=.*"
 
 _KEPT = {
     "kops": rf"(?:{_KOPS})=.*",

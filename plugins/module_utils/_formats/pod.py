@@ -18,7 +18,13 @@ _HYPERKUBE = {name.replace("kube-", ""): name for name in COMPONENTS if name.sta
 
 
 def is_pod(document: Node) -> bool:
-    return document["kind"].text in ("Pod", "") and bool(containers(document))
+    """kube-vip's DaemonSet is as good as one."""
+    is_vip = document["kind"].text == "DaemonSet" and (main_container(document) or ("",))[0] == "kube-vip"
+    return is_vip or (document["kind"].text in ("Pod", "") and bool(containers(document)))
+
+
+def _spec(document: Node) -> Node:
+    return document["spec"]["template"]["spec"] or document["spec"] or document
 
 
 def is_shell(command: str) -> bool:
@@ -26,7 +32,7 @@ def is_shell(command: str) -> bool:
 
 
 def containers(document: Node) -> list[Node]:
-    return (document["spec"] or document)["containers"].elements
+    return _spec(document)["containers"].elements
 
 
 def identity(document: Node) -> str | None:
@@ -95,7 +101,7 @@ def _command(container: Node) -> tuple[str | None, list[tuple[str, int | None]]]
 
 
 def _mounts(document: Node, container: Node) -> dict[str, str | None]:
-    volumes = (document["spec"] or document)["volumes"].elements
+    volumes = _spec(document)["volumes"].elements
     sources = {volume["name"].text: volume["hostPath"]["path"].text for volume in volumes}
     mounts: dict[str, str | None] = {}
     for mount in container["volumeMounts"].elements:

@@ -87,6 +87,7 @@ class Program:
     def differences(self, process: Program) -> list[str]:
         """The flags that a process runs with other values of. What a variable or a mask stands for is not known."""
         names = {**self.flags, **process.flags} if self.complete and process.complete else {}
+        names.pop("config-file" if self.origin == "config" else "", None)  # which is this very file
         changed = [name for name in names if self.spelled(name) != process.spelled(name)]
         return [name for name in changed if not any(map(is_placeholder, self.spelled(name)))]
 

@@ -36,6 +36,7 @@ _IN_LOGS = (
     r"(-----BEGIN [A-Z ]*PRIVATE KEY-----).*",
     r"""(?i)((?:authorization|cookie)["']?\s*[:=]\s*\[?["']?)[^"'\]\n]+""",
     r"""(?i)(\bname"?[:=] ?"?[\w.-]+"?[, ]+"?value"?[:=] ?)(?:"[^"\n]*"|.+?(?=,ValueFrom|[,\s]*\}|$))""",  # a variable
+    r"""(\bauth\\?": ?\\?")[^"\\\n]+""",  # in a pull secret
     r"((?<![\w.-])[\w.-]+:)[^\s@]+(?=@(?:tcp|unix)\()",  # MySQL's address
     r"(://[^\s:/@]+:)(?!\d+/)[^\s@]+(?=@)",
     rf"""(?i)((?:{_SENSITIVE}|passphrase|private[-_]?key|key-data)["']?\s*(?:=>|[:=])\s*\[?)"""

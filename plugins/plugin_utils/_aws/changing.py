@@ -35,6 +35,8 @@ GROUP_CHECK = (
     "Matcher",
 )
 _POLL_SECONDS = 2
+#: For a change to reach every node of the load balancer.
+_SPREADING_SECONDS = 50
 
 
 def group_check(group: Json) -> Json:
@@ -115,7 +117,7 @@ def change(client: Client, subject: Json, *, back: bool, patience: float) -> Non
         if check := wanted.get("check"):
             interval = check.get("Interval") or check["HealthCheckIntervalSeconds"]
             failures = check.get("UnhealthyThreshold") or check["UnhealthyThresholdCount"]
-            _watch(settings, healthy, min(interval * (failures + 1), patience))
+            _watch(settings, healthy, min(interval * failures + _SPREADING_SECONDS, patience))
     except QuorateError as error:
         raise QuorateError(
             f"{error}. {_put_back(settings, {n: subject['after' if back else 'before'][n] for n in done})}"

@@ -10,6 +10,8 @@ import json
 import re
 from collections.abc import Collection
 
+from ...module_utils._formats.redaction import scrub_log
+
 _MARK = re.compile(r"(?:^|/)bootstrap/(?:journals|containers|services)/")
 _SERVICE = re.compile(r"(?:^|/)bootstrap/services/([\w.-]+)\.json$")
 _CERTIFICATE = re.compile(r"(?:^|/)tls/[\w.-]+\.crt$")
@@ -25,17 +27,20 @@ def is_judged(path: str, kind: str) -> bool:
     )
 
 
-def as_log(path: str, data: bytes) -> bytes | None:
-    """A service's failures, as its journal would have them."""
+def failures(path: str, data: bytes) -> list[str] | None:
+    """A service's failures since it last ended well, as its journal would have them. None for any other file."""
     if not (service := _SERVICE.search(path)):
         return None
+    lines: list[str] = []
     try:
-        failures = [entry for entry in json.loads(data) if entry.get("result") == "failure"]
-        lines = [
-            f"{entry['timestamp']} bootstrap {service[1]}[1]: error in {entry.get('stage') or 'the service'}: "
-            + " ".join(str(entry.get("errorMessage", "")).split())
-            for entry in failures
-        ]
+        for entry in json.loads(data):
+            if (entry.get("phase"), entry.get("result")) == ("service end", "success"):
+                lines = []
+            elif entry.get("result") == "failure":
+                text = f"error in {entry.get('stage') or 'the service'}: {entry.get('errorMessage', '')}"
+                lines.append(
+                    scrub_log(" ".join(f"{entry['timestamp']} bootstrap {service[1]}[1]: {text}".split()))[:600]
+                )
     except (AttributeError, KeyError, RecursionError, TypeError, ValueError):
         return None
-    return "".join(f"{line}\n" for line in lines).encode(errors="replace")
+    return lines

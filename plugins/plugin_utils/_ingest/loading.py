@@ -43,6 +43,7 @@ class _File:
     data: bytes = b""
     log: Summary | None = None
     is_spare: bool = False
+    failures: list[str] = field(default_factory=list)
 
 
 class Loaded(NamedTuple):
@@ -84,14 +85,17 @@ def load(source: Path, now: datetime, *, is_given: bool = True) -> Loaded:
         records = hosts.get(home.host, {}).get("files", {}) if home.host else loose
         inputs.append(_input(path, home, file, records.get(home.path)))
     given = {(homes[path].host, homes[path].path): (path, file.data) for path, file in files.items() if file.cleaned}
-    return Loaded(_snapshot.create(hosts, live=False, at=now, inputs=inputs, logs=summaries), given)
+    failures = [line for file in files.values() for line in file.failures]
+    first = {"first_failure": min(failures)} if failures else {}
+    return Loaded(_snapshot.create(hosts, live=False, at=now, inputs=inputs, logs=summaries, **first), given)
 
 
 def _examine(entry: sources.Entry, now: datetime) -> _File:
     if entry.data is None or (trouble := logs.unreadable(entry.data)):
         return _File(link=entry.link, trouble=entry.trouble if entry.data is None else trouble)
-    if (failures := bootstrap.as_log(entry.path, entry.data)) is not None:
-        return _File(log=logs.scan([failures], now, entry.path))
+    if (failures := bootstrap.failures(entry.path, entry.data)) is not None:
+        text = "".join(f"{line}\n" for line in failures).encode(errors="replace")
+        return _File(log=logs.scan([text], now, entry.path), failures=failures)
     is_log = logs.is_log(entry.data)
     if not is_log and entry.data[:64].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
         entry = entry._replace(data=entry.whole())

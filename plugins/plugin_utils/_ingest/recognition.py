@@ -24,10 +24,14 @@ _AWS = (
     "TargetGroups|TargetHealthDescriptions|Reservations"
 )
 _RANCHER = (
-    r"^(?:cluster-init|tls-san|datastore-endpoint|write-kubeconfig-mode|(?:kube-apiserver|etcd)-arg|disable-etcd)\+?:"
+    r"^(?:cluster-(?:init|reset)|tls-san|datastore-endpoint|write-kubeconfig-mode|(?:kube-apiserver|etcd|kubelet)-arg"
+    r"|disable-etcd|node-(?:taint|label)|secrets-encryption|flannel-backend)\+?:"
     r"|^server:[ \t]*[\"']?https://\S+:(?:6443|9345)\b"
 )
-_YAML_START = _lines(rf"""^[ \t]*(?:---[ \t]*$|\{{|["']?(?:[a-z][\w+-]*|Attributes|{_AWS})["']?:(?:[ \t]|$))""")
+_YAML_START = _lines(
+    rf"""^[ \t]*(?:---[ \t]*$|\{{|\[[ \t]*$|["']?(?:[a-z][\w+-]*|Attributes|{_AWS})["']?:(?:[ \t]|$))"""
+)
+_DAEMON_SET = _lines(_kind("DaemonSet"))
 _SECTIONS = "|".join(sorted(haproxy.SECTIONS - {"global"}))
 _HAPROXY_START = _lines(
     rf"^[ \t]*(?:(?:global|defaults)[ \t]*(?:#.*)?$|(?:{_SECTIONS})[ \t]+[^\s{{;]+"
@@ -57,6 +61,7 @@ _KINDS: list[tuple[str, list[re.Pattern[str]], re.Pattern[str] | None]] = [
     ("encryption", [_lines(_kind("EncryptionConfig(?:uration)?"))], _YAML_START),
     ("authentication", [_lines(_kind("AuthenticationConfiguration"))], _YAML_START),
     ("kubeconfig", [_lines(r"""^[ \t]*"?clusters"?:|"clusters":"""), _lines(r"""\bserver"?:[ \t]*\S""")], _YAML_START),
+    ("pod", [_DAEMON_SET, _lines(r"image:.*kube-vip")], _YAML_START),
     ("pod", [_lines(_kind("Pod")), _lines(r"""\bcontainers"?:""")], _YAML_START),
     ("pod", [_lines(r"\A(?![\s\S]*\bkind:)[\s\S]*?^[ \t]*containers:"), _lines(_COMPONENT)], _YAML_START),
     ("etcd-config", [_lines(r"^(?:listen-(?:client|peer)-urls|initial-advertise-peer-urls):")], _YAML_START),
@@ -83,7 +88,11 @@ _KINDS: list[tuple[str, list[re.Pattern[str]], re.Pattern[str] | None]] = [
         _NGINX_START,
     ),
     ("dnsmasq", [_lines(r"^[ \t]*(?:address=/|(?:host-record|dhcp-host|ptr-record|srv-host|cname)=)")], None),
-    ("zone", [_lines(r"^[^;#\n]*[ \t]IN[ \t]+(?:SOA|A|AAAA|PTR)[ \t]"), _lines(r"\A(?![\s\S]*ANSWER SECTION)")], None),
+    (
+        "zone",
+        [_lines(r"^[^;#\n]*[ \t](?:IN[ \t]+(?:A|AAAA|PTR)|SOA)[ \t]"), _lines(r"\A(?![\s\S]*ANSWER SECTION)")],
+        None,
+    ),
 ]
 _MOST_PARTS = 100
 #: From `kubectl get configmap -o yaml`, and from `kubectl describe configmap`.
@@ -107,6 +116,9 @@ def recognise(cleaned: Cleaned) -> tuple[str, Cleaned] | None:
         if all(mark.search(cleaned.text) for mark in marks):
             if stored := _CONFIG_MAP.search(cleaned.text) or _DESCRIBED.search(cleaned.text):
                 return kind, _only(cleaned, *stored.span("body"))
+            if _DAEMON_SET in marks and (found := _DAEMON_SET.search(cleaned.text)):  # its RBAC may come with it
+                end = cleaned.text.find("\n---", found.end())
+                return kind, _only(cleaned, cleaned.text.rfind("\n---", 0, found.start()) + 1, end + 1 or None)
             first = first_line.search(cleaned.text) if first_line else None
             prose = _PROSE.search(cleaned.text, first.end()) if first else None
             return kind, _only(cleaned, first.start() if first else 0, prose.start() if prose else None)
@@ -117,7 +129,7 @@ def recognise_parts(cleaned: Cleaned) -> list[tuple[str, Cleaned]]:
     """A paste may hold several files, with prompts, fences or `---` between them."""
     offsets = [0, *(match.end() for match in re.finditer("\n", cleaned.text))]
     cuts = {0, *(offsets[line - 1] for line in cleaned.breaks)}
-    if len(re.findall(_kind("Pod"), cleaned.text, re.MULTILINE)) > 1:
+    if len(re.findall(_kind("Pod"), cleaned.text, re.MULTILINE)) > 1 and "kind: Cluster\n" not in cleaned.text:
         cuts |= {match.start() for match in re.finditer(r"^---", cleaned.text, re.MULTILINE)}
     starts = sorted(cuts) if 1 < len(cuts) <= _MOST_PARTS else []
     parts = list(filter(None, (recognise(_only(cleaned, a, b)) for a, b in zip(starts, [*starts[1:], None]))))

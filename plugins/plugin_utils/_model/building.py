@@ -55,6 +55,8 @@ def build(snapshot: Snapshot, limits: Thresholds) -> Cluster:
         cluster.pki.add_host(host)
     rancher.add_datastore(cluster)
     adapting.note_unknown_layouts(cluster)
+    if "first_failure" in snapshot:
+        cluster.gaps.append(("*", f"the bootstrap did not end. Its first failure: {snapshot['first_failure']}", True))
     cluster.views += kops.views(cluster)
     for name in sorted({name for evidence in snapshot["hosts"].values() for name in evidence.get("other_etcds", {})}):
         others = {key: _with_only(name, evidence) for key, evidence in snapshot["hosts"].items()}
@@ -125,6 +127,9 @@ def _add_clients(cluster: Cluster) -> None:
     for config in cluster.kubeadm:
         if config.endpoint:
             cluster.clients.append(clients.Client(None, "controlPlaneEndpoint", config.endpoint, default_port=6443))
+    if cluster.has_own_proxies:
+        for_joins = [client for client in cluster.clients if not client.host and client.label != "kube-proxy"]
+        cluster.clients = [c for c in cluster.clients if c not in for_joins or not cluster.direct_api(c)]
 
 
 def _outcomes(host: Host) -> Iterator[tuple[str, dict[str, Any]]]:

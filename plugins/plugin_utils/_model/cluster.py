@@ -7,7 +7,8 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from ...module_utils._formats.addresses import Target, is_loopback, is_placeholder, may_equal
+from ...module_utils._formats.addresses import Target, is_loopback, is_placeholder, may_equal, parse_target
+from ...module_utils._formats.layouts import KUBESPRAY
 from ...module_utils._formats.program import Program
 from ...module_utils._formats.source import Problem, Setting
 from .._thresholds import Thresholds
@@ -112,6 +113,13 @@ class Cluster:
         for balancer in self.balancers:
             table.setdefault(balancer.host, []).append(balancer)
         return table
+
+    @property
+    def has_own_proxies(self) -> bool:
+        """kubespray then names the first node as the endpoint, which only a join uses."""
+        server = (self.objects.get("kube-proxy", {}).get("value") or {}).get("server", "")
+        is_local = is_loopback(parse_target(server).host) or any(balancer.local for balancer in self.balancers)
+        return self.platform == KUBESPRAY and is_local
 
     def clouds_at(self, target: Target) -> list[Balancer]:
         """The listeners of AWS that a client's target leads to."""

@@ -17,6 +17,8 @@ class Resolver:
     knows_reverse: bool = False
     #: Whether it also serves files of hosts, which are not shown.
     has_more: bool = False
+    #: Whether it serves /etc/hosts, as dnsmasq does by default.
+    reads_hosts: bool = False
     #: Of a live host: itself, and the names that it got an answer about.
     host: Host | None = None
     asked: set[str] = field(default_factory=set)

@@ -10,7 +10,7 @@ from ...module_utils._formats.program import API_SERVER, ETCD
 from .._model import balancers
 from .._model.cluster import Cluster
 from .._model.hosts import Host
-from . import aws, rancher
+from . import aws, aws_classic, aws_network, rancher
 
 
 def platform(hosts: list[Host]) -> str:
@@ -24,7 +24,8 @@ def add_aws(cluster: Cluster, seen: dict[str, Any]) -> None:
     """`seen` is what a live audit has read. Saved outputs are among the files."""
     records = {path: record for host in cluster.hosts for path, record in host.files.of_kind("aws")}
     cluster.gaps += [("lb-*", reason, True) for reason in seen.get("gaps", [])]
-    for balancer, is_api in aws.balancers({**records, **seen.get("files", {})}):
+    outputs = aws.Outputs.read(every := {**records, **seen.get("files", {})})
+    for balancer, is_api in (*aws_classic.balancers(outputs, every), *aws_network.balancers(outputs, every)):
         balancers.locate(balancer, cluster.directory)
         cluster.listeners.append(balancer)
         if balancer.cloud:

@@ -50,8 +50,13 @@ class _Spec:
 
 def views(cluster: Cluster) -> Iterator[View]:
     records = {path: record for host in cluster.hosts for path, record in host.files.of_kind("kops")}
-    documents = [(node, path) for path, one in records.items() for node in yaml_reader.load_all(one.get("text", ""))]
+    texts = [(one.get("text", ""), path) for host in cluster.hosts for path, one in host.files.of_kind("kops")]
+    documents = [
+        (one, path) for text, path in texts for node in yaml_reader.load_all(text) for one in node.elements or [node]
+    ]
     clusters = [(node, path) for node, path in documents if node["kind"].text == "Cluster"]
+    if documents and not clusters:
+        cluster.gaps.append(("*", "kops's instance groups are given without their Cluster", True))
     for node, path in clusters:
         name = node["metadata"]["name"].text
         owned = [

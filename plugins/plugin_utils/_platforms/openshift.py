@@ -31,11 +31,7 @@ def add(cluster: Cluster, version: str) -> None:
     seen = [domain for host in cluster.hosts for domain in host.evidence.get("dns", {}).get("domains", [])]
     guessed = openshift.domains(entries, listeners, [client.target.host for client in cluster.clients])
     # A zone file need not say which zone it is.
-    relative = [
-        f"{e.name[len('api-int.') :]}.…".lstrip(".")
-        for e in entries
-        if e.is_for("api-int") or e.name.startswith("api-int.")
-    ]
+    relative = [f"{e.name[len('api-int.') :]}.…".lstrip(".") for e in entries if e.name.partition(".")[0] == "api-int"]
     found.domains = found.domains or list(dict.fromkeys(seen or guessed or relative))
     if found.domains or any(b.target.port == openshift.MACHINE_CONFIG for one in listeners for b in one.backends):
         cluster.platform = cluster.platform or OPENSHIFT
@@ -84,6 +80,7 @@ def _resolvers(cluster: Cluster) -> Iterator[Resolver]:
         for path, record in host.files.of_kind("dnsmasq"):
             written[host.name].entries += [(entry, host, path) for entry in dns.dnsmasq(record.get("text", ""))]
             written[host.name].knows_reverse = True
+            written[host.name].reads_hosts |= "no-hosts" not in dns.dnsmasq_options(record.get("text", ""))
             written[host.name].has_more |= bool(
                 dns.dnsmasq_options(record.get("text", "")) & {"addn-hosts", "expand-hosts"}
             )

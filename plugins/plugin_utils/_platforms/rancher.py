@@ -8,7 +8,7 @@ from ...module_utils._balancer.model import Backend, Listener
 from ...module_utils._formats import rancher, yaml_reader
 from ...module_utils._formats.addresses import Target, parse_target
 from ...module_utils._formats.layouts import K3S, RKE2
-from ...module_utils._formats.program import API_SERVER, ETCD
+from ...module_utils._formats.program import API_SERVER, ETCD, Program
 from ...module_utils._formats.source import Setting
 from .._model.balancers import Proxy
 from .._model.cluster import Cluster, View
@@ -40,6 +40,13 @@ def proxies(host: Host) -> Iterator[Proxy]:
             listener.binds, listener.retries_elsewhere = [Target("127.0.0.1", 6443 if is_rke2 else 6444)], Setting(True)
             listener.backends = [Backend(n.text, parse_target(n.text), path, n.line or 1) for n in addresses.elements]
             yield fronts.proxy(host, engine, [listener])
+
+
+def resets(cluster: Cluster) -> Iterator[tuple[Host, Program]]:
+    """`cluster-reset` is their word for --force-new-cluster."""
+    for host in cluster.hosts:
+        if given := _settings(host).get("cluster-reset"):
+            yield host, Program(ETCD, "config", given[-1].file, flags={"force-new-cluster": given})
 
 
 def add_datastore(cluster: Cluster) -> None:

@@ -35,6 +35,7 @@ def _rancher(name: str) -> dict[str, str]:
         "api-no-shutdown-delay": f"Add `shutdown-delay-duration=…` to `kube-apiserver-arg` in {config}.",
         "api-flags-differ": f"Give every server the same `kube-apiserver-arg` in {config}.",
         "etcd-timers": f"Give every server the same `etcd-arg` in {config}.",
+        "etcd-force-new-cluster": f"Remove `cluster-reset` from {config}.",
         "etcd-member-stale": f"Delete its Node with kubectl, and {name} removes the member.",
         "etcd-no-quorum": f"Bring the servers back. If they are gone for good, run `{word} server --cluster-reset`.",
         "endpoint-pinned": f"Set `server:` in {config} to an address that outlives any one node.",

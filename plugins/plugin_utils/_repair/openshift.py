@@ -23,7 +23,7 @@ def remove_bootstrap(situation: Situation, fault: Fault) -> Iterator[Fix]:
 
 def fill_pool(situation: Situation, fault: Fault) -> Iterator[Fix]:
     if not fault.about:
-        raise HoldError("on which address to open a port that hands out the machines' credentials is yours to decide")
+        raise HoldError("that port hands out the machines' credentials, so where and how it listens is yours to decide")
     pool, front = fault.about
     port, listed = pool.listener.backends[0].target.port, {backend.target.host for backend in pool.listener.backends}
     for backend, machine in front.active:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 
 from ...module_utils._formats.addresses import Target, identifies, is_loopback, is_name, may_equal, parse_target
-from ...module_utils._formats.layouts import KUBESPRAY
 from ...module_utils._formats.source import Setting
 from .._findings import CRITICAL, WARNING
 from .._model.clients import Client
@@ -35,8 +34,8 @@ def not_shared(cluster: Cluster) -> Results:
     for config in cluster.kubeadm:
         endpoint, miscased = config.endpoint, config.miscased_endpoint
         quirks = (config.host.files.record(config.file) or {}).get("quirks", {}) if config.host else {}
-        if cluster.platform == KUBESPRAY and any(balancer.local for balancer in cluster.balancers):
-            continue  # it names the first node here, and gives each worker a proxy of its own
+        if cluster.has_own_proxies:
+            continue
         if endpoint:
             target = parse_target(endpoint.value, 6443)
             machine = cluster.machine_of(Client(None, "", endpoint, default_port=6443))

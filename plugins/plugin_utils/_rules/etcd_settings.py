@@ -7,6 +7,7 @@ from ...module_utils._formats.program import ETCD
 from .._findings import CRITICAL, WARNING
 from .._model.apiservers import parse_version
 from .._model.cluster import Cluster
+from .._platforms import rancher
 from .._words import listing
 from . import needs
 from .base import Fault, Results, Risk, Unknown, dissenters, rule
@@ -66,7 +67,7 @@ def timers(cluster: Cluster) -> Results:
 @rule(
     "etcd-force-new-cluster",
     CRITICAL,
-    needs=[needs.etcd_settings],
+    needs=[lambda cluster: None if any(rancher.resets(cluster)) else needs.etcd_settings(cluster)],
     why="At every start the member throws out all the others and goes on alone, which splits the cluster.",
     remedy="Remove the flag.",
     fails="- --force-new-cluster",
@@ -75,7 +76,7 @@ def timers(cluster: Cluster) -> Results:
 def force_new_cluster(cluster: Cluster) -> Results:
     """`--force-new-cluster` is still configured, on a host or in kubeadm's configuration."""
     stored = [(config.host, config.extra_arguments(ETCD)) for config in cluster.kubeadm]
-    for host, program in [*cluster.programs(ETCD), *stored]:
+    for host, program in [*cluster.programs(ETCD), *stored, *rancher.resets(cluster)]:
         if program.enabled("force-new-cluster"):
             risk = Risk(ETCD, "restart", "it drops every other member and goes on alone")
             place, message = program.flag("force-new-cluster"), "etcd is configured with --force-new-cluster"

@@ -55,6 +55,8 @@ def records(cluster: Cluster) -> Results:
         if needs_etcd is None and resolvers:
             yield Unknown(None, "etcd's records are needed only before 4.4; quorate_openshift_version tells")
         for resolver in resolvers:
+            if resolver.has_more or resolver.reads_hosts:
+                yield Unknown(None, "dnsmasq may serve more names from files of hosts, which were not read")
             lacks = [*_shared(cluster, resolver, domain), *_nodes(cluster, resolver, domain)]
             for lack in lacks + (list(_etcd(resolver, domain)) if needs_etcd else []):
                 entry, host, file = lack.at or _home(resolver, domain)
@@ -96,11 +98,13 @@ def _needs_etcd(cluster: Cluster, found: Installation) -> bool | None:
 def _masters(cluster: Cluster, resolver: Resolver) -> dict[str, str]:
     """By address, the name of each server behind the API's load balancers."""
     backends = (backend for balancer in cluster.shared_balancers for backend in balancer.listener.active)
-    return {
-        at: b.name
-        for b in backends
-        for at in ([b.target.host] if is_ip(b.target.host) else resolver.addresses(b.target.host))
-    }
+    return {at: backend.name for backend in backends for at in _own_addresses(resolver, backend.target.host)}
+
+
+def _own_addresses(resolver: Resolver, host: str) -> list[str]:
+    """A wildcard answers for any name, and tells nothing of this one."""
+    is_caught = any("*" in entry.name for entry, _, _ in resolver.find(host, "A") or [])
+    return [host] if is_ip(host) else [] if is_caught else resolver.addresses(host)
 
 
 def _shared(cluster: Cluster, resolver: Resolver, domain: str) -> Iterator[Lack]:
@@ -120,7 +124,12 @@ def _shared(cluster: Cluster, resolver: Resolver, domain: str) -> Iterator[Lack]
         twin = (
             resolver.addresses(f"{'api-int' if label == 'api' else 'api'}.{domain}") if label.startswith("api") else []
         )
-        if found == []:
+        alias = next((entry.value.rstrip(".") for entry, _, _ in found or [] if entry.kind == "CNAME"), "")
+        if resolver.has_more and not addresses and label.startswith("api"):
+            continue
+        if found and alias.endswith(f".{domain}") and not resolver.find(alias, "A", "CNAME"):
+            yield Lack(f"{shown} is an alias of {alias}, which has no record", "an address", at=found[0])
+        elif found == []:
             line = f"host-record={name},{twin[0]}" if len(twin) == 1 and twin[0] in fronts else ""
             yield Lack(f"{shown} has no record", "the load balancer's address", line=line)
         elif found and label.startswith("api") and addresses and fronts.isdisjoint(addresses):
@@ -132,24 +141,23 @@ def _shared(cluster: Cluster, resolver: Resolver, domain: str) -> Iterator[Lack]
 
 
 def _nodes(cluster: Cluster, resolver: Resolver, domain: str) -> Iterator[Lack]:
-    backends = [
-        b
-        for lb in cluster.shared_balancers
-        for b in lb.listener.active
-        if not openshift.is_bootstrap(b.name, b.target.host)
-    ]
-    for backend in {backend.target.host: backend for backend in backends}.values():
-        by_name = is_name(backend.target.host)
-        name = (
-            backend.target.host
-            if by_name and "." in backend.target.host
-            else f"{backend.target.host if by_name else backend.name.lower()}.{domain}"
-        )
-        found, addresses = resolver.find(name, "A", "CNAME"), resolver.addresses(name)
-        if found == [] and backend.target.host.endswith(f".{domain}") and not resolver.has_more:
+    """The API's servers, and the workers that the ingress is sent to."""
+    backends = [backend for balancer in cluster.shared_balancers for backend in balancer.listener.active]
+    backends += [b for lb in cluster.listeners for b in lb.listener.active if b.target.host.endswith(f".{domain}")]
+    nodes = {b.target.host: b for b in backends if not openshift.is_bootstrap(b.name, b.target.host)}
+    # If dnsmasq has none of them, they are most likely in /etc/hosts.
+    elsewhere = resolver.has_more or (resolver.reads_hosts and not any(resolver.find(host, "A") for host in nodes))
+    owners: dict[str, str] = {}
+    for host, backend in nodes.items():
+        name = host if is_name(host) and "." in host else f"{host if is_name(host) else backend.name.lower()}.{domain}"
+        found, addresses = resolver.find(name, "A", "CNAME"), _own_addresses(resolver, name)
+        others = [
+            owners[at] for at in addresses if owners.setdefault(at, name) != name and found and found[0][0].kind == "A"
+        ]
+        if found == [] and host.endswith(f".{domain}") and not elsewhere:
             yield Lack(f"{name} has no record", "the node's address")
-        elif found and "*" in found[0][0].name:
-            continue
+        elif found and others and is_name(host):
+            yield Lack(f"{name} has the address of {others[0]}", "an address of its own", listing(addresses), found[0])
         elif found and is_ip(backend.target.host) and addresses and backend.target.host not in addresses:
             yield Lack(
                 f"{name} leads elsewhere than the server {backend.name}",
@@ -163,7 +171,8 @@ def _nodes(cluster: Cluster, resolver: Resolver, domain: str) -> Iterator[Lack]:
 
 def _reverse(resolver: Resolver, name: str, address: str) -> Iterator[Lack]:
     found = resolver.find(dns.pointer(address), "PTR")
-    labels = [entry.value.partition(".")[0] for entry, _, _ in found or []]
+    # A zone adds its own name to one that lacks the final dot.
+    labels = [e.value.partition(".")[0] for e, _, _ in found or [] if e.value.endswith(".") or "." not in e.value]
     if found == [] and not resolver.has_more:
         line = f"ptr-record={dns.pointer(address)},{name}"
         yield Lack(f"{address}, which is {name}, has no reverse record", name, severity=WARNING, line=line)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...module_utils._formats import openshift
+from ...module_utils._formats.addresses import is_ip
 from ...module_utils._formats.layouts import RKE2
 from .._findings import CRITICAL, INFO, WARNING
 from .._model.balancers import Balancer
@@ -83,25 +84,32 @@ def _servers(balancer: Balancer) -> dict[object, str]:
     return {machine or backend.target.host: backend.name for backend, machine in pairs}
 
 
+def _compare(pool: Balancer, front: Balancer, port: int) -> Results:
+    wanted, have, binds = _servers(front), _servers(pool), [bind.port for bind in pool.listener.binds]
+    # A name and an address may be of one machine. Then only the servers' own names can be compared.
+    alike = len({isinstance(key, str) and (is_ip(key), "." in key) for key in (*wanted, *have)}) == 1
+    absent = [name for key, name in wanted.items() if key not in have and (alike or name not in have.values())]
+    if binds and port not in binds:
+        yield Fault(pool.host, pool.place, f"{pool} listens on another port than {port}", str(port), listing(binds))
+    elif not pool.passthrough:
+        yield Fault(pool.host, pool.listener.mode, f"{pool} does not pass TLS through", "TCP", "HTTP or TLS")
+    elif absent and pool.listener.all_backends_known and (alike or len(absent) < len(wanted)):
+        message = f"{pool} sends port {port} to {listing(have.values())}, and not to {listing(absent)}"
+        yield Fault(
+            pool.host, pool.place, message, listing(wanted.values()), listing(have.values()), about=(pool, front)
+        )
+
+
 def _beside_the_api(cluster: Cluster, port: int) -> Results:
     """One load balancer that has it is enough, since another may face outward."""
     pools = _on_port(cluster, port)
     for front in cluster.shared_balancers:
         wanted, own = _servers(front), [pool for pool in pools if pool.host is front.host]
         peers = {carrier.host for vip in cluster.vips for carrier in vip.carriers}
-        for pool in (pool for pool in own if pool.listener.all_backends_known):
-            have = _servers(pool)
-            absent = [name for key, name in wanted.items() if key not in have and name not in have.values()]
-            if absent and (len(absent) < len(wanted) or not have):
-                message = f"{pool} sends port {port} to {listing(have.values())}, and not to {listing(absent)}"
-                yield Fault(
-                    pool.host,
-                    pool.place,
-                    message,
-                    listing(wanted.values()),
-                    listing(have.values()),
-                    about=(pool, front),
-                )
+        for pool in own:
+            # Of several clusters behind one proxy, each has a pool of its own.
+            if not own[1:] or not set(_servers(pool)).isdisjoint(wanted):
+                yield from _compare(pool, front, port)
         if own or (pools and front.host not in peers):
             continue
         if front.listener.all_backends_known and not front.cloud:
@@ -121,7 +129,8 @@ def _beside_the_api(cluster: Cluster, port: int) -> Results:
     passes="listen api\n    bind :6443\nlisten machine-config\n    bind 10.0.0.10:22623",
 )
 def machine_config(cluster: Cluster) -> Results:
-    """No load balancer sends port 22623 to the control plane, or its pool lacks some of the API's servers."""
+    """No load balancer sends port 22623 to the control plane, or its pool lacks some of the API's servers or
+    does not pass TLS through."""
     return _beside_the_api(cluster, openshift.MACHINE_CONFIG)
 
 

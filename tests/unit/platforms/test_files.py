@@ -234,3 +234,68 @@ def test_the_flags_of_go_runner_are_not_the_api_servers():
     words = ["--log-file=/a", "/usr/local/bin/kube-apiserver", "--secure-port=443"]
     text = json.dumps({"spec": {"containers": [{"command": ["/go-runner"], "args": words}]}})
     assert list(pod.read_program(yaml_reader.load(text), "a").flags) == ["secure-port"]
+
+
+def test_a_failure_that_no_signature_knows_does_not_pass(judge):
+    message = 'unauthorized: {"auths":{"a":{"auth":"Canary"}}}'
+    entry = {"timestamp": "2026-12-01T10:00:00Z", "result": "failure", "stage": "pull", "errorMessage": message}
+    report = judge({"bootstrap/services/release-image.json": json.dumps([entry])})
+    assert (report["verdict"], "release-image[1]: error in pull" in str(report["not_checked"])) == ("incomplete", True)
+
+
+def test_a_kops_paste_with_prompts_and_groups_alone(judge):
+    spec = kops(zones="a")
+    assert said(
+        judge({"a": f"$ kops get cluster\n{spec['cluster']}$ kops get ig\n{spec['groups']}"}), "etcd-single-zone"
+    )
+    assert judge({"a": spec["groups"]})["verdict"] == "incomplete"
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        (("bind *:22623", "bind *:22632"), "another port"),
+        (("bind *:22623", "bind *:22623\n    mode http"), "does not pass TLS"),
+        (("cp1.ocp.example.test:22623", "w1.ocp.example.test:22623"), "not to cp1"),
+    ],
+)
+def test_a_broken_listener_for_machine_configs(judge, change, expected):
+    assert expected in said(judge(UPI | {"b": BY_NAME.replace(*change)}), "openshift-machine-config")[0]
+
+
+@pytest.mark.parametrize(
+    ("records", "expected"),
+    [
+        (DNSMASQ[: DNSMASQ.index("host-record=cp1")], ""),
+        (DNSMASQ.replace("address=/apps.", "address=/"), ""),
+        (DNSMASQ.replace("192.0.2.13", "192.0.2.12"), "has the address of"),
+        (FORWARD.replace("api-int.ocp IN", "api-int.ocp.example.test IN"), "api-int.ocp.example.test has no record"),
+        (FORWARD.replace("CNAME api.ocp", "CNAME gone.ocp.example.test."), "is an alias of"),
+    ],
+    ids=["nodes in /etc/hosts", "a catch-all", "one address twice", "no final dot", "an alias of nothing"],
+)
+def test_what_people_do_in_dns(judge, records, expected):
+    assert [expected in message for message in said(judge(UPI | {"c": records}), "openshift-dns")] == [True] * bool(
+        expected
+    )
+
+
+def test_kube_vips_daemonset_and_a_reset_that_was_left_on(judge):
+    env = [{"name": "cp_enable", "value": "true"}, {"name": "vip_leaseduration", "value": "5"}]
+    spec = {"template": {"spec": {"containers": [{"image": "ghcr.io/kube-vip/kube-vip:v0.8.0", "env": env}]}}}
+    text = yaml.safe_dump_all([{"kind": "ServiceAccount"}, {"kind": "DaemonSet", "spec": spec}])
+    assert files.rules(judge({"a": text, "b": "cluster-reset: true\n"})) == {
+        "vip-lease-short",
+        "etcd-force-new-cluster",
+    }
+
+
+def test_outputs_of_other_groups_and_load_balancers_are_not_the_apis(judge):
+    groups = [
+        {"TargetGroupArn": name, "TargetGroupName": name, "Protocol": protocol, "Port": port}
+        for name, protocol, port in (("api", "TCP", 6443), ("api-mcs", "TCP", 22623), ("shop", "HTTPS", 443))
+    ]
+    health = {"TargetHealthDescriptions": [{"Target": {"Id": "192.0.2.11", "Port": 22623}}]}
+    header = {"Attributes": [{"Key": "proxy_protocol_v2.enabled", "Value": "true"}]}
+    outputs = {"groups": {"TargetGroups": groups}, "health": health, "of-api-mcs": header, "unnamed": header}
+    assert files.rules(judge({name: json.dumps(output, indent=1) for name, output in outputs.items()})) == set()

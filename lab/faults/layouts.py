@@ -147,7 +147,7 @@ def kops_layout(journal: Journal) -> None:
         pod["spec"]["volumes"] += proxy["volumes"]
 
     def move(node: Machine) -> None:
-        node.run(f"{_STOP}; rm {MANIFESTS}/etcd.yaml; ctr -n k8s.io images tag {_PAUSE} {image}")
+        node.run(f"{_STOP}; rm {MANIFESTS}/etcd.yaml; ctr -n k8s.io images tag --force {_PAUSE} {image}")
         _manager(node, "main", "{}", (4001, 2380))
         _manager(node, "events", "etcd-events-{}", (4002, 2381))
         _copy_pair(node, "apiserver-etcd-client", f"{folder}/etcd-client.crt", f"{folder}/etcd-client.key")

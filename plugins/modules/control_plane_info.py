@@ -93,6 +93,18 @@ evidence:
     etcd:
       description: Each etcd member's answers to this host.
       type: dict
+    etcd_data:
+      description: What etcd's data folder holds, if this host has one and no healthy member.
+      type: dict
+    other_etcds:
+      description: By name, the answers and units of further etcd clusters, such as kops's events.
+      type: dict
+    platform:
+      description: The installer whose layout the host has, unless that is kubeadm or not known.
+      type: str
+    dns:
+      description: On a part of an OpenShift cluster, what its names resolve to.
+      type: dict
     elected:
       description: The health of the scheduler and the controller manager.
       type: dict

@@ -30,7 +30,11 @@ def test_kubespray(inject):
     Machine("cp2").run("echo ETCD_FORCE_NEW_CLUSTER=true >> /etc/etcd.env")
     run = audit()
     (down,) = run.findings("etcd-member-unhealthy")
-    assert (down["host"], down["file"], down["message"][:7]) == ("cp3", "/etc/etcd-events.env", "events:"), run.output
+    assert (down["host"], down["file"], down["message"][:7]) == (
+        "cp3",
+        "/etc/systemd/system/etcd-events.service",
+        "events:",
+    ), run.output
     assert "etcd_extra_vars" in run.findings("etcd-force-new-cluster", "cp2")[0]["remedy"]
     held = playbooks.remediate(quorate_allow_restarts=True)
     assert (held.steps, "kubespray writes this" in held.output) == ([], True), held.output

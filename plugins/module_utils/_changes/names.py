@@ -15,7 +15,7 @@ from .base import Baseline, Change, require
 from .journal import Contents
 
 _TYPES, _AAAA = {"A": 1, "PTR": 12}, 28
-_SECONDS = 10
+_SECONDS, _SAMPLE = 10, 3
 
 
 def _answers(server: str, name: str, kind: int, timeout: float) -> bool:
@@ -48,15 +48,15 @@ class Names(Change):
             if sandbox.run([binary, "--test", f"--conf-file={path}"], after).code:
                 raise RefusedError(f"dnsmasq would refuse {path}")
 
-    def _serves(self, server: str, text: str) -> bool:
+    def _serves(self, server: str, text: str, first: int = 1) -> bool:
         """Whether it answers for one of the first records in the text."""
         entries = [e for e in dns.dnsmasq(text) if e.kind in _TYPES and e.name.endswith(".") and "*" not in e.name]
-        kinds = ((e.name, _AAAA if ":" in e.value else _TYPES[e.kind]) for e in entries[:3])
+        kinds = ((e.name, _AAAA if ":" in e.value else _TYPES[e.kind]) for e in entries[:first])
         return any(_answers(server, name, kind, 1) for name, kind in kinds)
 
     def observe(self, after: Contents) -> Baseline:
         text, servers = self.read(self.subject["files"][0]) or "", ["127.0.0.1", *system.describe()["addresses"]]
-        for server in (server for server in servers if self._serves(server, text)):
+        for server in (server for server in servers if self._serves(server, text, _SAMPLE)):
             if any(self._serves(server, wish["line"]) for wish in self.wishes):
                 raise RefusedError("dnsmasq has that name already, from another file. Look at the hosts' resolvers")
             return {"unit": self._unit(), "server": server}
@@ -64,10 +64,12 @@ class Names(Change):
 
     def activate(self, baseline: Baseline) -> None:
         sandbox.systemctl("restart", baseline["unit"])
-        texts = [self.read(self.subject["files"][0]) or "", *(wish["line"] for wish in self.wishes)]
+        server, text = baseline["server"], self.read(self.subject["files"][0]) or ""
 
         def unserved() -> str | None:
-            serves = all(self._serves(baseline["server"], text) for text in texts)
+            serves = self._serves(server, text, _SAMPLE) and all(
+                self._serves(server, wish["line"]) for wish in self.wishes
+            )
             return None if serves else "dnsmasq does not answer with its records"
 
         require(unserved, _SECONDS)

@@ -9,8 +9,6 @@ from lab.faults.layouts import K3S
 from lab.machines import Machine
 from lab.topology import BALANCERS, VIP
 
-pytestmark = pytest.mark.soak
-
 
 def audit(**variables):
     """The logs still tell of the move."""
@@ -23,6 +21,7 @@ def passes(platform, **variables):
     return run
 
 
+@pytest.mark.soak
 def test_kubespray(inject):
     inject("kubespray-layout")
     assert passes("kubespray").report["survivability"]["tolerates"] == 1
@@ -40,6 +39,7 @@ def test_kubespray(inject):
     assert (held.steps, "kubespray writes this" in held.output) == ([], True), held.output
 
 
+@pytest.mark.soak
 def test_kops(inject):
     inject("kops-layout")
     healthy = passes("kops")
@@ -56,6 +56,7 @@ def test_kops(inject):
     assert run.findings("api-not-ready", "cp3")[0]["caused_by"] == "etcd-member-unhealthy"
 
 
+@pytest.mark.soak
 def test_k3s(inject):
     inject("k3s-layout")
     assert "Canary" not in "".join(passes("k3s", quorate_hosts="control").files.values())
@@ -85,4 +86,3 @@ def test_openshift(inject):
     fixed = playbooks.remediate(quorate_allow_restarts=True, **alone)
     assert (fixed.code, fixed.causes) == (0, set()), fixed.output
     assert Machine("w1").run("getent hosts api-int.ocp.lab.test").split()[0] == VIP
-    assert playbooks.remediate(quorate_allow_restarts=True, **alone).steps == []

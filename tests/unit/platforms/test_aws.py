@@ -83,7 +83,7 @@ def test_found_fixed_unchanged_and_put_back(world, account, kind, more):
 
 
 def test_an_alias_is_followed_through_its_address_and_past_the_first_page(world, account):
-    for number in range(52):
+    for number in range(3):
         account.elb.create_load_balancer(
             LoadBalancerName=f"other-{number}",
             AvailabilityZones=[f"{aws.REGION}a"],
@@ -92,7 +92,7 @@ def test_an_alias_is_followed_through_its_address_and_past_the_first_page(world,
     account.classic()
     client = Client.parse(account.options)
     client._client("elb").meta.events.register(
-        "provide-client-params.*.DescribeLoadBalancers", lambda params, **_: params.update(PageSize=20)
+        "provide-client-params.*.DescribeLoadBalancers", lambda params, **_: params.update(PageSize=2)
     )
     account.ec2.create_network_interface(
         SubnetId=account.subnets[0], PrivateIpAddress="192.0.2.50", Description="ELB api"

@@ -44,7 +44,7 @@ def _scan(proc: str) -> Iterator[dict[str, Any]]:
                 "env": env,
                 "started": round(booted + ticks / os.sysconf("SC_CLK_TCK"), 2),
                 "unit": unit[1] if unit else None,
-                "contained": _is_contained(folder, proc),
+                "contained": _is_contained(folder, proc) or (component == ETCD and _has_own_root(folder, proc)),
             }
 
 
@@ -63,6 +63,14 @@ def _differs(proc: str, pid: str, namespace: str) -> bool:
     try:
         return os.readlink(f"{proc}/{pid}/ns/{namespace}") != os.readlink(f"{proc}/self/ns/{namespace}")
     except PermissionError:
+        return False
+
+
+def _has_own_root(folder: str, proc: str) -> bool:
+    """kops's pod shares the host's process ids. Of a proxy this says nothing, since one may chroot itself."""
+    try:
+        return not os.path.samefile(f"{folder}/root", f"{proc}/self/root")
+    except OSError:
         return False
 
 

@@ -8,9 +8,18 @@ from typing import Any
 
 from ..module_utils._probes.session import DEADLINE_FACTOR
 from ..plugin_utils._ansible.reach import HostAction
+from ..plugin_utils._errors import QuorateError
 from ..plugin_utils._spool import Spool
+from ..plugin_utils._thresholds import Thresholds
 
 _OPTIONS = ("timeout", "kubeconfig", "etcd_hash_max_mib", "log_minutes", "log_mib")
+
+
+def _hash_limit(thresholds: Any) -> float:
+    try:
+        return Thresholds.parse(thresholds or {}).etcd_hash_max_mib
+    except QuorateError:  # the judging reports it
+        return 0
 
 
 class ActionModule(HostAction):
@@ -19,6 +28,8 @@ class ActionModule(HostAction):
         args, task_vars = self._task.args, task_vars or {}
         spool, host = Spool(Path(args["spool"])), str(self._task.delegate_to)
         options = {name: args[name] for name in _OPTIONS if args.get(name) not in ("", None)}
+        if "thresholds" in args:
+            options["etcd_hash_max_mib"] = _hash_limit(args["thresholds"])
         options["digest_key"] = spool.digest_key
         started, seconds = time.time(), float(options["timeout"]) * DEADLINE_FACTOR
         result = self.reach("control_plane_info", options, task_vars, "evidence", seconds)

@@ -48,6 +48,7 @@ def evaluate(snapshot: Snapshot, settings: Settings) -> Audit:
         "schema": REPORT_SCHEMA,
         "verdict": "fail" if counts[CRITICAL] else "incomplete" if incomplete else "warn" if warns else "pass",
         "fail_on": settings.fail_on,
+        "cluster": str(snapshot["cluster"]) if snapshot.get("cluster") else None,
         "source": snapshot["source"],
         "platform": cluster.platform or next((view.cluster.platform for view in cluster.views), None),
         "judged_at": snapshot["collected_at"],

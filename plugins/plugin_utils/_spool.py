@@ -20,6 +20,8 @@ from . import _snapshot
 @dataclass(frozen=True)
 class Spool:
     folder: Path
+    #: In a fleet, the one cluster that is looked at.
+    cluster: str = ""
 
     @property
     def digest_key(self) -> str:
@@ -33,6 +35,15 @@ class Spool:
     def expect(self, hosts: list[str]) -> None:
         (self.folder / "hosts").write_text(json.dumps(hosts))
 
+    def divide(self, clusters: dict[str, list[str]]) -> None:
+        (self.folder / "clusters").write_text(json.dumps(clusters))
+
+    def clusters(self) -> dict[str, list[str]]:
+        return dict(json.loads((self.folder / "clusters").read_text()))
+
+    def hosts(self) -> list[str]:
+        return self.clusters()[self.cluster] if self.cluster else list(json.loads((self.folder / "hosts").read_text()))
+
     def put(self, host: str, evidence: dict[str, Any]) -> None:
         self._path(host).write_text(json.dumps(evidence))
 
@@ -43,17 +54,30 @@ class Spool:
             return {"error": "Ansible could not start the collection; its error is shown above"}
 
     def mentions(self, text: str) -> bool:
-        return any(text in path.read_text() for path in self.folder.glob("?" * 64))
+        return any(text in path.read_text() for path in map(self._path, self.hosts()) if path.exists())
+
+    def _keep(self, what: str, value: dict[str, Any]) -> None:
+        (self.folder / f"{what}-{self.cluster}").write_text(json.dumps(value))
+
+    def _kept(self, what: str) -> dict[str, Any]:
+        path = self.folder / f"{what}-{self.cluster}"
+        return dict(json.loads(path.read_text())) if path.exists() else {}
+
+    def put_verdict(self, verdict: dict[str, Any]) -> None:
+        self._keep("verdict", verdict)
+
+    def verdict(self) -> dict[str, Any]:
+        return self._kept("verdict")
 
     def put_aws(self, seen: dict[str, Any]) -> None:
-        (self.folder / "aws").write_text(json.dumps(seen))
+        self._keep("aws", seen)
 
     def snapshot(self) -> _snapshot.Snapshot:
-        seen = json.loads((self.folder / "aws").read_text()) if (self.folder / "aws").exists() else {}
+        seen = self._kept("aws")
         return _snapshot.create(
             self.read(), live=True, at=datetime.now(timezone.utc), **({"aws": seen} if seen else {})
         )
 
     def read(self) -> dict[str, dict[str, Any]]:
         """Every expected host, whether or not anything came from it."""
-        return {host: self.get(host) for host in json.loads((self.folder / "hosts").read_text())}
+        return {host: self.get(host) for host in self.hosts()}

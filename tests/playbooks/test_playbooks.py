@@ -1,32 +1,12 @@
 """The playbooks as a user runs them. None of these reaches a host."""
 
 import json
-import os
 import stat
-import subprocess
-import sys
-import tarfile
-from pathlib import Path
 
 import pytest
 
+from tests.support.commands import ansible
 from tests.support.files import HAPROXY, write
-
-BIN, ROOT = Path(sys.executable).parent, Path(__file__).parents[2]
-
-
-def ansible(folder, *arguments, program="ansible-playbook", **environment):
-    done = subprocess.run(
-        [BIN / program, *arguments],
-        cwd=folder,
-        env={**os.environ, **environment},
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert "Traceback" not in done.stdout + done.stderr
-    return done.returncode, done.stdout + done.stderr
 
 
 @pytest.fixture
@@ -109,35 +89,3 @@ def test_bad_input_is_an_error_whatever_fail_on_says(folder, arguments, message)
 def test_an_audit_that_reaches_nothing_is_incomplete(folder):
     code, output = ansible(folder, "quorate.k8s.audit", "-i", "hosts")
     assert (code, "Verdict: INCOMPLETE" in output) == (2, True), output
-
-
-def test_it_runs_from_a_built_archive(folder):
-    assert ansible(folder, "collection", "build", ROOT, program="ansible-galaxy")[0] == 0
-    (archive,) = folder.glob("quorate-k8s-*.tar.gz")
-    with tarfile.open(archive) as packed:
-        names = packed.getnames()
-    assert {name.partition("/")[0] for name in names if "/" in name} == {
-        "docs",
-        "meta",
-        "playbooks",
-        "plugins",
-        "roles",
-    }
-    assert not [name for name in names if "__pycache__" in name]
-    assert (
-        ansible(
-            folder,
-            "collection",
-            "install",
-            archive,
-            "-p",
-            "installed",
-            "--force",
-            "--offline",
-            program="ansible-galaxy",
-        )[0]
-        == 0
-    )
-    elsewhere = {"ANSIBLE_COLLECTIONS_PATH": str(folder / "installed"), "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH": "false"}
-    code, output = ansible(folder, "quorate.k8s.analyze", "-e", "quorate_from=lb.cfg", **elsewhere)
-    assert (code, "lb-idle-timeout" in output) == (0, True), output

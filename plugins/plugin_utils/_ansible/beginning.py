@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from collections import ChainMap
 from pathlib import Path
 from typing import Any
 
@@ -10,28 +11,39 @@ from ansible import constants
 from ansible.inventory.manager import InventoryManager
 
 from .._errors import QuorateError
+from .._fleet import naming
 from .._settings import Settings
 from .._spool import Spool
 from .._thresholds import number
 from .controller_action import ControllerAction, report_folder
 
+Hosts = dict[str, list[str]]
+
 
 class Beginning(ControllerAction):
     def begin(self, args: dict[str, Any], task_vars: dict[str, Any], readers: list[str]) -> dict[str, Any]:
-        settings = Settings.parse(args)
         if not number("quorate_timeout", args["timeout"]):
             raise QuorateError("quorate_timeout must be above 0")
         for name in ("log_minutes", "log_mib"):
             number(f"quorate_{name}", args.get(name, 0))
         hosts = self._matching(args["hosts"] or self._task.get_play().hosts, task_vars["groups"])
         hosts = [host for host in hosts if host not in args.get("without", [])]
+        named = {host: task_vars["hostvars"][host].get("quorate_cluster") for host in hosts}
+        clusters = naming.split(named, task_vars["ansible_play_batch"])
+        if clusters and not args.get("fleet"):
+            hosts, clusters = naming.only(clusters), {}
+        # A fleet's settings may differ by cluster, and a mistake in one cluster's must not stop the others.
+        settings = Settings() if clusters else Settings.parse(args)
         if "report_dir" in args:
             report_folder(args)
         spool = Spool(Path(tempfile.mkdtemp(prefix="quorate-", dir=constants.DEFAULT_LOCAL_TMP)))
         spool.expect(hosts)
+        spool.divide(clusters)
+        teams = {name: [host for host in readers if host in members] for name, members in clusters.items()}
         return {
             "spool": str(spool.folder),
-            "visits": _visits(hosts, readers),
+            "visits": _fleet_visits(clusters, teams, readers) if clusters else _visits(hosts, readers),
+            "judges": {team[0]: name for name, team in teams.items()},
             "etcd_hash_max_mib": settings.thresholds.etcd_hash_max_mib,
         }
 
@@ -51,9 +63,17 @@ class Beginning(ControllerAction):
         return hosts
 
 
-def _visits(hosts: list[str], batch: list[str]) -> dict[str, list[str]]:
+def _visits(hosts: list[str], batch: list[str]) -> Hosts:
     """A host in the play reads itself. The others are shared out among those, and only such exceptions are listed."""
     wanted, playing = set(hosts), set(batch)
     others = [host for host in hosts if host not in playing]
     plan = {host: [host] * (host in wanted) + others[index :: len(batch)] for index, host in enumerate(batch)}
     return {host: visits for host, visits in plan.items() if visits != [host]}
+
+
+def _fleet_visits(clusters: Hosts, teams: Hosts, batch: list[str]) -> Hosts:
+    """A cluster is read through its own hosts alone, so that its own variables apply."""
+    known = [name for name in clusters if name != naming.UNASSIGNED]
+    busy = {host for name in known for host in teams[name]}
+    plans = (_visits(clusters[name], teams[name]) for name in known)
+    return {host: [] for host in batch if host not in busy} | dict(ChainMap(*plans))

@@ -13,6 +13,8 @@ from ansible.utils.display import Display
 
 from .. import _policy
 from .._errors import QuorateError
+from .._findings import Entry
+from .._fleet import index
 from .._recording import record
 from .._repair.originals import Sources
 from .._reports import digest, files, terminal
@@ -31,7 +33,11 @@ class ControllerAction(ActionBase):
         try:
             return {"changed": False, **self.act(self._task.args, task_vars or {})}
         except QuorateError as error:
-            return {"changed": False, "failed": True, "msg": digest.printable(str(error))}
+            return {"changed": False, **failed(error)}
+
+
+def failed(why: object) -> dict[str, Any]:
+    return {"failed": True, "msg": digest.printable(str(why))} if why else {}
 
 
 def report_folder(args: dict[str, Any]) -> Path:
@@ -46,5 +52,13 @@ def publish(snapshot: Snapshot, settings: Settings, folder: Path, sources: Sourc
     # Shown directly: as a result it would be JSON to the default callback, and text from hosts would become a variable.
     Display().display(f"\n{terminal.render(report, str(folder), fixes)}\n")
     result = {"verdict": report["verdict"], "counts": report["counts"], "report": str(folder / "report.json")}
-    failure = _policy.failure(report, settings.fail_on)
-    return {**result, "failed": True, "msg": failure} if failure else result
+    return {**result, **failed(_policy.failure(report, settings.fail_on))}
+
+
+def publish_index(entries: list[Entry], folder: Path) -> dict[str, Any]:
+    fleet = index.build(entries)
+    index.write(fleet, folder)
+    Display().display(f"\n{index.summary(fleet, folder)}\n")
+    result = {"verdict": fleet["verdict"], "counts": fleet["counts"], "report": str(folder / "index.json")}
+    verdicts = {entry["name"]: entry["verdict"] for entry in fleet["clusters"]}
+    return {**result, "clusters": verdicts, **failed(index.failure(fleet))}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,29 @@ from . import digest, figures
 _PAGE = Path(__file__).with_name("page")
 #: Everything that has a colour also has one of these, and a word.
 _SIGNS = {"critical": "✖", "warning": "▲", "info": "●", "fine": "✔", "unknown": "?"}
+_LOOKS = {"pass": "fine", "warn": "warning", "fail": "critical", "incomplete": "unknown"}
 
 
 def render(report: Report) -> str:
+    groups = digest.groups(report, folded=False)
+    script = (_PAGE / "report.js").read_text(encoding="utf-8")
+    return page(
+        "report.html.j2",
+        report=report,
+        groups=groups,
+        anchors={finding["id"]: f"f-{group.first['id']}" for group in groups for finding in group.findings},
+        script=Markup(script),  # noqa: S704 - the collection's own
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+    )
+
+
+def page(template: str, **values: Any) -> str:
+    return _environment().get_template(template).render(values)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    """Compiling the templates takes longer than filling them, so a fleet's reports share it."""
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_PAGE),
         autoescape=True,
@@ -29,16 +50,9 @@ def render(report: Report) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(prose=_prose, listing=listing, counted=count, when=digest.when)
-    environment.globals.update(digest=digest, figures=figures, report=report, signs=_SIGNS, severities=SEVERITIES)
-    groups = digest.groups(report, folded=False)
-    environment.globals["anchors"] = {f["id"]: f"f-{group.first['id']}" for group in groups for f in group.findings}
-    script, style = ((_PAGE / name).read_text(encoding="utf-8") for name in ("report.js", "report.css"))
-    return environment.get_template("report.html.j2").render(
-        groups=groups,
-        script=Markup(script),  # noqa: S704 - the collection's own
-        style=Markup(style),  # noqa: S704
-        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-    )
+    environment.globals.update(digest=digest, figures=figures, signs=_SIGNS, looks=_LOOKS, severities=SEVERITIES)
+    environment.globals["style"] = Markup((_PAGE / "report.css").read_text(encoding="utf-8"))  # noqa: S704
+    return environment
 
 
 def _printable(value: Any) -> Any:

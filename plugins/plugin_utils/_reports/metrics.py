@@ -13,7 +13,8 @@ Sample = tuple[Mapping[str, object], float | None]
 
 
 def render(report: Report) -> str:
-    return "".join(line + "\n" for name, text, samples in _families(report) for line in _family(name, text, samples))
+    common = {"cluster": report.get("cluster")}
+    return "".join(f"{line}\n" for family in _families(report) for line in _family(*family, common))
 
 
 def _families(report: Report) -> Iterator[tuple[str, str, Iterable[Sample]]]:
@@ -68,11 +69,13 @@ def _families(report: Report) -> Iterator[tuple[str, str, Iterable[Sample]]]:
     )
 
 
-def _family(name: str, text: str, samples: Iterable[Sample]) -> Iterator[str]:
+def _family(name: str, text: str, samples: Iterable[Sample], common: Mapping[str, object]) -> Iterator[str]:
     """One repeated series makes the collector drop the file. The first stands: of certificates, the earliest."""
     values: dict[str, float] = {}
     for labels, value in samples:
-        pairs = ",".join(f'{label}="{_escaped(str(content))}"' for label, content in labels.items() if content)
+        pairs = ",".join(
+            f'{label}="{_escaped(str(content))}"' for label, content in {**common, **labels}.items() if content
+        )
         if value is not None:
             values.setdefault(f"{{{pairs}}}" if pairs else "", value)
     if values:

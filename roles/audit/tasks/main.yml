@@ -2,6 +2,7 @@
 - name: Check the settings and list the hosts
   quorate.k8s._begin:
     hosts: "{{ quorate_hosts }}"
+    fleet: true
     timeout: "{{ quorate_timeout }}"
     report_dir: "{{ quorate_report_dir }}"
     fail_on: "{{ quorate_fail_on }}"
@@ -23,7 +24,7 @@
     zone: "{{ hostvars[_quorate_host].quorate_zone | default('') }}"
     timeout: "{{ quorate_timeout }}"
     kubeconfig: "{{ quorate_kubeconfig }}"
-    etcd_hash_max_mib: "{{ _quorate_run.etcd_hash_max_mib }}"
+    thresholds: "{{ quorate_thresholds }}"
     log_minutes: "{{ quorate_log_minutes }}"
     log_mib: "{{ quorate_log_mib }}"
   delegate_to: "{{ _quorate_host }}"
@@ -32,9 +33,11 @@
     loop_var: _quorate_host
   ignore_unreachable: true
 
+# In a fleet, one host of each cluster judges it, with that cluster's variables.
 - name: Judge and report
   quorate.k8s._judge:
     spool: "{{ _quorate_run.spool }}"
+    cluster: "{{ _quorate_run.judges.get(inventory_hostname, '') }}"
     outside_view: "{{ quorate_outside_view }}"
     timeout: "{{ quorate_timeout }}"
     report_dir: "{{ quorate_report_dir }}"
@@ -45,5 +48,23 @@
     baseline: "{{ quorate_baseline }}"
     fail_on_new: "{{ quorate_fail_on_new }}"
     openshift_version: "{{ quorate_openshift_version }}"
+  run_once: "{{ not _quorate_run.judges }}"
+  when: not _quorate_run.judges or inventory_hostname in _quorate_run.judges
+
+- name: Conclude
   run_once: true
-  register: quorate_result
+  block:
+    - name: Give the verdict
+      quorate.k8s._conclude:
+        spool: "{{ _quorate_run.spool }}"
+        report_dir: "{{ quorate_report_dir }}"
+      register: quorate_result
+  always:
+    - name: Publish the verdict
+      ansible.builtin.set_stats:
+        aggregate: false
+        data:
+          quorate_summary:
+            verdict: "{{ quorate_result.verdict | default('incomplete') }}"
+            counts: "{{ quorate_result.counts | default({}) }}"
+            clusters: "{{ quorate_result.clusters | default({}) }}"

@@ -6,6 +6,10 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
 
+from plugins.plugin_utils._errors import QuorateError
+from plugins.plugin_utils._fleet import entries, index
+from tests.support import reports
+
 PHONE = {"viewport": {"width": 340, "height": 700}}
 
 
@@ -22,8 +26,8 @@ def show(browser):
     """No page may ask for anything but itself, or log an error."""
     pages, trouble = [], []
 
-    def open_page(folder, **options):
-        page, address = browser.new_page(offline=True, **options), (folder / "report.html").as_uri()
+    def open_page(folder, name="report.html", **options):
+        page, address = browser.new_page(offline=True, **options), (folder / name).as_uri()
         page.on("request", lambda request: request.url.startswith(address) or trouble.append(request.url))
         page.on("console", lambda message: message.type != "error" or trouble.append(message.text))
         page.on("pageerror", lambda error: trouble.append(str(error)))
@@ -59,6 +63,17 @@ def test_axe_finds_nothing_in_either_scheme(show, written, scheme, background):
     page = show(written("compared"), color_scheme=scheme, bypass_csp=True)
     open_all(page)
     expect(page.locator("body")).to_have_css("background-color", background)
+    found = Axe().run(page)
+    assert found.violations_count == 0, found.generate_report()
+
+
+def test_a_fleets_index_fits_a_phone_and_links_to_each_report(show, tmp_path):
+    judged = entries.judge("eu-1", {}, tmp_path, lambda _: (reports.broken().snapshot, {}))
+    index.write(index.build([entries.broken("eu-2", QuorateError(reports.HOSTILE)), judged]), tmp_path)
+    page = show(tmp_path, "index.html", bypass_csp=True, **PHONE)
+    assert page.locator("tbody th").all_inner_texts() == ["eu-1", "eu-2"]
+    assert page.evaluate("[document.documentElement.scrollWidth, window.hit]") == [PHONE["viewport"]["width"], None]
+    assert show(tmp_path, page.locator("a").get_attribute("href")).title() == "FAIL: eu-1"
     found = Axe().run(page)
     assert found.violations_count == 0, found.generate_report()
 

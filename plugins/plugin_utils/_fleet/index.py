@@ -1,0 +1,65 @@
+"""A fleet's index, the worst cluster first: index.json, index.html and the terminal's table."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from .._findings import CRITICAL, SEVERITIES, VERDICTS, WARNING, Entry
+from .._reports import files, html, terminal
+from .._reports.digest import printable
+from .._words import count, listing
+
+KIND = "quorate.k8s/index"
+SCHEMA = 1
+
+Index = dict[str, Any]
+
+
+def build(entries: Iterable[Entry]) -> Index:
+    clusters = sorted(entries, key=_rank)
+    return {
+        "kind": KIND,
+        "schema": SCHEMA,
+        "verdict": clusters[0]["verdict"],
+        "counts": {severity: sum(entry["counts"][severity] for entry in clusters) for severity in SEVERITIES},
+        "clusters": clusters,
+    }
+
+
+def _rank(entry: Entry) -> tuple[object, ...]:
+    """After the verdict: an outage, then a cluster that one loss would take down."""
+    danger = entry["serving"] is not False, entry["tolerates"] != 0, entry["folder"] is not None
+    counts = -entry["counts"][CRITICAL], -entry["counts"][WARNING]
+    return -VERDICTS.index(entry["verdict"]), *danger, *counts, entry["name"]
+
+
+def write(index: Index, folder: Path) -> None:
+    files.write_json(folder / "index.json", index)
+    files.write_text(folder / "index.html", html.page("index.html.j2", index=index, tolerance=_tolerance))
+
+
+def failure(index: Index) -> str | None:
+    failing = [entry["name"] for entry in index["clusters"] if entry["failure"]]
+    return f"Failed: {listing(failing)}, of {count(len(index['clusters']), 'cluster')}." if failing else None
+
+
+def _tolerance(entry: Entry) -> str:
+    if entry["serving"] is False:
+        return "down now"
+    return "unknown" if entry["tolerates"] is None else count(entry["tolerates"], "host")
+
+
+def summary(index: Index, folder: Path) -> str:
+    rows = [("Cluster", "Verdict", "Can lose", "Critical", "Warning", "Causes")]
+    for entry in index["clusters"]:
+        counts = (str(entry["counts"][severity]) if entry["folder"] else "-" for severity in (CRITICAL, WARNING))
+        why = listing(entry["causes"]) if entry["folder"] else f"not judged: {entry['failure']}"
+        rows.append((entry["name"], entry["verdict"], _tolerance(entry), next(counts), next(counts), why))
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    lines = [f"Verdict: {index['verdict'].upper()} ({count(len(index['clusters']), 'cluster')})", ""]
+    for *cells, why in rows:
+        lead = "  " + "".join(f"{cell.ljust(width)}  " for cell, width in zip(cells, widths))
+        lines += terminal.wrapped(lead, why) or [lead.rstrip()]
+    return "\n".join([*lines, "", printable(f"Index and reports: {folder}/index.html")])

@@ -1,0 +1,22 @@
+"""Ansible's programs, run as a user runs them."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+BIN, ROOT = Path(sys.executable).parent, Path(__file__).parents[2]
+
+
+def ansible(folder, *arguments, program="ansible-playbook", **environment):
+    done = subprocess.run(
+        [BIN / program, *arguments],
+        cwd=folder,
+        env={**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}", **environment},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert "Traceback" not in done.stdout + done.stderr
+    return done.returncode, done.stdout + done.stderr

@@ -37,6 +37,8 @@ lint: setup
 	.venv/bin/ruff format --check .
 	.venv/bin/mypy -p ansible_collections.quorate.k8s.plugins -p lab -p tools
 	.venv/bin/ansible-lint --offline
+	.venv/bin/python -m tools.actionlint .github/workflows/*.yml
+	.venv/bin/antsibull-changelog lint
 	.venv/bin/antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
 
 programs: setup

@@ -16,6 +16,8 @@ build_ignore:
   - "*.tar.gz"
   - "*/__pycache__"
   - Makefile
+  - changelogs/.plugin-cache.yaml
+  - changelogs/fragments
   - lab
   - molecule
   - pyproject.toml

@@ -12,9 +12,11 @@ import sys
 import tempfile
 import time
 from datetime import datetime, timezone
+from functools import partial
 from pathlib import Path
 
 from ansible_collections.quorate.k8s.plugins.plugin_utils import _recording
+from ansible_collections.quorate.k8s.plugins.plugin_utils._fleet import entries, index
 from ansible_collections.quorate.k8s.plugins.plugin_utils._ingest import loading
 from ansible_collections.quorate.k8s.plugins.plugin_utils._reports import terminal
 from ansible_collections.quorate.k8s.plugins.plugin_utils._settings import Settings
@@ -88,6 +90,31 @@ def many_workers(folder: Path) -> bool:
     return all(results)
 
 
+def _analyze_fleet(paths: list[Path]) -> tuple[float, float]:
+    start = time.perf_counter()
+    load, folder = partial(loading.load, now=datetime.now(timezone.utc)), paths[0].parent
+    fleet = index.build(entries.of_sources(paths, load, {}, folder))
+    index.write(fleet, folder)
+    index.summary(fleet, folder)
+    if [entry["tolerates"] for entry in fleet["clusters"]] != [1] * len(paths):
+        raise LabError("the benchmark's fleet was not judged in full")
+    return time.perf_counter() - start, _peak()
+
+
+def many_clusters(folder: Path) -> bool:
+    paths, text = [folder / f"cluster-{number}.json" for number in range(100)], json.dumps(large_cluster.build(10))
+    for path in paths:
+        path.write_text(text)
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        runs = pool.map(_analyze_fleet, [paths[:10], paths] * ROUNDS, chunksize=1)
+    few, many = (statistics.median(seconds for seconds, _ in runs[start::2]) for start in (0, 1))
+    results = [
+        _result("analyzing 100 snapshots / 10", many / few, 12, f"medians {many:.2f} s and {few:.2f} s"),
+        _result("peak MB for 100 snapshots", max(peak for _, peak in runs), 1000, "the whole process"),
+    ]
+    return all(results)
+
+
 def _scan(path: Path) -> tuple[float, float, int]:
     """As `analyze` reads it. Also gives the number of handshake errors."""
     start = time.perf_counter()
@@ -125,7 +152,7 @@ def logs_against_grep(folder: Path) -> bool:
 
 
 def main() -> None:
-    parts = {"scale": many_workers, "logs": logs_against_grep, "audit": audit_against_ping}
+    parts = {"scale": many_workers, "fleet": many_clusters, "logs": logs_against_grep, "audit": audit_against_ping}
     parser = argparse.ArgumentParser(prog="python -m tools.bench")
     parser.add_argument("--only", choices=parts)
     only = parser.parse_args().only

@@ -1,10 +1,13 @@
 """Whatever is wrong with a host, the run ends with a report that says what it could not see."""
 
+import json
+
 import pytest
 
 from lab import playbooks
 from lab.faults.journal import MANIFESTS
 from lab.machines import Machine
+from lab.topology import HOSTS
 
 
 def gaps(audit, host):
@@ -70,3 +73,17 @@ def test_a_part_of_the_control_plane():
     audit = playbooks.audit(quorate_hosts="cp1:balancers")
     assert (audit.report["verdict"], audit.causes) == ("incomplete", set()), audit.output
     assert "not in the inventory" in gaps(audit, "cp2")
+
+
+@pytest.mark.soak
+def test_in_a_fleet_a_cluster_that_is_gone_hides_no_other(tmp_path):
+    own = "".join(f"{name} quorate_cluster=lab\n" for name in HOSTS)
+    (tmp_path / "fleet.ini").write_text(f"{own}old1 quorate_cluster=old ansible_ssh_executable=/bin/false\n")
+    audit = playbooks.audit("-i", str(tmp_path / "fleet.ini"), quorate_report_dir=str(tmp_path))
+    clusters = json.loads(audit.files["index.json"])["clusters"]
+    assert [(entry["name"], entry["verdict"], entry["tolerates"]) for entry in clusters] == [
+        ("old", "incomplete", None),
+        ("lab", "pass", 1),
+    ], audit.output
+    plan = playbooks.remediate("-i", str(tmp_path / "fleet.ini"), "--limit", "cp1", "--check")
+    assert (plan.code, set(plan.report["hosts"])) == (0, set(HOSTS)), plan.output

@@ -10,6 +10,7 @@ argument_specs:
         type: raw
         default: ""
         description: A snapshot, one file, a folder of loose files, a folder with one folder for each host, or a tar or zip.
+          A list of these is a fleet.
       quorate_now:
         type: raw
         default: ""

@@ -51,9 +51,24 @@ molecule: setup
 	.venv/bin/molecule reset
 	.venv/bin/molecule test $(SCENARIOS)
 
+# Each part that has passed leaves a mark, and is not run again for the same code. `make soak-PART` runs one.
+SOAKS := properties $(addprefix fuzz-,proxies yaml der etcd files) $(filter-out -s,$(SCENARIOS))
+SOAKED := .venv/soaked/$(firstword $(shell { git rev-parse HEAD && git diff HEAD; } 2>/dev/null | cksum))
+FUZZ_SECONDS ?= 600
+
 soak: setup
+	@mkdir -p $(SOAKED)
+	@set -e; for part in $(SOAKS); do [ -e $(SOAKED)/$$part ] || $(MAKE) soak-$$part; touch $(SOAKED)/$$part; done
+
+soak-properties: setup
 	.venv/bin/pytest -q tests/unit/formats tests/unit/edits --hypothesis-profile soak
-	QUORATE_TESTS=soak .venv/bin/molecule test $(SCENARIOS)
+
+soak-fuzz-%: setup
+	.venv/bin/python -m tests.fuzz $* $(FUZZ_SECONDS)
+
+soak-%: setup
+	$(LAB) up
+	.venv/bin/pytest -v -m soak molecule/$*/tests --ansible-inventory=/var/lib/quorate-lab/inventory.yml; status=$$?; $(LAB) down; exit $$status
 
 bench: setup
 	@.venv/bin/python -m tools.bench

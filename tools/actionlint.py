@@ -23,4 +23,4 @@ if __name__ == "__main__":
     program = Path(sys.prefix, f"actionlint-{VERSION}/bin/actionlint")
     if not program.exists():
         asyncio.run(_install(program.parents[1]))
-    os.execv(program, [program, *sys.argv[1:]])  # noqa: S606
+    os.execv(program, [program.name, *sys.argv[1:]])  # noqa: S606

@@ -12,7 +12,7 @@ verifier:
   name: testinfra
   options:
     ansible-inventory: /var/lib/quorate-lab/inventory.yml
-    m: ${QUORATE_TESTS:-not soak}
+    m: not soak
     durations: "5"
     verbose: true
 scenario:

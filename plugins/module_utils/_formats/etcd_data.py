@@ -25,7 +25,7 @@ def contents(file: BinaryIO) -> dict[str, Any]:
     try:
         members = [json.loads(read()) for _, read in islice(database.bucket(b"members"), _MOST_MEMBERS)]
         listed = [etcd_api.member({**entry, "ID": entry["id"]}) for entry in reversed(members)]
-    except (KeyError, TypeError, ValueError):
+    except (KeyError, OverflowError, RecursionError, TypeError, ValueError):
         raise FormatError("its list of members is damaged") from None
     return {
         "revision": max(1, *(int.from_bytes(revision[:8], "big") for revision in revisions)),

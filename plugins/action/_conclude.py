@@ -16,6 +16,6 @@ class ActionModule(ControllerAction):
         spool = Spool(Path(args["spool"]))
         if not spool.clusters():
             return spool.verdict()
-        lost = QuorateError("Ansible could not start the judging; its error is shown above")
+        lost = QuorateError("none of its hosts came as far as the judging: see Ansible's errors above")
         found = [Spool(spool.folder, name).verdict() or entries.broken(name, lost) for name in spool.clusters()]
         return publish_index(found, report_folder(args))

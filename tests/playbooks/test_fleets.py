@@ -50,6 +50,13 @@ def test_each_cluster_is_judged_alone_with_its_own_variables(folder):
     assert list(read(folder, "clusters/us/report.json")["hosts"]) == ["us1"]
 
 
+def test_a_cluster_whose_hosts_ansible_has_dropped_is_still_listed(folder):
+    write(folder, {"group_vars/eu.yml": "quorate_timeout: soon"})
+    code, output = ansible(folder, "quorate.k8s.audit", "-i", "hosts", "--limit", "eu:us")
+    folders = {entry["name"]: entry["folder"] for entry in read(folder, "index.json")["clusters"]}
+    assert (code, folders) == (2, {"eu": None, "us": "clusters/us"}), output
+
+
 def test_a_limit_chooses_whole_clusters(folder):
     code, output = ansible(folder, "quorate.k8s.audit", "-i", "hosts", "--limit", "eu2")
     assert (code, [entry["name"] for entry in read(folder, "index.json")["clusters"]]) == (0, ["eu"]), output

@@ -29,7 +29,7 @@ class Beginning(ControllerAction):
         hosts = self._matching(args["hosts"] or self._task.get_play().hosts, task_vars["groups"])
         hosts = [host for host in hosts if host not in args.get("without", [])]
         named = {host: task_vars["hostvars"][host].get("quorate_cluster") for host in hosts}
-        clusters = naming.split(named, task_vars["ansible_play_batch"])
+        clusters = naming.split(named, task_vars["ansible_play_hosts_all"])
         if clusters and not args.get("fleet"):
             hosts, clusters = naming.only(clusters), {}
         # A fleet's settings may differ by cluster, and a mistake in one cluster's must not stop the others.
@@ -43,7 +43,8 @@ class Beginning(ControllerAction):
         return {
             "spool": str(spool.folder),
             "visits": _fleet_visits(clusters, teams, readers) if clusters else _visits(hosts, readers),
-            "judges": {team[0]: name for name, team in teams.items()},
+            "is_fleet": bool(clusters),
+            "judges": {team[0]: name for name, team in teams.items() if team},
             "etcd_hash_max_mib": settings.thresholds.etcd_hash_max_mib,
         }
 

@@ -28,7 +28,7 @@ def split(named: Mapping[str, object], playing: Collection[str]) -> dict[str, li
         return {}
     chosen = {name: hosts for name, hosts in clusters.items() if not set(hosts).isdisjoint(playing)}
     if not chosen:
-        raise QuorateError("--limit leaves no host of quorate_hosts, so it is not known which cluster is meant")
+        raise QuorateError("the play has no host of quorate_hosts, so it is not known which cluster is meant")
     return chosen
 
 

@@ -48,8 +48,8 @@
     baseline: "{{ quorate_baseline }}"
     fail_on_new: "{{ quorate_fail_on_new }}"
     openshift_version: "{{ quorate_openshift_version }}"
-  run_once: "{{ not _quorate_run.judges }}"
-  when: not _quorate_run.judges or inventory_hostname in _quorate_run.judges
+  run_once: "{{ not _quorate_run.is_fleet }}"
+  when: not _quorate_run.is_fleet or inventory_hostname in _quorate_run.judges
 
 - name: Conclude
   run_once: true

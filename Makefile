@@ -52,9 +52,12 @@ molecule: setup
 	.venv/bin/molecule test $(SCENARIOS)
 
 # Each part that has passed leaves a mark, and is not run again for the same code. `make soak-PART` runs one.
-SOAKS := properties $(addprefix fuzz-,proxies yaml der etcd files) $(filter-out -s,$(SCENARIOS))
+SOAKS := properties $(addprefix fuzz-,proxies yaml der etcd files) ansible-oldest ansible-newest \
+	$(filter-out -s,$(SCENARIOS))
 SOAKED := .venv/soaked/$(firstword $(shell { git rev-parse HEAD && git diff HEAD; } 2>/dev/null | cksum))
 FUZZ_SECONDS ?= 600
+ON_LAB := .venv/bin/pytest -v --ansible-inventory=/var/lib/quorate-lab/inventory.yml
+THEN_DOWN = status=$$?; $(LAB) down; exit $$status
 
 soak: setup
 	@mkdir -p $(SOAKED)
@@ -66,9 +69,14 @@ soak-properties: setup
 soak-fuzz-%: setup
 	.venv/bin/python -m tests.fuzz $* $(FUZZ_SECONDS)
 
+soak-ansible-%: setup
+	$(LAB) up
+	export QUORATE_ANSIBLE && QUORATE_ANSIBLE=$$(.venv/bin/python -m tools.other_ansible $*) && \
+	$(ON_LAB) -m 'not soak' tests/playbooks molecule/default/tests molecule/repair/tests; $(THEN_DOWN)
+
 soak-%: setup
 	$(LAB) up
-	.venv/bin/pytest -v -m soak molecule/$*/tests --ansible-inventory=/var/lib/quorate-lab/inventory.yml; status=$$?; $(LAB) down; exit $$status
+	$(ON_LAB) -m soak molecule/$*/tests; $(THEN_DOWN)
 
 bench: setup
 	@.venv/bin/python -m tools.bench

@@ -14,7 +14,9 @@ from typing import Any
 from lab.shell import LabError, run
 from lab.topology import INVENTORY
 
-PLAYBOOK = Path(sys.executable).parent / "ansible-playbook"
+#: The folder of Ansible's programs. `make soak` points it at other versions.
+ANSIBLE = Path(os.environ.get("QUORATE_ANSIBLE") or Path(sys.executable).parent)
+PLAYBOOK = ANSIBLE / "ansible-playbook"
 #: What earlier faults and a busy machine leave in the counters is not held against the cluster, unless asked for.
 FORGIVING = {"api_restarts": 1000, "etcd_leader_changes": 1000, "etcd_fsync_warning_ms": 10000}
 

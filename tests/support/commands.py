@@ -5,14 +5,16 @@ import subprocess
 import sys
 from pathlib import Path
 
+from lab.playbooks import ANSIBLE
+
 BIN, ROOT = Path(sys.executable).parent, Path(__file__).parents[2]
 
 
 def ansible(folder, *arguments, program="ansible-playbook", **environment):
     done = subprocess.run(
-        [BIN / program, *arguments],
+        [program, *arguments],
         cwd=folder,
-        env={**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}", **environment},
+        env={**os.environ, "PATH": f"{ANSIBLE}:{BIN}:{os.environ['PATH']}", **environment},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,

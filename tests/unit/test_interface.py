@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 import yaml
 
+from tools import module_reference
+
 ROOT = Path(__file__).parents[2]
 
 
@@ -37,6 +39,10 @@ def test_a_roles_defaults_match_its_argument_specs_and_the_manual(role):
         (role / "defaults/main.yml").read_text()
     )
     assert [name for name in options if f"`{name}`" not in (ROOT / "docs/variables.md").read_text()] == []
+
+
+def test_the_module_reference_is_current():
+    assert (ROOT / "docs/modules.md").read_text() == module_reference.render(), "run `make docs`"
 
 
 def imports(folder):

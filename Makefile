@@ -6,7 +6,7 @@ LAB := .venv/bin/python -m lab
 SCENARIOS := -s default -s outages -s critical -s survivability -s repair -s lifecycle -s platforms
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: setup demo test checks lint programs unit molecule soak bench docs lab-build lab-up lab-down
+.PHONY: setup demo test lane-1 lane-2 checks lint programs unit molecule soak bench docs lab-build lab-up lab-down
 
 setup: .venv/ready
 
@@ -24,10 +24,16 @@ setup: .venv/ready
 demo: setup
 	@$(LAB) demo
 
-# The lab's build mostly waits for downloads, so the checks that need no lab run beside it.
+# What needs no running lab is done in two lanes of about equal length.
 test: programs
-	$(MAKE) -j2 --output-sync lab-build checks
+	$(MAKE) -j2 --output-sync lane-1 lane-2
 	$(MAKE) molecule
+
+lane-1: lab-build
+	.venv/bin/pytest -q -p no:cacheprovider tests/playbooks
+
+lane-2: lint
+	.venv/bin/pytest -q tests --ignore=tests/playbooks
 
 checks: setup
 	$(MAKE) -j1 lint unit

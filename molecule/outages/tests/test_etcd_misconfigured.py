@@ -6,14 +6,14 @@ from lab import logs, playbooks, symptoms
 from lab.cluster import FIRST
 from lab.shell import wait_until
 
+pytestmark = pytest.mark.soak
+
 
 @pytest.mark.parametrize(
     ("fault", "logged", "rule"),
     [
         ("etcd-over-http", "error reading server preface", "api-etcd-protocol"),
-        pytest.param(
-            "etcd-wrong-ca", "certificate signed by unknown authority", "cert-untrusted", marks=pytest.mark.soak
-        ),
+        ("etcd-wrong-ca", "certificate signed by unknown authority", "cert-untrusted"),
     ],
 )
 def test_the_api_server_cannot_talk_to_etcd(inject, on, diagnosed, fault, logged, rule):
@@ -30,7 +30,6 @@ def test_the_api_server_cannot_talk_to_etcd(inject, on, diagnosed, fault, logged
         assert diagnosed(audit, rule, said=said)["signature"] == "tls-alert-as-http", said
 
 
-@pytest.mark.soak
 def test_the_peer_port(inject):
     inject("etcd-peer-port:cp2")
     symptoms.wait_for_log("cp2", "kube-apiserver", "2380")
@@ -40,7 +39,6 @@ def test_the_peer_port(inject):
     assert audit.findings("api-not-ready", "cp2")[0]["caused_by"] == "api-etcd-protocol"
 
 
-@pytest.mark.soak
 def test_a_one_member_etcd(inject):
     inject("one-member")
     symptoms.wait_for_api("cp1", ready=True)

@@ -9,6 +9,7 @@ from lab.faults.journal import PKI
 from lab.topology import SPARE
 
 
+@pytest.mark.soak
 def test_copied_pki_stays_hidden_until_a_restart(inject, on, diagnosed):
     inject("copied-pki:cp2")
     node = on("cp2")

@@ -6,6 +6,7 @@ from lab import playbooks, symptoms
 from lab.topology import CONTROL_PLANE
 
 
+@pytest.mark.soak
 def test_a_missing_sni_certificate(inject, on, diagnosed):
     inject("missing-sni-file:cp2")
     symptoms.wait_for_log("cp2", "kube-apiserver", "failed to load SNI cert and key")

@@ -42,6 +42,7 @@ def finished(run):
     return run
 
 
+@pytest.mark.soak
 def test_a_run_is_killed_on_the_vips_holder(inject, tmp_path):
     inject("tcp-check")
     kill_at(2, tmp_path)

@@ -85,7 +85,7 @@ def test_old_members_come_back_after_a_recovery(play, done, demand, state, power
         symptoms.wait_for_api("cp1", ready=True)
         both = play("audit")
     assert (reads.failures + writes.failures, writes.acknowledged <= written("cp3")) == ([], True)
-    print(f"with the old members back, {reads} reads and {writes} writes failed", one.causes, both.causes)
+    print(f"with the old members back, {reads} reads and {writes} writes failed")
     for audit, hosts in ((one, ["cp1"]), (both, ["cp1", "cp2"])):
         assert sorted(finding["host"] for finding in audit.findings("etcd-split-cluster")) == hosts, audit.output
         assert not audit.findings("lb-backend-missing")

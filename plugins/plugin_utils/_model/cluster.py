@@ -163,7 +163,7 @@ class Cluster:
         return {
             client.target: client
             for client in reversed(self.clients)
-            if client.target not in backends
+            if client.target not in backends and not ((machine := self.machine_of(client)) and machine.outdated)
             if not (self.stays_on_host(client) or is_placeholder(client.target.host) or self.direct_api(client))
         }
 

@@ -230,6 +230,13 @@ def test_old_members_are_named_even_if_they_are_more(world):
     assert {f["caused_by"] for f in findings if f["host"] == "cp1"} <= {None, "etcd-split-cluster"}
 
 
+def test_an_old_members_own_address_is_no_endpoint_for_certificates_to_cover(world):
+    """Even once no load balancer lists it."""
+    for host in CP[:2]:
+        world.haproxy(f"server {host} ", f"#server {host} ")
+    assert [f["message"] for f in recovered(world).report()["findings"] if f["rule"] == "cert-san-missing"] == []
+
+
 def test_the_same_command_goes_on_with_growing(world):
     assert plan(recovered(world), confirm=ID).steps == []
     cluster = situation(blank(world.power_off("cp1"), "cp4", "192.0.2.14"))[0].cluster

@@ -72,7 +72,9 @@ soak: setup
 soak-properties: setup
 	.venv/bin/pytest -q tests/unit/formats tests/unit/edits --hypothesis-profile soak
 
+# atheris has wheels for few versions of Python, so the other targets do without it.
 soak-fuzz-%: setup
+	.venv/bin/pip install --quiet atheris==3.0.0
 	.venv/bin/python -m tests.fuzz $* $(FUZZ_SECONDS)
 
 soak-ansible-%: setup

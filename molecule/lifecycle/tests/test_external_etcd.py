@@ -49,6 +49,19 @@ def test_a_dead_member_and_a_working_node_are_replaced(run, done, state, power_o
     assert reads.failures == []
 
 
+def test_a_member_at_an_address_that_the_api_servers_list(run, done, state, reinstall):
+    """A learner refuses their requests, so it is kept from them until it votes."""
+    reinstall("e2")
+    external.install(Machine("e2"))
+    time.sleep(45)  # until the API servers have given up their connections to the old host
+    with traffic.flowing() as reads, traffic.flowing(writes=True) as writes:
+        replaced = run("replace_node", remove="e2", add="e2")
+    print(f"replacing a member in place failed {reads} reads and {writes} writes")
+    done(replaced)
+    assert (state("cp1", "e2")[0], Machine("e2").run("nft list ruleset")) == ([*ETCD_HOSTS], "")
+    assert reads.failures + writes.failures == []
+
+
 def test_a_survivor_and_then_a_backup(run, done, demand, state, tmp_path):
     FIRST.run("kubectl create configmap before")
     assert run("backup").code == 0

@@ -61,7 +61,7 @@ def _restore_file(proxy: Proxy, entry: Entry) -> None:
         entry.discard()
         raise RefusedError(f"{', '.join(before)} was edited while a server was disabled in it. Enable that by hand")
     if now == after and entry.state == journal.DONE:
-        proxy.configuration()
+        proxy.configuration()  # notes every file that it includes
         proxy.ours = set(after)
         proxy.daemon.require_reloadable(proxy.foreign)
     entry.save(journal.UNDOING)

@@ -16,7 +16,7 @@ from .journal import Contents
 _FULL = 0.95
 
 
-def _call(context: Context, method: str, body: dict[str, Any], harmless: str = "\n") -> None:
+def _call(context: Context, method: str, body: dict[str, Any], harmless: str = "") -> None:
     host = context.visit()
     program = host.program(ETCD)
     if not program:
@@ -24,7 +24,7 @@ def _call(context: Context, method: str, body: dict[str, Any], harmless: str = "
     client, _, prefix = health.survey(host).connect(etcd.own_endpoint(program))
     reply = replace(client, timeout=context.patience).post(f"{prefix}/{method}", body)
     message = str(reply.json().get("message") or reply.explain())[:200]
-    if not reply.ok and harmless not in message:
+    if not reply.ok and not (harmless and harmless in message):
         raise RefusedError(f"etcd refused {method}: {message}")
 
 

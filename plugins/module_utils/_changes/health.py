@@ -4,10 +4,18 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._edits.draft import RefusedError
 from .._formats.program import API_SERVER, ELECTED, ETCD
 from .._probes import apiserver, credentials, etcd, wire
 from .._probes.discovery import Host
 from .base import Context
+
+
+def api_client(context: Context) -> wire.Client:
+    host = context.visit()
+    if not (program := host.program(API_SERVER)):
+        raise RefusedError("this host has no API server")
+    return apiserver.connect(host, program, context.kubeconfig)
 
 
 def survey(host: Host) -> etcd.Survey:

@@ -19,11 +19,12 @@ from .._edits.draft import RefusedError
 from .._etcd import membership
 from .._formats import yaml_reader
 from .._formats.program import API_SERVER, ETCD
-from .._probes import joining
-from . import health, lease
+from .._probes import commands, joining
+from .._probes.objects import STORED
+from . import health, learners, lease
 from .base import Baseline, Context, Deed, require
+from .health import api_client
 from .journal import Contents
-from .leaving import api_client
 from .stored import Stored
 
 _SECRETS = "/api/v1/namespaces/kube-system/secrets"
@@ -46,7 +47,7 @@ def kubeadm(context: Context, seconds: float, arguments: str, *documents: str) -
     with tempfile.NamedTemporaryFile("w", dir=lease.FOLDER, suffix=".yaml") as file:
         file.write("\n---\n".join(documents))
         file.flush()
-        said = joining.run(seconds, "kubeadm", *arguments.split(), "--config", file.name)
+        said = commands.run(seconds, "kubeadm", *arguments.split(), "--config", file.name)
     if "output" not in said:
         reason = said.get("error", "it is not installed").replace(_derived(context, "certificates", 64), "REDACTED")
         raise RefusedError(f"kubeadm {arguments.partition(' -')[0]} failed: {reason}")
@@ -64,11 +65,11 @@ class Pull(Deed):
             self.context.notes.append(f"{len(self._lacking())} of {len(self.subject['images'])} are missing")
 
     def activate(self, baseline: Baseline) -> None:
-        has_crictl = shutil.which("crictl", path=joining.PATH)
+        has_crictl = shutil.which("crictl", path=commands.PATH)
         puller = ("crictl", "pull") if has_crictl else ("ctr", "--namespace", "k8s.io", "images", "pull")
         end = time.monotonic() + 3 * self.context.patience
         for image in self._lacking():
-            if error := joining.run(max(end - time.monotonic(), 1), *puller, image).get("error"):
+            if error := commands.run(max(end - time.monotonic(), 1), *puller, image).get("error"):
                 raise RefusedError(f"cannot pull {image}: {error}")
 
 
@@ -95,7 +96,7 @@ class Invite(Deed):
         self._create_token("?dryRun=All")
 
     def activate(self, baseline: Baseline) -> None:
-        stored = Stored(self.context, {}, []).read("configmap/kube-system/kubeadm-config") or ""
+        stored = Stored(self.context, {}, []).read(STORED) or ""
         init = {
             "apiVersion": yaml_reader.load(stored)["apiVersion"].text,
             "kind": "InitConfiguration",
@@ -114,17 +115,18 @@ class Join(Deed):
         config: dict[str, Any] = json.loads(json.dumps(self.subject["configuration"]))
         config["discovery"]["bootstrapToken"]["token"] = ".".join(_token(self.context))
         config["controlPlane"]["certificateKey"] = _derived(self.context, "certificates", 64)
-        joining.run(self.context.patience, "systemctl", "enable", "kubelet")
-        kubeadm(self.context, 2 * self.context.patience, "join", json.dumps(config))
+        commands.run(self.context.patience, "systemctl", "enable", "kubelet")
+        with learners.shielded(self.context, self.subject["listed_ports"]):
+            kubeadm(self.context, 2 * self.context.patience, "join", json.dumps(config))
         components = [ETCD, API_SERVER] if ETCD in self.context.visit().configured else [API_SERVER]
         require(lambda: health.first_trouble(self.context, components), self.context.patience, steady=2)
 
 
 class Enrol(Deed):
-    """For external etcd: a member is made a learner if it is none, or else brought to the `state` of a voter."""
+    """For external etcd: the member is added as a learner, if it is not there yet."""
 
     def activate(self, baseline: Baseline) -> None:
-        membership.ensure(self.context, {"id": None, **self.subject}, check=False)
+        membership.ensure(self.context, {"id": None, "state": "present", **self.subject}, check=False)
 
 
 class Welcome(Deed):
@@ -133,7 +135,9 @@ class Welcome(Deed):
     def activate(self, baseline: Baseline) -> None:
         client, path = api_client(self.context), f"/api/v1/nodes/{quote(self.subject['name'], safe='')}"
         for name in (f"bootstrap-token-{_token(self.context)[0]}", "kubeadm-certs") * self.subject["invited"]:
-            client.send("DELETE", f"{_SECRETS}/{name}", None, {})
+            reply = client.send("DELETE", f"{_SECRETS}/{name}", None, {})
+            if not reply.ok and reply.status != 404:
+                self.context.notes.append(f"the Secret {name} stays until it expires: {reply.explain()}")
 
         def unmarked() -> str | None:
             reply = client.get(path)

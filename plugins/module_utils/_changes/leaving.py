@@ -11,11 +11,12 @@ from urllib.parse import quote
 from .._edits.draft import RefusedError
 from .._edits.flags import set_in_pod
 from .._etcd import membership
-from .._formats.program import API_SERVER, CONTROL_PLANE, ETCD
-from .._probes import apiserver, system, wire
+from .._formats.program import CONTROL_PLANE, ETCD
+from .._probes import system
 from .._probes.joining import PKI
 from . import health, journal, services, storage
 from .base import Baseline, Context, Deed
+from .health import api_client
 from .journal import Contents
 
 #: Of what lies in etcd's folders. They may be mount points, or hold other things.
@@ -35,13 +36,6 @@ IDENTITY = (
     "/var/lib/kubelet/pki",
     *(f"{PKI}/{stem}.{ending}" for stem in _PAIRS for ending in ("crt", "key")),
 )
-
-
-def api_client(context: Context) -> wire.Client:
-    host = context.visit()
-    if not (program := host.program(API_SERVER)):
-        raise RefusedError("this host has no API server")
-    return apiserver.connect(host, program, context.kubeconfig)
 
 
 class RemoveMember(Deed):

@@ -10,13 +10,13 @@ from typing import Any
 
 from .._edits.applying import flag_wish
 from .._edits.draft import RefusedError
-from .._etcd import tools
+from .._etcd import membership, tools
 from .._etcd.gateway import Gateway
 from .._formats.program import API_SERVER, CONTROL_PLANE, ETCD, Program
 from .._probes import etcd_folder, system
 from .._probes.session import ProbeError
-from . import health, services
-from .base import Baseline, Change, Context, Deed, wait_until
+from . import health, learners, services
+from .base import Baseline, Change, Context, Deed, require, wait_until
 from .journal import Contents
 
 _STAGED, _FORCE = ".quorate-staged", "force-new-cluster"
@@ -54,6 +54,9 @@ class Start(Change):
             raise RefusedError("etcd has no data here, and would start empty")
         if not self.host.unit_of(ETCD):
             _clear_the_way(self.context)
+        if "learner" in self.subject:
+            self._join()
+            return
         services.start_etcd(self.context)
 
         def absent() -> str | None:
@@ -61,6 +64,12 @@ class Start(Change):
 
         if amiss := wait_until(absent, min(_HOPE_SECONDS, self.context.patience), steady=2):
             self.context.notes.append(amiss)
+
+    def _join(self) -> None:
+        """It promotes itself, so that a run that is cut off leaves no learner running."""
+        with learners.shielded(self.context, self.subject["listed_ports"]):
+            services.start_etcd(self.context)
+            require(lambda: membership.promotion(self.context, **self.subject["learner"]), self.context.patience)
 
     def _swap(self) -> None:
         """Also for a run that was cut off after it had decided on the new data."""

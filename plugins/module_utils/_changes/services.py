@@ -10,8 +10,8 @@ from contextlib import suppress
 
 from .._edits.draft import RefusedError
 from .._formats.program import ETCD
+from .._probes.commands import run
 from .._probes.discovery import HELD
-from .._probes.joining import run
 from . import storage
 from .base import Context, require, wait_until
 
@@ -20,8 +20,8 @@ _GRACE_SECONDS = 30
 
 
 def systemctl(context: Context, *arguments: str) -> None:
-    if error := run(context.patience, "systemctl", *arguments).get("error"):
-        raise RefusedError(f"`systemctl {' '.join(arguments)}` failed: {error}")
+    if "output" not in (said := run(context.patience, "systemctl", *arguments)):
+        raise RefusedError(f"`systemctl {' '.join(arguments)}` failed: {said.get('error', 'it is not installed')}")
 
 
 def hold(context: Context, unit: str) -> None:

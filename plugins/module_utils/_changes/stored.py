@@ -8,9 +8,10 @@ from typing import Any
 
 from .._edits.draft import RefusedError
 from .._formats.program import API_SERVER
-from .._probes import apiserver, objects, wire
+from .._probes import objects, wire
 from . import health, storage
 from .base import Baseline, Change, require
+from .health import api_client
 from .journal import Contents
 
 _MERGE = {"Content-Type": "application/merge-patch+json"}
@@ -22,11 +23,7 @@ class Stored(Change):
 
     @cached_property
     def _client(self) -> wire.Client:
-        host = self.context.visit()
-        program = host.program(API_SERVER)
-        if not program:
-            raise RefusedError("this host has no API server")
-        return apiserver.connect(host, program, self.context.kubeconfig)
+        return api_client(self.context)
 
     def _object(self, path: str) -> tuple[str, str, dict[str, Any]]:
         _, namespace, name = path.split("/")

@@ -8,7 +8,7 @@ from typing import Any
 from .._changes import health
 from .._changes.base import Context
 from .._edits.draft import RefusedError
-from .._formats.addresses import parse_target
+from .._formats.addresses import Target, parse_target
 from .._probes import etcd, wire
 from .._views import etcd as view
 
@@ -25,9 +25,10 @@ def number(member: Member) -> str:
 
 
 class Gateway:
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, seeds: list[Target] | None = None) -> None:
         self.context, self.host = context, context.visit()
-        self._answers = view.ask(self.host, etcd.seeds(self.host), health.survey(self.host).identities)
+        self.seeds = seeds or etcd.seeds(self.host)
+        self._answers = view.ask(self.host, self.seeds, health.survey(self.host).identities)
         self.state = view.describe(self._answers)
         self.members: list[Member] = self.state["members"]
         self.voters = [member for member in self.members if not member["learner"]]

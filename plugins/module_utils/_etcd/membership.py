@@ -10,6 +10,7 @@ from typing import Any
 from .._changes.base import Context
 from .._edits.draft import RefusedError
 from .._formats.addresses import is_loopback, is_wildcard, parse_target
+from .._probes.session import ProbeError
 from .gateway import Gateway, Member, number, title
 
 #: etcd says so for a few seconds after a member has started or has been added.
@@ -39,6 +40,19 @@ def ensure(context: Context, options: dict[str, Any], *, check: bool) -> dict[st
         "members": after,
         "diff": {"before": {"members": before}, "after": {"members": after}},
     }
+
+
+def promotion(context: Context, peer_url: str, voters: list[str]) -> str | None:
+    """Try to make it a voter, through the client URLs of those that are. Returns why it is none yet."""
+    try:
+        gateway = Gateway(context, list(map(parse_target, voters)))
+        if not (member := find(gateway.members, None, peer_url)):
+            return f"no member has the peer URL {peer_url}"
+        if member["learner"]:
+            _promote(gateway, member, check=False)
+    except (RefusedError, ProbeError) as error:
+        return f"it is still a learner: {error}"
+    return None
 
 
 def find(members: list[Member], member_id: str | None, peer_url: str | None) -> Member | None:
@@ -100,7 +114,9 @@ def _promote(gateway: Gateway, member: Member, *, check: bool) -> Member:
         return {"learner": False}
     body = {"ID": number(member)}
     _patiently(gateway.context, lambda: gateway.call(gateway.heirs(member)[0], "cluster/member/promote", body))
-    now = find(Gateway(gateway.context).members, member["id"], None) or member  # it may have started meanwhile
+    now = (
+        find(Gateway(gateway.context, gateway.seeds).members, member["id"], None) or member
+    )  # it may have started meanwhile
     return {"learner": False, "name": now["name"], "client_urls": now["client_urls"]}
 
 

@@ -20,6 +20,7 @@ from .._edits.draft import RefusedError
 from .._probes import discovery
 from .._probes.discovery import Host
 from .._probes.files import explain
+from .._probes.objects import STORED
 from .._probes.session import ProbeError
 from . import snapshots
 from .gateway import Gateway
@@ -30,7 +31,6 @@ _KUBERNETES = "/etc/kubernetes"
 _LEFT_OUT = os.path.join(_KUBERNETES, "tmp")
 _KUBELET = ("/var/lib/kubelet/*.yaml", "/var/lib/kubelet/kubeadm-flags.env", "/var/lib/kubelet/pki/*")
 _ABANDONED_SECONDS = 6 * 3600
-_STORED = "configmap/kube-system/kubeadm-config"
 
 
 def perform(order: dict[str, Any], *, check: bool) -> dict[str, Any]:
@@ -101,7 +101,7 @@ def _pack(context: Context, path: str, *, with_stored: bool) -> str:
             except OSError as error:
                 context.notes.append(f"{name} is left out: {explain(error)}")
         if with_stored and (text := _stored(context)):
-            info = tarfile.TarInfo(_STORED)
+            info = tarfile.TarInfo(STORED)
             info.size, info.mode, info.mtime = len(text), 0o600, int(time.time())
             archive.addfile(info, io.BytesIO(text))
     with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
@@ -111,7 +111,7 @@ def _pack(context: Context, path: str, *, with_stored: bool) -> str:
 
 def _stored(context: Context) -> bytes:
     try:
-        return (Stored(context, {}, []).read(_STORED) or "").encode()
+        return (Stored(context, {}, []).read(STORED) or "").encode()
     except RefusedError as error:
         context.notes.append(f"kubeadm's configuration is only inside the snapshot: {error}")
         return b""

@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from .._changes import lease
 from .._edits.draft import RefusedError
 from .._formats.program import ETCD
-from .._probes import joining
+from .._probes import commands
 from .._probes.discovery import Host
 from .._probes.proxies import SYSTEM_PATH
 
@@ -26,7 +26,7 @@ def find(host: Host, first: str | None = None) -> str | None:
         with suppress(OSError):
             folders.append(f"/proc/{process['pid']}/root" + os.path.dirname(os.readlink(f"/proc/{process['pid']}/exe")))
     if unit := host.unit_of(ETCD):
-        said = joining.run(_SECONDS, "systemctl", "show", "--property", "ExecStart", unit).get("output", "")
+        said = commands.run(_SECONDS, "systemctl", "show", "--property", "ExecStart", unit).get("output", "")
         folders += map(os.path.dirname, re.findall(r"path=(/\S+)", said))
     found = (shutil.which(name, path=path) for path in (*folders, SYSTEM_PATH) for name in ("etcdutl", "etcdctl"))
     return next(filter(None, found), None)
@@ -41,7 +41,7 @@ def lent(host: Host) -> Iterator[str | None]:
         return
 
     def images(*arguments: str) -> None:
-        joining.run(_SECONDS, "ctr", "--namespace", "k8s.io", "images", *arguments, point)
+        commands.run(_SECONDS, "ctr", "--namespace", "k8s.io", "images", *arguments, point)
 
     os.makedirs(point, 0o700, exist_ok=True)
     images("unmount", "--rm")  # a run may have been killed here
@@ -64,7 +64,7 @@ def snapshot(tool: str, seconds: float, *arguments: str) -> str:
             check=False,
         )
     except subprocess.TimeoutExpired:
-        raise RefusedError(f"the trial restore did not end within {seconds:g} s") from None
+        raise RefusedError(f"`snapshot {arguments[0]}` did not end within {seconds:g} s") from None
     if done.returncode:
-        raise RefusedError(f"the trial restore failed: {done.stderr.strip()[-300:]}")
+        raise RefusedError(f"`snapshot {arguments[0]}` failed: {done.stderr.strip()[-300:]}")
     return done.stdout

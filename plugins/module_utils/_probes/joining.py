@@ -5,21 +5,17 @@ from __future__ import annotations
 import json
 import os
 import re
-import shutil
 import socket
-import subprocess
 from contextlib import suppress
 from typing import Any
 
 from .._formats.addresses import parse_target
-from .._formats.redaction import scrub_log
 from . import clients, collect, wire
+from .commands import run
 from .discovery import MANIFESTS, Host
 from .files import explain
-from .proxies import SYSTEM_PATH
 
 PKI = "/etc/kubernetes/pki"
-PATH = f"{SYSTEM_PATH}:/opt/bin"
 #: In order of preference: crictl asks the runtime that the kubelet will use.
 _LISTERS = (
     ("crictl", "images", "--output", "json"),
@@ -69,25 +65,6 @@ def _connect(spelling: str, timeout: float) -> dict[str, Any]:
     except OSError as error:
         return dict(zip(("error", "detail"), wire.classify(error, timeout)))
     return {"error": None, "detail": "connected"}
-
-
-def run(timeout: float, name: str, *arguments: str) -> dict[str, str]:
-    """`output`, or `error`; or neither, if it is not installed."""
-    if not (program := shutil.which(name, path=PATH)):
-        return {}
-    try:
-        done = subprocess.run(  # noqa: S603
-            [program, *arguments], capture_output=True, text=True, errors="replace", timeout=timeout, check=False
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return {"error": f"{name} does not answer"}
-    return {"error": _reason(done.stderr) or f"{name} failed"} if done.returncode else {"output": done.stdout}
-
-
-def _reason(said: str) -> str:
-    """The end of what a program said, without its retries and its advice."""
-    lines = [line for line in said.splitlines() if not line.startswith(("{", "To see the stack trace"))]
-    return scrub_log(" ".join(" ".join(lines).split()))[-400:]
 
 
 def images(timeout: float) -> dict[str, Any]:

@@ -16,6 +16,8 @@ _TABLE = {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io"}
 _ZONES = ("topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone")
 #: Where each ConfigMap has its text.
 KEYS = {"kubeadm-config": "ClusterConfiguration", "kube-proxy": "kubeconfig.conf", "cluster-info": "kubeconfig"}
+#: What stands for the path of kubeadm's configuration in the cluster.
+STORED = "configmap/kube-system/kubeadm-config"
 _ROLES = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/master")
 
 

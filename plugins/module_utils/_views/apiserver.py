@@ -18,7 +18,6 @@ def read(timeout: float, kubeconfig: str | None) -> dict[str, Any]:
         raise ProbeError(shaping.absent(host, "kube-apiserver process, manifest or unit"))
     probe = host.session.result(Task(lambda: apiserver.probe(host, kubeconfig)), "*", "asking the API server", 1) or {}
     configured, running = host.configured.get(API_SERVER), host.running.get(API_SERVER)
-    on_disk, in_process = _flags(configured), _flags(running)
     readyz, counter = probe.get("readyz", {}), probe.get("handshake_errors") or {}
     if "error" in counter:
         host.session.gap("*", f"cannot read the handshake errors: {counter['error']}")
@@ -26,10 +25,8 @@ def read(timeout: float, kubeconfig: str | None) -> dict[str, Any]:
         "file": configured.file if configured else None,
         "running": bool(running),
         "flags": _located(configured) if configured else {},
-        "running_flags": {name: ",".join(values) for name, values in in_process.items()},
-        "drift": sorted(
-            n for n in {**on_disk, **in_process} if on_disk and in_process and on_disk.get(n) != in_process.get(n)
-        ),
+        "running_flags": {name: ",".join(values) for name, values in _flags(running).items()},
+        "drift": sorted(configured.differences(running)) if configured and running else [],
         "ready": None if not readyz or readyz["status"] in (401, 403) else readyz["status"] == 200,
         "readyz": {name: readyz.get(name) for name in ("status", "failing", "detail")},
         "anonymous": probe["anonymous_status"] not in (401, 403) if probe.get("anonymous_status") else None,

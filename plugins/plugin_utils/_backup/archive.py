@@ -14,6 +14,7 @@ from typing import IO, Any
 
 from ...module_utils._changes.parcels import KUBEADM_CONFIG
 from ...module_utils._formats import etcd_snapshot
+from ...module_utils._probes.objects import STORED
 from .._errors import QuorateError
 from .._snapshot import seconds
 from . import sealing
@@ -21,7 +22,6 @@ from . import sealing
 KIND = "quorate.k8s/cluster-backup"
 SCHEMA = 1
 MANIFEST, SNAPSHOT = "manifest.json", "etcd.db"
-_STORED = "configmap/kube-system/kubeadm-config"
 
 Manifest = dict[str, Any]
 #: Passes a file's pieces on, and may keep them.
@@ -49,7 +49,7 @@ def _host_files(parts: Mapping[str, Path]) -> Iterator[tuple[tarfile.TarInfo, by
                     archive.extractfile(given) if given.isfile() else None,
                 )
                 if content:
-                    info = tarfile.TarInfo(KUBEADM_CONFIG if given.name == _STORED else f"hosts/{host}{name}")
+                    info = tarfile.TarInfo(KUBEADM_CONFIG if given.name == STORED else f"hosts/{host}{name}")
                     info.size, info.mode, info.mtime = given.size, given.mode & 0o777, given.mtime
                     info.uid, info.gid, info.uname, info.gname = given.uid, given.gid, given.uname, given.gname
                     yield info, content.read()

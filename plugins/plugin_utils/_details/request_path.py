@@ -75,9 +75,7 @@ def _places(drawing: _Drawing, cluster: Cluster, tiers: tuple[str, ...], host: H
 
 def _add_servers(drawing: _Drawing, cluster: Cluster) -> None:
     for member in cluster.etcd.members:
-        role = (
-            "learner" if member.learner else "leader" if member.id and member.status.get("leader") == member.id else ""
-        )
+        role = "learner" if member.learner else "leader" if member.leads else ""
         drawing.add(ETCD, member.host or member, str(member), role)
     for host, api in cluster.apiservers.items():
         node = drawing.add(API, host, host.key, "not ready" if api.ready is False else "")

@@ -60,6 +60,10 @@ class Member:
         return next((view.status for view in self.views if view.status), {})
 
     @property
+    def leads(self) -> bool:
+        return bool(self.id) and self.status.get("leader") == self.id
+
+    @property
     def metrics(self) -> dict[str, Any]:
         return next((view.answer["metrics"] for view in self.views if view.answer.get("metrics")), {})
 

@@ -9,7 +9,8 @@ from typing import Any
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from ...module_utils._edits.applying import flag_wish
-from ...module_utils._formats.program import ETCD
+from ...module_utils._formats.addresses import is_loopback
+from ...module_utils._formats.program import API_SERVER, ETCD
 from .._errors import QuorateError
 from .._model import candidates, pki
 from .._model.cluster import Cluster
@@ -35,6 +36,7 @@ def members(cluster: Cluster, request: Request, keeper: Host) -> Iterator[Step]:
     """Each host starts with a list of those before it, and itself."""
     before = [member for member in cluster.etcd.voters if member not in [leaver.member for leaver in request.early]]
     listed = [f"{member.name}={peer.scheme}://{peer}" for member in before for peer in member.peers]
+    voters = [f"{url.scheme}://{url}" for member in before for url in member.clients if not is_loopback(url.host)]
     for host in request.members:
         program = host.configured[ETCD]
         name, peers = program.value("name", "default"), program.values("initial-advertise-peer-urls")
@@ -45,12 +47,20 @@ def members(cluster: Cluster, request: Request, keeper: Host) -> Iterator[Step]:
         flags = {"initial-cluster": ",".join(listed), "initial-cluster-state": "existing"}
         if program.flag("config-file") and not all(map(program.flag, flags)):
             raise QuorateError(f"etcd's configuration on {host} needs {listing(flags)}, with any value")
-        start = deed(host, "start", "etcd: give it the list of members, and start it", component=ETCD, joins=True)
+        title = "etcd: give it the list of members, start it, and promote it once it has caught up"
+        start = deed(host, "start", title, component=ETCD, joins=True, listed_ports=_listed_ports(cluster, host))
+        start.subject["learner"] = {"peer_url": peer, "voters": voters}
         start.wishes = [flag_wish(program, flag, value) for flag, value in flags.items()]
         start.irreversible = "with its old settings, it could found a cluster of its own"
-        yield deed(keeper, "enrol", f"etcd: add {name} as a learner", peer_url=peer, state="present")
+        yield deed(keeper, "enrol", f"etcd: add {name} as a learner", peer_url=peer)
         yield start
-        yield deed(keeper, "enrol", f"etcd: promote {name} once it has caught up", peer_url=peer, state="voter")
+
+
+def _listed_ports(cluster: Cluster, host: Host) -> list[int]:
+    """Where other hosts' API servers look for etcd on it already, as after a member that had its address."""
+    programs = (other.in_force(API_SERVER) for other in cluster.apiservers if other is not host)
+    targets = (t for program in programs if program for t in program.targets("etcd-servers") if not is_loopback(t.host))
+    return sorted({t.port or candidates.ETCD_PORTS[0] for t in targets if cluster.directory.find(t.host) is host})
 
 
 def node(cluster: Cluster, host: Host, sponsor: Host, request: Request, extra: Any) -> Iterator[Step]:
@@ -60,7 +70,9 @@ def node(cluster: Cluster, host: Host, sponsor: Host, request: Request, extra: A
         name = configuration.get("nodeRegistration", {}).get("name") or host.evidence["system"]["hostname"]
         own = candidates.address(cluster, sponsor) or ""
         yield deed(sponsor, "invite", f"kubeadm: upload the CAs, and make a token for {host}", address=own)
-        yield deed(host, "join", "kubeadm: join, and wait until it is healthy", configuration=configuration)
+        title = "kubeadm: join, and wait until it is healthy"
+        ports = _listed_ports(cluster, host) if candidates.is_stacked(cluster) else []
+        yield deed(host, "join", title, configuration=configuration, listed_ports=ports)
     else:
         name = host.node["name"] if host.node else host.evidence["system"]["hostname"]
     if joins or not (host.node and host.node["control_plane"]):

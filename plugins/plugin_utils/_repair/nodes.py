@@ -156,7 +156,11 @@ def _require_supported(cluster: Cluster) -> None:
     if not any(member.healthy for member in cluster.etcd.voters):
         raise QuorateError("etcd has no quorum, so its members cannot be changed. Run recover_quorum")
     if not cluster.kubeadm or cluster.nodes is None:
-        raise QuorateError("the cluster's nodes and kubeadm's configuration could not be read from any API server")
+        learners = [member for member in cluster.etcd.members if member.learner and not member.silent]
+        advice = f". A learner fails the requests that reach it: stop etcd on {listing(learners)}" if learners else ""
+        raise QuorateError(
+            f"the cluster's nodes and kubeadm's configuration could not be read from any API server{advice}"
+        )
     try:
         installers.require_unowned(cluster, "nodes")
     except HoldError as error:

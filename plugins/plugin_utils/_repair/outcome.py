@@ -21,7 +21,8 @@ def _identity(finding: Json) -> tuple[object, ...]:
 
 def _is_gone(finding: Json, after: Report) -> bool:
     """As opposed to not looked at."""
-    unseen = (entry for entry in after["not_checked"] if entry["incomplete"] and entry["host"] == finding["host"])
+    gaps = (entry for entry in after["not_checked"] if entry["incomplete"])
+    unseen = (entry for entry in gaps if not finding["host"] or entry["host"] in (None, finding["host"]))
     looked = after["hosts"].get(finding["host"], {}).get("read", True)
     looked &= not any(fnmatchcase(finding["rule"], entry["rule"]) for entry in unseen)
     return looked and _identity(finding) not in map(_identity, after["findings"])

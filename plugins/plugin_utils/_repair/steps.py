@@ -128,7 +128,7 @@ def rank(cluster: Cluster, step: Step) -> tuple[object, ...]:
     """Within a phase: what is broken first, etcd before its clients, and the VIP's holder and etcd's leader last."""
     host = host_named(cluster, step.host)
     member = cluster.etcd.member_on(host)
-    leads = bool(member and member.id and member.status.get("leader") == member.id)
+    leads = bool(member and member.leads)
     holds = any(
         carrier.host is host and carrier.holds(address)
         for vip in cluster.vips

@@ -141,12 +141,13 @@ def test_a_dead_node_leaves_kubeadms_names(world):
 
 def test_a_member_of_external_etcd_leaves_after_the_api_servers_have_let_go(world):
     steps = plan(world.external_etcd().etcd_unit("e4", "192.0.2.44"), "join", "e1", "e4")
-    assert kinds(steps)[:4] == ["e2 enrol", "e4 start", "e2 enrol", "cp1 kubeadm"]
-    assert kinds(steps)[4:8] == [*(f"{host} component" for host in CP), "member"]
+    assert kinds(steps)[:3] == ["e2 enrol", "e4 start", "cp1 kubeadm"]
+    assert steps[1].subject["listed_ports"] == []
+    assert kinds(steps)[3:7] == [*(f"{host} component" for host in CP), "member"]
     assert [wish["value"].count("=") for wish in steps[1].wishes] == [4, 0]
     urls = [f"https://192.0.2.4{number}:2379" for number in (2, 3, 4)]
-    assert (steps[3].wishes[0]["etcd_servers"], steps[4].wishes[0]["value"]) == (urls, ",".join(urls))
-    assert steps[4].drains == ["lb1", "lb2"]
+    assert (steps[2].wishes[0]["etcd_servers"], steps[3].wishes[0]["value"]) == (urls, ",".join(urls))
+    assert steps[3].drains == ["lb1", "lb2"]
 
 
 def test_a_node_beside_external_etcd_takes_no_member(world):

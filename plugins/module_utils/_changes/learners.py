@@ -1,0 +1,28 @@
+"""Keeping API servers away from a member until it votes. One that lists a learner fails every request it sends there."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .._edits.draft import RefusedError
+from . import failsafe, firewall
+from .base import Context
+
+_NAME = "learner"
+#: Long enough for someone to run the playbook again, should the member not be promoted.
+_SECONDS = 3600
+
+
+@contextmanager
+def shielded(context: Context, ports: list[int]) -> Iterator[None]:
+    """Other hosts are refused on these ports. If the block fails they stay so, since it may still be a learner."""
+    try:
+        close, reopen = firewall.commands(_NAME, [firewall.Rule(firewall.INPUT, "dport", port) for port in ports])
+        if close:
+            failsafe.arm(context, _NAME, _SECONDS, reopen)
+            failsafe.execute(context, close)
+    except RefusedError as error:
+        context.notes.append(f"requests may have failed while it was a learner, as its port stayed open: {error}")
+    yield
+    failsafe.release(context, _NAME)

@@ -1,0 +1,30 @@
+"""Running one of the host's programs, under a deadline."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+
+from .._formats.redaction import scrub_log
+from .proxies import SYSTEM_PATH
+
+PATH = f"{SYSTEM_PATH}:/opt/bin"
+
+
+def run(timeout: float, name: str, *arguments: str) -> dict[str, str]:
+    """`output`, or `error`; or neither, if it is not installed."""
+    if not (program := shutil.which(name, path=PATH)):
+        return {}
+    try:
+        done = subprocess.run(  # noqa: S603
+            [program, *arguments], capture_output=True, text=True, errors="replace", timeout=timeout, check=False
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return {"error": f"{name} does not answer"}
+    return {"error": _reason(done.stderr) or f"{name} failed"} if done.returncode else {"output": done.stdout}
+
+
+def _reason(said: str) -> str:
+    """The end of what a program said, without its retries and its advice."""
+    lines = [line for line in said.splitlines() if not line.startswith(("{", "To see the stack trace"))]
+    return scrub_log(" ".join(" ".join(lines).split()))[-400:]

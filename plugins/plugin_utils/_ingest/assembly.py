@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import posixpath
 from collections import defaultdict
+from functools import cache
 from typing import Any
 
 from ...module_utils._balancer import daemons
@@ -17,18 +18,25 @@ from .._model.hosts import RecordedFiles
 from . import etcdctl, zones
 
 
+class Texts:
+    """One host's files, or all loose ones. Each loose file is a host of its own, and looks for the same names here."""
+
+    def __init__(self, by_path: dict[str, Cleaned]) -> None:
+        self.by_path = by_path
+        self.expand = cache(RecordedFiles({path: {} for path in by_path}, live=False).expand)
+
+
 class BundleFiles:
     """Files are recorded as they are asked for, so that an include needs no recognisable content of its own."""
 
-    def __init__(self, texts: dict[str, Cleaned], digest: Digest) -> None:
+    def __init__(self, texts: Texts, digest: Digest) -> None:
         self.records: dict[str, Record] = {}
         self._texts = texts
         self._digest = digest
-        self._names = RecordedFiles({path: {} for path in texts}, live=False)
 
     def record(self, path: str, kind: str, /) -> Record | None:
-        if path not in self.records and path in self._texts:
-            self.add(path, kind, self._texts[path])
+        if path not in self.records and path in self._texts.by_path:
+            self.add(path, kind, self._texts.by_path[path])
         return self.records.get(path)
 
     def add(self, path: str, kind: str, cleaned: Cleaned) -> None:
@@ -40,7 +48,7 @@ class BundleFiles:
             self.records[path] = evidence.describe(kind, cleaned, path, self._digest)
 
     def expand(self, pattern: str) -> list[str] | None:
-        return self._names.expand(pattern)
+        return self._texts.expand(pattern)
 
 
 def assemble(files: BundleFiles) -> dict[str, Any]:

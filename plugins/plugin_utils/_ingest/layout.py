@@ -60,24 +60,24 @@ def _folders_above(path: str) -> list[str]:
 def place(paths: Iterable[str], bundle_name: str) -> dict[str, Home]:
     """A host is named after the folder that mirrors it. Other files in that folder are its too."""
     paths = list(paths)
-    prefixes = _mirrors(paths)
-    short = {prefix: posixpath.basename(prefix.rstrip("/")) or bundle_name for prefix in prefixes}
-    distinct = len(set(short.values())) == len(short)
-    homes = {}
+    names, homes = _host_names(_mirrors(paths), bundle_name), {}
     for path in paths:
-        prefix = next((prefix for prefix in _folders_above(path) if prefix in prefixes), None)
+        prefix = next((prefix for prefix in _folders_above(path) if prefix in names), None)
         if prefix is None:
             homes[path] = Home(None, "", path)
         else:
-            name = short[prefix] if distinct else _telling_part(prefix, prefixes) or bundle_name
-            homes[path] = Home(name, prefix, "/" + path[len(prefix) :])
+            homes[path] = Home(names[prefix], prefix, "/" + path[len(prefix) :])
     return homes
 
 
-def _telling_part(prefix: str, prefixes: set[str]) -> str:
-    """For cp1/rootfs/ beside cp2/rootfs/: the folders that not all have."""
-    common = set.intersection(*(set(other.split("/")) for other in prefixes))
-    return "/".join(name for name in prefix.split("/") if name not in common)
+def _host_names(prefixes: set[str], bundle_name: str) -> dict[str, str]:
+    """By prefix, its last folder. For cp1/rootfs/ beside cp2/rootfs/, the folders that not all have."""
+    short = {prefix: posixpath.basename(prefix.rstrip("/")) or bundle_name for prefix in prefixes}
+    if len(set(short.values())) == len(short):
+        return short
+    common = set.intersection(*(set(prefix.split("/")) for prefix in prefixes))
+    telling = {prefix: [name for name in prefix.split("/") if name not in common] for prefix in prefixes}
+    return {prefix: "/".join(folders) or bundle_name for prefix, folders in telling.items()}
 
 
 def link_target(home: Home, path: str, link: str) -> str:

@@ -22,7 +22,7 @@ from .._errors import QuorateError
 from .._snapshot import Snapshot
 from .._words import listing
 from . import bootstrap, layout, logs, recognition, sources
-from .assembly import BundleFiles, assemble
+from .assembly import BundleFiles, Texts, assemble
 
 #: A file that is not recognised is kept up to this size, in case another one includes it.
 _INCLUDABLE_BYTES = 256 * 1024
@@ -169,26 +169,26 @@ def _only_snapshot(source: Path, files: dict[str, _File]) -> Snapshot:
 
 
 def _hosts(files: dict[str, _File], homes: dict[str, layout.Home], source: Path, digest: Digest) -> dict[str, Any]:
-    texts: dict[str | None, dict[str, Cleaned]] = defaultdict(dict)
+    by_host: dict[str | None, dict[str, Cleaned]] = defaultdict(dict)
     for path, file in files.items():
         if file.cleaned:
-            texts[homes[path].host][homes[path].path] = file.cleaned
+            by_host[homes[path].host][homes[path].path] = file.cleaned
+    texts = {host: Texts(by_path) for host, by_path in by_host.items()}
     named: dict[str, BundleFiles] = {}
     loose: dict[str, BundleFiles] = {}
     for path, file in files.items():
         home = homes[path]
         for index, (kind, cleaned) in enumerate([] if file.is_spare else file.parts):
             if home.host:
-                group = named.get(home.host) or named.setdefault(home.host, BundleFiles(texts[home.host], digest))
+                group = named.setdefault(home.host, BundleFiles(texts[home.host], digest))
                 if not layout.is_unused(kind, home.path):
                     group.add(home.path + (f"#{index + 1}" if index else ""), kind, cleaned)
             elif dump := recognition.nginx_dump(cleaned):
-                loose[path] = BundleFiles(dump, digest)
+                loose[path] = BundleFiles(Texts(dump), digest)
                 loose[path].record(next(iter(dump)), kind)
             else:
                 key = _loose_key(path, kind, source) + (f"#{index + 1}" if index else "")
-                group = loose.get(key) or loose.setdefault(key, BundleFiles(texts[None], digest))
-                group.add(path, kind, cleaned)
+                loose.setdefault(key, BundleFiles(texts[None], digest)).add(path, kind, cleaned)
     hosts = {name: assemble(group) for name, group in named.items()}
     singles = {key: {**assemble(group), "loose": True} for key, group in loose.items()}
     # A loose file that another one includes is a part of that one, and no machine of its own.

@@ -31,14 +31,22 @@ def describe(text: str) -> dict[str, Any]:
     except (dns.exception.DNSException, ValueError) as error:
         at = re.match(r"<string>:(\d+)", str(error))
         return _problem("it is no valid zone file, or includes another", max(int(at[1]) - 2, 1) if at else None)
-    lines, entries = text.lower().split("\n"), []
+    lines, entries = _first_lines(text), []
     for owner, _, data in zone.iterate_rdatas():
         if kind := _KINDS.get(data.rdtype.name):
             name, value = _relative(str(owner)), data.to_text().split()[-1]
-            first = name.partition(".")[0]
-            line = next((n for n, one in enumerate(lines, start=1) if re.match(rf"{re.escape(first)}[\s.]", one)), None)
+            line = lines.get(name.partition(".")[0])
             entries.append([name, kind, canonical(value) if kind == "A" else _relative(value), line])
     return {"entries": entries}
+
+
+def _first_lines(text: str) -> dict[str, int]:
+    """By the label that starts it, the first such line. dnspython keeps no line numbers."""
+    found: dict[str, int] = {}
+    for number, line in enumerate(text.lower().split("\n"), start=1):
+        if label := re.match(r"([^\s.]*)[\s.]", line):
+            found.setdefault(label[1], number)
+    return found
 
 
 def _relative(name: str) -> str:

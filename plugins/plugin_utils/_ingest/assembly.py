@@ -75,9 +75,9 @@ def _daemons(files: BundleFiles, component: str, paths: list[str], mounts: objec
     if component == "haproxy":  # the main file first, as it has the defaults
         ordered = sorted(paths, key=lambda path: (path.count("/"), posixpath.basename(path) != "haproxy.cfg", path))
         return [{"component": component, "files": ordered}] if paths else []
-    found = [{"component": component, "files": [path], "mounts": mounts} for path in paths]
+    found = {path: {"component": component, "files": [path], "mounts": mounts} for path in paths}
     included: set[str] = set()
-    for path, daemon in zip(paths, found):
+    for path, daemon in found.items():
         spy = _Spy(files)
         if component == "nginx":
             daemons.load_proxy(spy, daemon, whole=False)
@@ -86,12 +86,10 @@ def _daemons(files: BundleFiles, component: str, paths: list[str], mounts: objec
                 for script in (script for tracker in instance.trackers for script in tracker.paths):
                     files.record(script, "script")
         included |= spy.asked - {path}
-    mains = [daemon for path, daemon in zip(paths, found) if path not in included] or found[:1]
+    mains = [path for path in paths if path not in included] or paths[:1]
     # Beside the main file, what it does not include is not loaded: sites-available, for one.
-    named = [
-        daemon for path, daemon in zip(paths, found) if path.startswith("/") and path.endswith(f"/{component}.conf")
-    ]
-    return named or mains
+    named = [path for path in paths if path.startswith("/") and path.endswith(f"/{component}.conf")]
+    return [found[path] for path in named or mains]
 
 
 class _Spy:

@@ -22,6 +22,7 @@ _VERSION_2 = re.compile(r"([0-9a-f]{8,16})(?:\[unstarted\])?: (?:name=(\S*) )?pe
 _FAILED = re.compile(
     r"(?:Failed to get the status of endpoint (\S+) \((.*)\)|^(\S+:\d+) is unhealthy: (.*))", re.MULTILINE
 )
+_JSON_START = re.compile(r'^[ \t]*(?=\{\s*"|\[\s*\{)', re.MULTILINE)
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?([kKMGT]?)(i?)B")
 
 Answers = dict[str, dict[str, Any]]
@@ -30,13 +31,10 @@ Answers = dict[str, dict[str, Any]]
 def read(text: str) -> Answers | None:
     """Answers by endpoint, as a live survey records them. A member list is under the endpoint ""."""
     answers: Answers = {}
-    for start in (
-        re.finditer(r'^[ \t]*(?=\{\s*"|\[\s*\{)', text, re.MULTILINE)
-        if re.search('"(members|[Ee]ndpoint)"', text)
-        else ()
-    ):
-        with suppress(ValueError, TypeError, AttributeError, KeyError, RecursionError):
-            _add_json(answers, json.JSONDecoder().raw_decode(text, start.end())[0])
+    if re.search('"(members|[Ee]ndpoint)"', text):
+        for start in _JSON_START.finditer(text):
+            with suppress(ValueError, TypeError, AttributeError, KeyError, RecursionError):
+                _add_json(answers, json.JSONDecoder().raw_decode(text, start.end())[0])
     rows = _rows(text)
     members = [_member(row, line) for line, row in rows if "peer addrs" in row and _ID.fullmatch(row.get("id", ""))]
     if members:

@@ -2,48 +2,29 @@
 
 from __future__ import annotations
 
-import json
 import os
 import posixpath
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...module_utils._formats import cleaning
 from ...module_utils._formats.cleaning import Cleaned
 from ...module_utils._formats.redaction import Digest, digester
-from ...module_utils._formats.source import FormatError
-from ...module_utils._logs.scanner import Summary
 from .. import _snapshot
 from .._errors import QuorateError
 from .._snapshot import Snapshot
 from .._words import listing
-from . import bootstrap, layout, logs, recognition, sources
+from . import bootstrap, layout, recognition, sources
 from .assembly import BundleFiles, Texts, assemble
+from .examining import File, examine
 
-#: A file that is not recognised is kept up to this size, in case another one includes it.
-_INCLUDABLE_BYTES = 256 * 1024
 _MOST_LINKS = 8
 _KNOWN = (
     "HAProxy, nginx or keepalived configuration, a static pod manifest, kubeadm's configuration, a kubeconfig, "
     "a certificate or key, etcdctl's output, a log, a snapshot, or a file of AWS, kops, OpenShift, k3s or RKE2"
 )
-
-
-@dataclass
-class _File:
-    cleaned: Cleaned | None = None
-    parts: list[tuple[str, Cleaned]] = field(default_factory=list)
-    snapshot: Snapshot | None = None
-    link: str | None = None
-    trouble: str | None = None
-    data: bytes = b""
-    log: Summary | None = None
-    is_spare: bool = False
-    failures: list[str] = field(default_factory=list)
 
 
 class Loaded(NamedTuple):
@@ -54,11 +35,7 @@ class Loaded(NamedTuple):
 
 def load(source: Path, now: datetime, *, is_given: bool = True) -> Loaded:
     """Unless `now` is given, the bundle of a failed bootstrap is judged as of its last log line."""
-    reader, examined = sources.Reader(source), {}
-    for entry in reader.entries():
-        examined[entry.path] = _examine(entry, now)
-        reader.hold(0 if examined[entry.path].log else len(entry.data or b""))
-    files = {path: examined[path] for path in sorted(examined)}
+    files = _read(source, now)
     homes = layout.place(files, source.resolve().name)
     if bootstrap.is_bundle(files):
         homes = {path: layout.Home(None, "", path) for path in files}
@@ -69,7 +46,7 @@ def load(source: Path, now: datetime, *, is_given: bool = True) -> Loaded:
     # Before links are followed, as /var/log/containers would have every line counted twice.
     summaries = [{**file.log, "host": _host_of_log(path, homes[path])} for path, file in files.items() if file.log]
     _follow_links(files, homes)
-    configured, stored = (any(getattr(file, name) for file in files.values()) for name in ("parts", "snapshot"))
+    configured, stored = any(file.parts for file in files.values()), any(file.snapshot for file in files.values())
     if not configured and (stored or not summaries):
         snapshot = _only_snapshot(source, files)
         if summaries:
@@ -78,62 +55,20 @@ def load(source: Path, now: datetime, *, is_given: bool = True) -> Loaded:
             snapshot["inputs"] = [*snapshot.get("inputs", []), *beside]
         return Loaded(snapshot, {})
     hosts = _hosts(files, homes, source, digester(os.urandom(32)))
-    loose = {path: record for host in hosts.values() if host.get("loose") for path, record in host["files"].items()}
-    inputs = []
-    for path, file in files.items():
-        home = homes[path]
-        records = hosts.get(home.host, {}).get("files", {}) if home.host else loose
-        inputs.append(_input(path, home, file, records.get(home.path)))
+    inputs = _inputs(files, homes, hosts)
     given = {(homes[path].host, homes[path].path): (path, file.data) for path, file in files.items() if file.cleaned}
     failures = [line for file in files.values() for line in file.failures]
     first = {"first_failure": min(failures)} if failures else {}
     return Loaded(_snapshot.create(hosts, live=False, at=now, inputs=inputs, logs=summaries, **first), given)
 
 
-def _examine(entry: sources.Entry, now: datetime) -> _File:
-    if entry.data is None or (trouble := logs.unreadable(entry.data)):
-        return _File(link=entry.link, trouble=entry.trouble if entry.data is None else trouble)
-    if (failures := bootstrap.failures(entry.path, entry.data)) is not None:
-        text = "".join(f"{line}\n" for line in failures).encode(errors="replace")
-        return _File(log=logs.scan([text], now, entry.path), failures=failures)
-    is_log = logs.is_log(entry.data)
-    if not is_log and entry.data[:64].lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{"):
-        entry = entry._replace(data=entry.whole())
-        if entry.data is None:
-            return _File(trouble=sources.too_large(sources.MAX_LARGE_FILE_MIB))
-        if stored := _as_snapshot(entry.data):
-            return stored
-    # A short log may be a paste that goes on with a configuration.
-    data = entry.data or b""
-    skip = entry.large or entry.damage or (is_log and len(data) > _INCLUDABLE_BYTES)
-    file = _File() if skip else _as_configuration(data)
-    if is_log:
-        file.parts = [(kind, part) for kind, part in file.parts if kind not in ("pem", "etcdctl")]
-    file.log = logs.beside_configuration(entry, now) if file.parts and not is_log else logs.summarise(entry, now)
-    if file.log:
-        return file if file.parts else _File(log=file.log)
-    if entry.damage:
-        return _File(trouble=f"is a damaged archive: {entry.damage[0]}")
-    return _File(trouble=sources.too_large(sources.MAX_FILE_MIB)) if entry.large else file
-
-
-def _as_snapshot(data: bytes) -> _File | None:
-    if _snapshot.KIND.encode() not in data.replace(b"\0", b""):
-        return None
-    try:
-        document = json.loads(data)
-    except (ValueError, RecursionError) as error:
-        return _File(trouble=f"is a damaged snapshot: {error}")
-    return _File(snapshot=document) if document.get("kind") == _snapshot.KIND else None
-
-
-def _as_configuration(data: bytes) -> _File:
-    try:
-        cleaned = cleaning.clean(data)
-    except FormatError:
-        return _File()
-    parts = [] if logs.is_report(data) else recognition.recognise_parts(cleaned)
-    return _File(cleaned, parts, data=data) if parts or len(data) <= _INCLUDABLE_BYTES else _File()
+def _read(source: Path, now: datetime) -> dict[str, File]:
+    """By path, in order."""
+    reader, files = sources.Reader(source), {}
+    for entry in reader.entries():
+        file = files[entry.path] = examine(entry, now)
+        reader.hold(0 if file.log else len(entry.data or b""))
+    return {path: files[path] for path in sorted(files)}
 
 
 def _host_of_log(path: str, home: layout.Home) -> str | None:
@@ -141,17 +76,17 @@ def _host_of_log(path: str, home: layout.Home) -> str | None:
     return home.host or (mirror[1] if mirror else None)
 
 
-def _follow_links(files: dict[str, _File], homes: dict[str, layout.Home]) -> None:
+def _follow_links(files: dict[str, File], homes: dict[str, layout.Home]) -> None:
     for path in [path for path, file in files.items() if file.link]:
         at = path
         for _ in range(_MOST_LINKS):
             if at in files and (link := files[at].link):
                 at = layout.link_target(homes[at], at, link)
         found = files.get(at)
-        files[path] = found if found and not found.link else _File(trouble="is a link to something outside the bundle")
+        files[path] = found if found and not found.link else File(trouble="is a link to something outside the bundle")
 
 
-def _only_snapshot(source: Path, files: dict[str, _File]) -> Snapshot:
+def _only_snapshot(source: Path, files: dict[str, File]) -> Snapshot:
     snapshots = {path: file.snapshot for path, file in files.items() if file.snapshot}
     if len(snapshots) == 1:
         return next(_snapshot.accept(snapshot, path) for path, snapshot in snapshots.items())
@@ -168,7 +103,7 @@ def _only_snapshot(source: Path, files: dict[str, _File]) -> Snapshot:
     raise QuorateError(f"quorate_from: nothing in {source} was recognised as {_KNOWN}. {seen}.")
 
 
-def _hosts(files: dict[str, _File], homes: dict[str, layout.Home], source: Path, digest: Digest) -> dict[str, Any]:
+def _hosts(files: dict[str, File], homes: dict[str, layout.Home], source: Path, digest: Digest) -> dict[str, Any]:
     by_host: dict[str | None, dict[str, Cleaned]] = defaultdict(dict)
     for path, file in files.items():
         if file.cleaned:
@@ -205,7 +140,17 @@ def _loose_key(path: str, kind: str, source: Path) -> str:
     return posixpath.splitext(path)[0] if kind == "pem" and path.endswith((".crt", ".key")) else path
 
 
-def _input(path: str, home: layout.Home, file: _File, record: dict[str, Any] | None) -> dict[str, Any]:
+def _inputs(files: dict[str, File], homes: dict[str, layout.Home], hosts: dict[str, Any]) -> list[dict[str, Any]]:
+    loose = {path: record for host in hosts.values() if host.get("loose") for path, record in host["files"].items()}
+    inputs = []
+    for path, file in files.items():
+        home = homes[path]
+        records = hosts.get(home.host, {}).get("files", {}) if home.host else loose
+        inputs.append(_input(path, home, file, records.get(home.path)))
+    return inputs
+
+
+def _input(path: str, home: layout.Home, file: File, record: dict[str, Any] | None) -> dict[str, Any]:
     """What became of one file."""
     status, detail = "judged", None
     if file.trouble:

@@ -14,6 +14,8 @@ from ._errors import QuorateError
 from ._findings import REPORT_KIND, REPORT_SCHEMA, SEVERITIES, Entry, Report
 
 NEW, UNCHANGED = "new", "unchanged"
+#: In a fleet's folder, the one that has a folder for each cluster.
+CLUSTERS = "clusters"
 _KEPT = ("rule", "severity", "host", "file", "line", "message")
 #: A figure and its unit, as opposed to a number in a name or an address.
 _FIGURE = re.compile(r"(?<![\w.:/-])\d[\d,]*(?:\.\d+)?(?![\w:-]|\.\d) ?(?:%|(?:[GM]iB|ms|s|min|h|days?)\b)?")
@@ -24,9 +26,17 @@ _LIKENESSES: tuple[Callable[[Entry], object], ...] = (
 )
 
 
-def load(name: str) -> Report:
+def load(name: str, cluster: str = "") -> Report | None:
+    """In an earlier fleet's folder, each cluster has its own. None for one that is not there."""
     path = Path(name).expanduser()
-    path = path / "report.json" if path.is_dir() else path
+    fleet = (path.parent if path.name == "index.json" else path) / CLUSTERS
+    if cluster and fleet.is_dir():
+        own = fleet / cluster / "report.json"
+        return _read(own) if own.exists() else None
+    return _read(path / "report.json" if path.is_dir() else path)
+
+
+def _read(path: Path) -> Report:
     try:
         report = json.loads(path.read_bytes())
     except OSError as error:

@@ -32,7 +32,8 @@ class Settings:
     may_be_gone: bool = False
 
     @classmethod
-    def parse(cls, given: Mapping[str, Any]) -> Settings:
+    def parse(cls, given: Mapping[str, Any], cluster: str = "") -> Settings:
+        """`cluster` is its name in a fleet. One that the baseline lacks is judged without any."""
         fail_on, waivers = given.get("fail_on", "critical"), given.get("waivers") or []
         if fail_on not in FAIL_ON:
             raise QuorateError(f"quorate_fail_on must be one of {', '.join(FAIL_ON)}, and is {fail_on!r}")
@@ -46,7 +47,7 @@ class Settings:
             Thresholds.parse(given.get("thresholds") or {}),
             tuple(_waiver(f"quorate_waivers[{index}]", entry) for index, entry in enumerate(waivers)),
             switch("quorate_anonymous_auth", given.get("anonymous_auth")),
-            _baseline.load(str(baseline)) if baseline else None,
+            _baseline.load(str(baseline), cluster) if baseline else None,
             only_new,
         )
 

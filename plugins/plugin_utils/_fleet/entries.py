@@ -2,31 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 from .. import _policy
+from .._baseline import CLUSTERS
 from .._errors import QuorateError
 from .._findings import INFO, SEVERITIES, Entry
 from .._recording import record
 from .._repair.originals import Sources
 from .._reports import digest, files
-from .._settings import Settings, switch
+from .._settings import Settings
 from .._snapshot import Snapshot
 from . import naming
 
-_CLUSTERS = "clusters"
+Loader = Callable[[Path], tuple[Snapshot, Sources]]
 
 
 def judge(
     name: str, given: Mapping[str, Any], folder: Path, evidence: Callable[[Settings], tuple[Snapshot, Sources]]
 ) -> Entry:
     try:
-        settings = Settings.parse({**given, **_baseline(name, given)})
+        settings = Settings.parse(given, name)
         snapshot, sources = evidence(settings)
-        files.prepare(folder / _CLUSTERS / name)
-        report, _ = record({**snapshot, "cluster": name}, settings, folder / _CLUSTERS / name, sources)
+        files.prepare(folder / CLUSTERS / name)
+        report, _ = record({**snapshot, "cluster": name}, settings, folder / CLUSTERS / name, sources)
     except Exception as error:  # noqa: BLE001
         return broken(name, error)
     causes = (f for f in report["findings"] if not (f["waived"] or f["caused_by"]) and f["severity"] != INFO)
@@ -37,26 +38,26 @@ def judge(
         "serving": report["survivability"]["serving"],
         "tolerates": report["survivability"]["tolerates"],
         "causes": list(dict.fromkeys(finding["rule"] for finding in causes)),
-        "folder": f"{_CLUSTERS}/{name}",
+        "folder": f"{CLUSTERS}/{name}",
         "failure": _policy.failure(report, settings.fail_on),
     }
 
 
-def of_sources(
-    paths: list[Path], load: Callable[[Path], tuple[Snapshot, Sources]], given: Mapping[str, Any], folder: Path
-) -> list[Entry]:
+def of_sources(paths: list[Path], load: Loader, given: Mapping[str, Any], folder: Path) -> list[Entry]:
     """One cluster's evidence is in memory at a time."""
     found: dict[str, Entry] = {}
     for path in paths:
-        try:
-            loaded = load(path)
-        except Exception as error:  # noqa: BLE001
-            entry = broken(naming.of_source(path.resolve(), None, found), error)
-        else:
-            name = naming.of_source(path.resolve(), loaded[0].get("cluster"), found)
-            entry = judge(name, given, folder, lambda _: loaded)  # noqa: B023 - it is called at once
+        entry = _of_source(path, load, given, folder, found)
         found[entry["name"]] = entry
     return list(found.values())
+
+
+def _of_source(path: Path, load: Loader, given: Mapping[str, Any], folder: Path, taken: Collection[str]) -> Entry:
+    try:
+        loaded = load(path)
+    except Exception as error:  # noqa: BLE001
+        return broken(naming.of_source(path.resolve(), None, taken), error)
+    return judge(naming.of_source(path.resolve(), loaded[0].get("cluster"), taken), given, folder, lambda _: loaded)
 
 
 def broken(name: str, error: Exception) -> Entry:
@@ -71,14 +72,3 @@ def broken(name: str, error: Exception) -> Entry:
         "folder": None,
         "failure": digest.printable(said),
     }
-
-
-def _baseline(name: str, given: Mapping[str, Any]) -> dict[str, Any]:
-    """In an earlier fleet's folder, each cluster has its own. All findings of one that is not there are new."""
-    path = Path(str(given.get("baseline") or "")).expanduser()
-    earlier = (path.parent if path.name == "index.json" else path) / _CLUSTERS
-    if not given.get("baseline") or not earlier.is_dir():
-        return {}
-    switch("quorate_fail_on_new", given.get("fail_on_new"))
-    own = earlier / name / "report.json"
-    return {"baseline": own} if own.exists() else {"baseline": "", "fail_on_new": False}

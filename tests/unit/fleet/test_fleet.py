@@ -87,3 +87,9 @@ def test_a_cluster_is_taken_whole_or_not_at_all():
     assert naming.split({"a1": None, "a2": ""}, ["localhost"]) == {}
     with pytest.raises(QuorateError, match="which cluster is meant"):
         naming.split(named, ["localhost"])
+
+
+def test_a_wrong_switch_is_refused_also_for_a_cluster_that_the_baseline_lacks(tmp_path):
+    analyze(tmp_path, {"old": World()})
+    (entry,) = analyze(tmp_path, {"added": World()}, baseline=tmp_path, fail_on_new="maybe")["clusters"]
+    assert "quorate_fail_on_new must be true or false" in entry["failure"]

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ...module_utils._formats.addresses import canonical, parse_target
 from ...module_utils._formats.program import API_SERVER, ETCD
+from ...module_utils._logs import times
 from ...module_utils._logs.times import Spell
 from .._model.cluster import Cluster
 from .._snapshot import Snapshot
@@ -82,6 +83,10 @@ class Sighting:
             return self.ended
         least = _QUIET_IF_FATAL if self.fatal else _QUIET if self.interval else _QUIET_IF_RARE
         return (self.until or self.log.end) - self.last > max(least, 5 * (self.interval or 0))
+
+
+def spells_of(sightings: Iterable[Sighting]) -> list[Spell]:
+    return times.merged([spell for seen in sightings for spell in seen.spells])
 
 
 def logs_of(snapshot: Snapshot, cluster: Cluster) -> list[Log]:

@@ -9,7 +9,7 @@ from ...module_utils._formats.addresses import parse_target
 from ...module_utils._logs import times
 from .._model.cluster import Cluster
 from .._snapshot import timestamp
-from .sightings import Log, Sighting
+from .sightings import Log, Sighting, spells_of
 
 _MOST_SOURCES = 20
 
@@ -19,7 +19,7 @@ def _time(seconds: float | None) -> str | None:
 
 
 def of(cluster: Cluster, seen: list[Sighting]) -> dict[str, Any]:
-    spells = times.merged([spell for one in seen for spell in one.spells])
+    spells = spells_of(seen)
     states = {one.stopped for one in seen}
     newest = max(seen, key=lambda one: (not one.stopped, one.count))
     return {

@@ -41,7 +41,7 @@ def read(timeout: float, kubeconfig: str | None) -> dict[str, Any]:
 
 
 def _flags(program: Program | None) -> dict[str, list[str]]:
-    return {name: [flag.value for flag in flags] for name, flags in program.flags.items()} if program else {}
+    return {name: program.spelled(name) for name in program.flags} if program else {}
 
 
 def _handshake_errors(counter: dict[str, Any]) -> dict[str, Any]:

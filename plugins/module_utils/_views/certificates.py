@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-import posixpath
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any
 
 from .._formats.addresses import parse_target
+from .._formats.flag_files import key_beside
 from .._probes import clients, collect, credentials, discovery, etcd, wire
 from .._probes.discovery import Host
 from .._probes.session import ProbeError
@@ -63,8 +63,8 @@ def _required(host: Host, path: str, kind: str) -> dict[str, Any]:
 
 
 def _file(host: Host, path: str) -> Iterator[Found]:
-    record, stem = _required(host, path, "pem"), posixpath.splitext(path)[0]
-    beside = (host.files.record(name, "pem") for name in (f"{stem}.key", f"{stem}-key.pem") if os.path.exists(name))
+    record = _required(host, path, "pem")
+    beside = (host.files.record(name, "pem") for name in key_beside(path) if os.path.exists(name))
     return _entries("file", path, record, record if record.get("private_keys") else next(beside, None))
 
 

@@ -28,15 +28,20 @@ Manifest = dict[str, Any]
 Copier = Callable[[tarfile.TarInfo, Iterable[bytes]], Iterable[bytes]]
 
 
-def pieces(stream: IO[bytes]) -> Iterator[bytes]:
+def _pieces(stream: IO[bytes]) -> Iterator[bytes]:
     return iter(partial(stream.read, 2**20), b"")
 
 
-def sha256(data: Iterable[bytes]) -> str:
+def _sha256(data: Iterable[bytes]) -> str:
     digest = hashlib.sha256()
     for piece in data:
         digest.update(piece)
     return digest.hexdigest()
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return _sha256(_pieces(file))
 
 
 def _host_files(parts: Mapping[str, Path]) -> Iterator[tuple[tarfile.TarInfo, bytes]]:
@@ -44,11 +49,8 @@ def _host_files(parts: Mapping[str, Path]) -> Iterator[tuple[tarfile.TarInfo, by
     for host, part in parts.items():
         with tarfile.open(part) as archive:
             for given in archive:
-                name, content = (
-                    posixpath.normpath("/" + given.name.lstrip("/")),
-                    archive.extractfile(given) if given.isfile() else None,
-                )
-                if content:
+                if content := given.isfile() and archive.extractfile(given):
+                    name = posixpath.normpath("/" + given.name.lstrip("/"))
                     info = tarfile.TarInfo(KUBEADM_CONFIG if given.name == _STORED else f"hosts/{host}{name}")
                     info.size, info.mode, info.mtime = given.size, given.mode & 0o777, given.mtime
                     info.uid, info.gid, info.uname, info.gname = given.uid, given.gid, given.uname, given.gname
@@ -88,8 +90,8 @@ def verify(path: Path, passphrase: str, through: Copier = lambda _, data: data) 
                 if manifest is None:
                     manifest = _accept(json.loads(content.read(min(info.size, 2**24))), path)
                 else:
-                    digest = etcd_snapshot.verified if info.name == SNAPSHOT else sha256
-                    found[info.name] = digest(through(info, pieces(content)))
+                    digest = etcd_snapshot.verified if info.name == SNAPSHOT else _sha256
+                    found[info.name] = digest(through(info, _pieces(content)))
     except (tarfile.TarError, ValueError) as error:
         raise QuorateError(f"{path} is damaged or cut off: {error}") from None
     if manifest is None:

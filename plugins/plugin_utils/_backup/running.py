@@ -84,9 +84,8 @@ def _answer(spool: Spool, plan: Plan, host: str) -> dict[str, Any]:
 def _finish(plan: Plan, answers: dict[str, Any], options: Options) -> tuple[dict[str, Any], list[str]]:
     parts = {host: part(plan, host, "files.tar") for host in plan.hosts}
     for host, path in parts.items():
-        with path.open("rb") as file:
-            if archive.sha256(archive.pieces(file)) != answers[host]["files_sha256"]:
-                raise QuorateError(f"no backup was made: the files of {host} were damaged on their way")
+        if archive.sha256_of(path) != answers[host]["files_sha256"]:
+            raise QuorateError(f"no backup was made: the files of {host} were damaged on their way")
     etcd = answers[plan.source]["etcd"]
     if etcd["cluster_id"] != plan.cluster_id:
         raise QuorateError(f"no backup was made: {plan.source} has become a member of another cluster meanwhile")

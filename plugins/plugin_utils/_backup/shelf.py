@@ -45,8 +45,7 @@ def _sums(path: Path) -> Path:
 
 def _line(path: Path) -> str:
     """As sha256sum writes and checks it."""
-    with path.open("rb") as file:
-        return f"{archive.sha256(archive.pieces(file))}  {path.name}\n"
+    return f"{archive.sha256_of(path)}  {path.name}\n"
 
 
 def put(verified: Path, folder: Path, series: str, keep: int) -> list[Path]:

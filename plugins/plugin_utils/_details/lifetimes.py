@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+
 from .._findings import Entry
 from .._model.cluster import Cluster
 from .._snapshot import timestamp
+from .._x509 import Certificate
 
 
 def of(cluster: Cluster) -> list[Entry]:
@@ -12,29 +15,27 @@ def of(cluster: Cluster) -> list[Entry]:
     uses = [(leaf.certificate, leaf.host, leaf.place.file, leaf.role.title) for leaf in cluster.pki.leaves]
     bundles = sorted(cluster.pki.bundles, key=lambda bundle: bundle.place.line is not None)
     uses += [(root, bundle.host, bundle.place.file, "CA") for bundle in bundles for root in bundle.roots]
-    found: dict[str, Entry] = {}
-    hosts: dict[str, set[str]] = {}
+    found: dict[Certificate, Entry] = {}
+    hosts: dict[Certificate, set[str]] = defaultdict(set)
     for certificate, host, file, role in uses:
-        hosts.setdefault(certificate.fingerprint, set()).update(filter(None, [host.name]))
-        if certificate.fingerprint not in found:
-            found[certificate.fingerprint] = {
-                "name": certificate.common_name or certificate.subject,
-                "role": role,
-                "file": file,
-                "not_before": timestamp(certificate.not_before),
-                "not_after": timestamp(certificate.not_after),
-                "days_left": (certificate.not_after - cluster.now).days,
-                "state": _state(
-                    cluster,
-                    role,
-                    valid=certificate.valid_at(cluster.now),
-                    days=(certificate.not_after - cluster.now).total_seconds() / 86400,
-                ),
-            }
-    entries = [{**entry, "hosts": sorted(hosts[key])} for key, entry in found.items()]
+        if certificate not in found:
+            found[certificate] = _describe(cluster, certificate, role, file)
+        if host.name:
+            hosts[certificate].add(host.name)
+    entries = [{**entry, "hosts": sorted(hosts[certificate])} for certificate, entry in found.items()]
     return sorted(entries, key=lambda entry: entry["not_after"])
 
 
-def _state(cluster: Cluster, role: str, *, valid: bool, days: float) -> str:
+def _describe(cluster: Cluster, certificate: Certificate, role: str, file: str | None) -> Entry:
+    left = certificate.not_after - cluster.now
     limit = cluster.limits.cert_ca_warning_days if role == "CA" else cluster.limits.cert_warning_days
-    return "not valid" if not valid else "expiring" if days < limit else "valid"
+    state = "expiring" if left.total_seconds() < limit * 86400 else "valid"
+    return {
+        "name": certificate.common_name or certificate.subject,
+        "role": role,
+        "file": file,
+        "not_before": timestamp(certificate.not_before),
+        "not_after": timestamp(certificate.not_after),
+        "days_left": left.days,
+        "state": state if certificate.valid_at(cluster.now) else "not valid",
+    }

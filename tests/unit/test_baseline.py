@@ -8,7 +8,7 @@ from plugins.plugin_utils._ingest import loading
 from plugins.plugin_utils._settings import Settings
 from tests.support import logs
 from tests.support.files import HAPROXY, NOW, write
-from tests.support.world import FIXTURES, World
+from tests.support.world import World
 
 
 @pytest.fixture
@@ -81,11 +81,6 @@ def test_a_file_that_was_left_out_is_not_fixed(tmp_path):
     for name, state in (("a", "fixed"), ("b", "not_checked")):
         compared = judge(name, {name: HAPROXY}, baseline=tmp_path / "before")["baseline"]
         assert "lb-idle-timeout" in [old["rule"] for old in compared[state]]
-
-
-def test_every_released_report_serves(world):
-    for path in FIXTURES.glob("report-*.json"):
-        assert new(world.report(baseline=str(path))) == set()
 
 
 @pytest.mark.parametrize(

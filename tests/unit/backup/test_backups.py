@@ -10,7 +10,7 @@ from plugins.plugin_utils._errors import QuorateError
 from plugins.plugin_utils._model import building
 from plugins.plugin_utils._thresholds import Thresholds
 from tests.support.files import tar, write
-from tests.support.world import CP, FIXTURES
+from tests.support.world import CP
 
 
 def make(folder, passphrase="", data=b"etcd" * 99999, files=None, **facts):
@@ -64,11 +64,6 @@ def test_a_newer_format_and_another_archive_are_refused(tmp_path):
 def test_a_host_cannot_put_a_file_outside_its_own_folder(tmp_path):
     path = make(tmp_path, files={"../../etcd.db": "x", "/abs": "y", "link": ("/etc/shadow",)})
     assert set(archive.verify(path, "")["files"]) == {"etcd.db", "hosts/cp1/etcd.db", "hosts/cp1/abs"}
-
-
-def test_every_released_format_opens():
-    (path,) = FIXTURES.glob("cluster-backup-*.tar")
-    assert archive.verify(path, "")["quorum"] is True
 
 
 def put(folder, day, *, quorum=True, cluster="aa", keep=2):

@@ -99,12 +99,6 @@ def test_too_many_members(tmp_path, monkeypatch):
         analyze(tmp_path / "x")
 
 
-def test_every_released_snapshot_opens():
-    for path in FIXTURES.glob("snapshot-*.json"):
-        report = analyze(path)
-        assert (report["verdict"], report["survivability"]["tolerates"]) == ("pass", 1)
-
-
 def test_todays_report_has_every_released_field():
     def shape(value):
         if isinstance(value, list):

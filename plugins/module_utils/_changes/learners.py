@@ -1,4 +1,4 @@
-"""Keeping API servers away from a member until it votes. One that lists a learner fails every request it sends there."""
+"""Keeping API servers from a member until it votes. One that lists a learner fails each request it sends there."""
 
 from __future__ import annotations
 

@@ -10,9 +10,10 @@ from ansible.utils.display import Display
 
 from ..plugin_utils._ansible import cloud
 from ..plugin_utils._ansible.controller_action import ControllerAction
+from ..plugin_utils._drill import conducting
 from ..plugin_utils._errors import QuorateError
 from ..plugin_utils._recording import record
-from ..plugin_utils._repair import outcome
+from ..plugin_utils._repair import conductors, outcome
 from ..plugin_utils._repair.conductor import Conductor
 from ..plugin_utils._repair.state import Run, Visit
 from ..plugin_utils._reports import digest, files, repair
@@ -27,7 +28,7 @@ def _label(run: Run, visit: Visit) -> str:
 
 class ActionModule(ControllerAction):
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        conductor = Conductor(Spool(Path(args["spool"])))
+        conductor = conductors.of(Spool(Path(args["spool"])))
         run, folder = conductor.run, conductor.spool.folder
         if run.playbook in ("remediate", "rollback") and (
             args["stage"] == "lock" or (args["stage"] == "end" and run.touched)
@@ -49,13 +50,14 @@ class ActionModule(ControllerAction):
 def _end(conductor: Conductor) -> dict[str, Any]:
     run, folder, plan = conductor.run, conductor.report_folder, conductor.spool.folder / "plan"
     report, snapshot = None, conductor.snapshot()
-    for name in run.given["nodes"].get("gone", []) if not run.failure and not run.given["check"] else []:
+    for name in run.given["asked"].get("gone", []) if not run.failure and not run.given["check"] else []:
         snapshot["hosts"].pop(name, None)  # a dead node that has been removed is no longer missed
+    drills = {"drills": conducting.results(run)} if run.playbook == "drill" else {}
     try:
-        report = record(snapshot, conductor.settings, folder)[0]
+        report = record(snapshot, conductor.settings, folder, beside=drills)[0]
     except QuorateError as error:
         run.failure = run.failure or str(error)
-    described = outcome.describe(run, report)
+    described: dict[str, Any] = outcome.describe(run, report) | drills
     files.write_json(folder / "remediation.json", described)
     printed = json.loads(plan.read_text()) if plan.exists() else None
     Display().display(f"\n{repair.outcome(described, str(folder), printed)}\n")

@@ -16,7 +16,7 @@ from ansible import constants
 from ..plugin_utils._ansible.beginning import Beginning
 from ..plugin_utils._ansible.controller_action import report_folder
 from ..plugin_utils._errors import QuorateError
-from ..plugin_utils._repair import conductor
+from ..plugin_utils._repair import conductor, gate
 from ..plugin_utils._repair.state import Run
 from ..plugin_utils._thresholds import number
 
@@ -35,10 +35,14 @@ class ActionModule(Beginning):
         host, batch = str(task_vars["inventory_hostname"]), list(task_vars["ansible_play_batch"])
         turn = next(turn for turn in itertools.count() if _is_first(self._task._uuid, turn, host))
         idle: dict[str, list[str]] = {name: [] for name in batch}
-        if not _is_first(self._task._uuid, turn):
+        is_gate = args["role"] == "gate"
+        if is_gate and batch != [host]:
+            raise QuorateError("the gate lets one host go at a time: give the play `serial: 1`")
+        if not is_gate and not _is_first(self._task._uuid, turn):
             return {"conductor": "", "visits": idle}
         given = {
             **json.loads(json.dumps(args, default=str)),
+            "host": host,
             "changeable": list(task_vars["ansible_play_hosts_all"]),
             "check": bool(self._task.check_mode),
             "diff": bool(self._task.diff),
@@ -49,7 +53,6 @@ class ActionModule(Beginning):
             raise QuorateError("quorate_restart_timeout must be above 0")
         conductor.options_of(given)
         begun = self.begin(args, task_vars, batch if args["in_step"] else [host])
-        Run(f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{secrets.token_hex(2)}", given).save(
-            Path(begun["spool"])
-        )
+        name = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{secrets.token_hex(2)}"
+        Run(gate.run_id(host) if is_gate else name, given).save(Path(begun["spool"]))
         return {**begun, "conductor": host, "cores": os.cpu_count() or 1}

@@ -18,6 +18,7 @@ from ..plugin_utils._ansible import cloud, progress
 from ..plugin_utils._ansible.reach import HostAction
 from ..plugin_utils._aws import changing
 from ..plugin_utils._errors import QuorateError
+from ..plugin_utils._repair import conductors
 from ..plugin_utils._repair.state import Json, Visit
 from ..plugin_utils._repair.steps import Step
 from ..plugin_utils._repair.visiting import IN_THE_CLOUD, Visitor
@@ -25,7 +26,7 @@ from ..plugin_utils._reports import digest
 from ..plugin_utils._spool import Spool
 
 #: The calls that may wait for a component to come back, and once more after putting it back.
-_PATIENT = ("apply", "settle", "look")
+_PATIENT = ("apply", "settle", "look", "lift", "observe", "tally")
 _OTHER_SECONDS = 120
 #: For working on a file that was brought, as on a disk that writes 5 MB a second.
 _SECONDS_A_BYTE = 2e-7
@@ -42,7 +43,7 @@ class ActionModule(HostAction):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         _end_with_the_controller()
-        visitor = Visitor(Spool(Path(self._task.args["spool"])))
+        visitor = conductors.of(Spool(Path(self._task.args["spool"])))
         run = visitor.run
         index, failure = int(self._task.args["index"]), run.failure
         run.require_visited(index)
@@ -105,9 +106,9 @@ class ActionModule(HostAction):
     def _ask(self, call: Json, spool: Spool, task_vars: dict[str, Any]) -> Json:
         context, started = call["context"], time.time()
         seconds = context["timeout"] * DEADLINE_FACTOR
-        if call["operation"] not in ("lock", "unlock", "read"):
+        if call["operation"] not in ("lock", "keep", "unlock", "read"):
             seconds += _OTHER_SECONDS + 3 * context["patience"] * (call["operation"] in _PATIENT)
-        is_lease = call["operation"] in ("lock", "look", "unlock")
+        is_lease = call["operation"] in ("lock", "look", "keep", "unlock")
         options = {"call": json.dumps(call), **({} if is_lease else {"digest_key": spool.digest_key})}
         result = self.reach("_lease" if is_lease else "_repair", options, task_vars, "answer", seconds)
         if "error" in result:

@@ -35,6 +35,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._changes import lease
+from ..module_utils._edits.draft import RefusedError
 
 ARGUMENTS = {"call": {"type": "str", "required": True}}
 
@@ -45,7 +46,12 @@ def _perform(call: dict[str, Any]) -> dict[str, Any]:
             return {"holder": lease.take(call["run"], **call["arguments"])}
         if call["operation"] == "look":
             return {"holder": lease.outwait(seconds=3 * call["context"]["patience"], **call["arguments"])}
-        lease.release(call["run"])
+        if call["operation"] == "keep":
+            lease.keep(call["run"], **call["arguments"])
+        else:
+            lease.release(call["run"])
+    except RefusedError as error:
+        return {"refused": str(error)}
     except OSError as error:
         return {"refused": f"{lease.FOLDER}: {error.strerror}"}
     return {}

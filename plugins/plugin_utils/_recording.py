@@ -15,9 +15,12 @@ from ._settings import Settings
 from ._snapshot import Snapshot
 
 
-def record(snapshot: Snapshot, settings: Settings, folder: Path, sources: Sources | None = None) -> tuple[Report, str]:
-    """Returns the report, and a sentence about the patch."""
+def record(
+    snapshot: Snapshot, settings: Settings, folder: Path, sources: Sources | None = None, beside: Report | None = None
+) -> tuple[Report, str]:
+    """Returns the report, and a sentence about the patch. `beside` are fields that no snapshot gives."""
     audit = _audit.evaluate(snapshot, settings)
+    audit.report.update(beside or {})
     files.write_json(folder / "snapshot.json", snapshot)
     try:
         fixes = patch.make(audit, snapshot, sources or {}, settings.anonymous_auth)

@@ -26,6 +26,8 @@ class Tracker:
     command: str | None
     #: 0 gives up the address on failure. Other weights only move the priority.
     weight: Setting[int] | None
+    #: Seconds from a failure until keepalived acts on it.
+    detection: float | None = None
 
     @property
     def paths(self) -> list[str]:
@@ -146,4 +148,6 @@ def _tracker(section: str, entry: Directive, root: Directive) -> Tracker:
         weight = _integer(Setting(entry.args[entry.args.index("weight") + 1], entry.file, entry.line))
     else:
         weight = _integer(_value(definition, "weight", "0")) if definition else None
-    return Tracker(kind, entry.name, " ".join(subject.args) if subject else None, weight)
+    interval, fall = (_integer(_value(definition, name, "1")) for name in ("interval", "fall"))
+    detection = interval.value * fall.value if definition and interval and fall else None
+    return Tracker(kind, entry.name, " ".join(subject.args) if subject else None, weight, detection)

@@ -28,6 +28,10 @@ class Daemon:
         """`mounts` are those of its static pod, if it is one."""
         self.component, self.files, self._mounts = component, files, mounts
 
+    @classmethod
+    def of(cls, subject: dict[str, Any]) -> Daemon:
+        return cls(subject["kind"], subject["files"], subject.get("mounts"))
+
     @property
     def contained(self) -> bool:
         return self._mounts is not None

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._edits.draft import RefusedError
 from .._edits.pools import disabling
-from . import journal, transaction
+from . import gating, journal, transaction
 from .base import Context, require, wait_until
 from .journal import Entry
 from .proxy import Proxy
@@ -41,14 +41,15 @@ def _lacks_others(runtime: Runtime, pool: str, names: list[str]) -> str | None:
 
 
 def restore(context: Context) -> list[dict[str, Any]]:
-    """Put back whatever any run has drained here."""
+    """Put back whatever any run has drained or stopped here."""
     restored = []
     for entry in reversed([entry for entry in journal.entries() if entry.step.get("temporary")]):
-        proxy = Proxy(context, entry.subject, [])
-        if entry.files:
-            _restore_file(proxy, entry)
+        if entry.subject["kind"] == gating.ASIDE:
+            gating.resume(context, entry)
+        elif entry.files:
+            _restore_file(Proxy(context, entry.subject, []), entry)
         else:
-            _restore_state(proxy, entry.baseline["drained"])
+            _restore_state(Proxy(context, entry.subject, []), entry.baseline["drained"])
         entry.discard()
         restored.append(entry.step)
     return restored

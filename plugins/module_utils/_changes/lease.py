@@ -31,10 +31,10 @@ def _read() -> dict[str, Any]:
         return dict(json.loads(file.read() or "{}"))
 
 
-def _write(run: str, calls: int) -> None:
+def _write(run: str, calls: int, seconds: float = SECONDS) -> None:
     with _open("next") as file:
         file.truncate(0)
-        json.dump({"run": run, "calls": calls, "expires": time.monotonic() + SECONDS}, file)
+        json.dump({"run": run, "calls": calls, "expires": time.monotonic() + seconds}, file)
     os.replace(file.name, f"{FOLDER}/lease")
 
 
@@ -88,6 +88,14 @@ def take(run: str, dead: list[str]) -> dict[str, Any]:
             return holder
         _write(run, 0)
     return {}
+
+
+def keep(run: str, seconds: float) -> None:
+    """For a time in which the holder makes no call."""
+    with _alone():
+        if (lease := _read()).get("run") != run:
+            raise RefusedError("this run no longer holds the lock")
+        _write(run, lease["calls"] + 1, seconds)
 
 
 def release(run: str) -> None:

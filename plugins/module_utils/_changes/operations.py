@@ -7,12 +7,13 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
 
+from .._drill import outage, witness
 from .._edits.draft import RefusedError
 from .._formats.redaction import digester, file_digest
 from .._probes.collect import collect
 from .._probes.files import explain
 from .._probes.session import ProbeError
-from . import drains, issuing, joining, journal, lease, leaving, parcels, recovering, storage, transaction
+from . import drains, gating, issuing, joining, journal, lease, leaving, parcels, recovering, storage, transaction
 from .base import Change, Context
 from .certificates import Certificates
 from .clients import Kubeconfig
@@ -54,6 +55,9 @@ _KINDS: dict[str, type[Change]] = {
     "restore": recovering.Restore,
     "revive": recovering.Revive,
     "await": recovering.Await,
+    gating.ASIDE: gating.StepAside,
+    "return": gating.Return,
+    "drill": outage.Outage,
 }
 
 
@@ -103,6 +107,18 @@ class _Visit:
 
     def sign(self, requests: list[Json]) -> Json:
         return {"certificates": [issuing.sign(request) for request in requests]}
+
+    def load(self, endpoint: str, seconds: float) -> Json:
+        return witness.start(self.context, endpoint, seconds)
+
+    def observe(self, seconds: float, budget: float) -> Json:
+        return witness.observe(seconds, budget)
+
+    def lift(self, returning: list[str]) -> Json:
+        return outage.lift(self.context, returning)
+
+    def tally(self) -> Json:
+        return witness.finish(self.context)
 
     def _prepare(self, step: Json, digests: dict[str, str], *, final: bool) -> tuple[Change, Entry, Contents]:
         change = _KINDS[step["subject"]["kind"]](self.context, step["subject"], step["wishes"])

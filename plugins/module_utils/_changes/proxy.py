@@ -37,7 +37,7 @@ class Proxy(Change):
     def __init__(self, context: Context, subject: Subject, wishes: list[Wish]) -> None:
         super().__init__(context, subject, wishes)
         self.syntax = subject["kind"]
-        self.daemon = Daemon(subject["kind"], subject["files"], subject.get("mounts"))
+        self.daemon = Daemon.of(subject)
         #: By pool, the servers that passed the rehearsal.
         self._passing: dict[str, list[str]] = {}
 

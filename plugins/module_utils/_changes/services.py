@@ -7,6 +7,7 @@ import pwd
 import signal
 from collections.abc import Collection
 from contextlib import suppress
+from typing import Any
 
 from .._edits.draft import RefusedError
 from .._formats.program import ETCD
@@ -22,6 +23,13 @@ _GRACE_SECONDS = 30
 def systemctl(context: Context, *arguments: str) -> None:
     if "output" not in (said := run(context.patience, "systemctl", *arguments)):
         raise RefusedError(f"`systemctl {' '.join(arguments)}` failed: {said.get('error', 'it is not installed')}")
+
+
+def unit_led_by(process: dict[str, Any]) -> str | None:
+    """Its own unit, and not that of whatever started it."""
+    unit = None if process["contained"] else process["unit"]
+    said = run(_GRACE_SECONDS, "systemctl", "show", "--property", "MainPID", unit).get("output", "") if unit else ""
+    return unit if said.strip() == f"MainPID={process['pid']}" else None
 
 
 def hold(context: Context, unit: str) -> None:

@@ -70,12 +70,16 @@ def readiness(host: Host, program: Program, kubeconfig: str | None) -> wire.Repl
     return _readyz(connect(host, program, kubeconfig)) if reply.status in (UNAUTHORIZED, FORBIDDEN) else reply
 
 
+def kubeconfigs(host: Host, named: str | None) -> list[str]:
+    return [named] if named else [*host.layout.admins, *ADMIN_KUBECONFIGS]
+
+
 def _authenticate(
     host: Host, anonymous: wire.Client, program: Program, kubeconfig: str | None
 ) -> tuple[wire.Client, str | None]:
     """The first client that the server accepts, and the server's version."""
     identities = chain(
-        credentials.from_kubeconfigs([kubeconfig] if kubeconfig else (*host.layout.admins, *ADMIN_KUBECONFIGS)),
+        credentials.from_kubeconfigs(kubeconfigs(host, kubeconfig)),
         credentials.from_files([credentials.pair(program, "kubelet-client-certificate", "kubelet-client-key")]),
     )
     for identity in chain(identities, [anonymous.tls]):

@@ -25,15 +25,19 @@ def from_files(pairs: Iterable[tuple[str | None, str | None]]) -> Iterator[ssl.S
                 yield wire.context(certificate, key)
 
 
-def from_kubeconfigs(paths: Iterable[str]) -> Iterator[ssl.SSLContext]:
+def from_kubeconfigs(paths: Iterable[str], *, verifying: bool = False) -> Iterator[ssl.SSLContext]:
     """Tokens and credential plugins are never used."""
     for path in paths:
-        with suppress(OSError, FormatError):
+        with suppress(OSError, FormatError, ValueError):
             settings = kubeconfig.current(yaml_reader.load(cleaning.clean(read_bytes(path)).text))
             texts = []
-            for piece in ("certificate", "key"):
+            for piece in ("certificate", "key", "ca")[: 3 if verifying else 2]:
                 file = kubeconfig.referenced(settings, piece, path)
                 texts.append(
                     kubeconfig.embedded(settings, piece) or (read_bytes(file).decode("latin-1") if file else "")
                 )
-            yield wire.context_from_text(*texts)
+            client = wire.context_from_text(*texts[:2])
+            if verifying:
+                client.load_verify_locations(cadata=texts[2])
+                client.verify_mode, client.check_hostname = ssl.CERT_REQUIRED, True
+            yield client

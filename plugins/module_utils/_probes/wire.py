@@ -1,6 +1,6 @@
 """An HTTP request or TLS handshake, and exactly how it went.
 
-Servers are not verified here. A wrong certificate is something to record and judge, not a reason to go
+An audit verifies no server. A wrong certificate is something to record and judge, not a reason to go
 blind, and nothing secret is sent: the only credential ever used is a client certificate.
 """
 
@@ -86,6 +86,8 @@ class Client:
     #: None for plain HTTP.
     tls: ssl.SSLContext | None
     server_name: str | None = None
+    #: For connecting and the handshake, where that is to be shorter.
+    connect_timeout: float | None = None
 
     def get(self, path: str, headers: dict[str, str] | None = None) -> Reply:
         return self._exchange("GET", path, None, headers or {})
@@ -99,12 +101,14 @@ class Client:
     def handshake(self) -> Reply:
         return self._exchange("", "", None, {})
 
-    def lines(self, path: str) -> Iterator[bytes]:
-        """The answer to an empty POST, as it arrives. Raises OSError if the server fails."""
+    def lines(self, path: str, method: str = "POST") -> Iterator[bytes]:
+        """The answer to an empty request, as it arrives. Raises OSError if the server fails."""
         try:
-            with closing(http.client.HTTPConnection(self.target.host, self.target.port, self.timeout)) as connection:
+            patience = self.connect_timeout or self.timeout
+            with closing(http.client.HTTPConnection(self.target.host, self.target.port, patience)) as connection:
                 self._connect(connection)
-                connection.request("POST", path, "{}", {"User-Agent": "quorate.k8s"})
+                connection.sock.settimeout(self.timeout)
+                connection.request(method, path, "{}" if method == "POST" else None, {"User-Agent": "quorate.k8s"})
                 response = connection.getresponse()
                 if response.status != http.client.OK:
                     raise OSError(0, f"{path} gave HTTP {response.status}")

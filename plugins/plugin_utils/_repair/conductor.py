@@ -17,6 +17,7 @@ from .._words import listing
 from . import catalog, locking, plans, replacing, safety, signing
 from .base import Situation
 from .options import Options
+from .plans import Plan
 from .state import Json, Run, Visit
 from .steps import Step
 
@@ -34,8 +35,8 @@ def survey(spool: Spool, changeable: Iterable[str]) -> Situation:
 
 
 class Conductor:
-    def __init__(self, spool: Spool) -> None:
-        self.spool, self.run = spool, Run.load(spool.folder)
+    def __init__(self, spool: Spool, run: Run) -> None:
+        self.spool, self.run = spool, run
 
     @property
     def report_folder(self) -> Path:
@@ -48,8 +49,8 @@ class Conductor:
     def snapshot(self) -> _snapshot.Snapshot:
         return self.spool.snapshot()
 
-    def situation(self, snapshot: _snapshot.Snapshot) -> Situation:
-        cluster, judgement, self._report = _audit.evaluate(snapshot, self.settings)
+    def situation(self) -> Situation:
+        cluster, judgement, _ = _audit.evaluate(self.snapshot(), self.settings)
         return Situation(cluster, judgement, options_of(self.run.given))
 
     def begin(self, stage: str) -> None:
@@ -64,24 +65,29 @@ class Conductor:
         if stage == "change":
             self.run.visits += locking.release(self.run)
 
+    def _make_plan(self, situation: Situation, snapshot: _snapshot.Snapshot) -> Plan:
+        run = self.run
+        if run.playbook == "recover_quorum":
+            return recovery.plan(situation, run.given["asked"])
+        if run.playbook == "replace_node":
+            return replacing.plan(situation, run.given["asked"], check=run.given["check"])
+        if run.playbook == "rollback":
+            return plans.rollback(situation, run.given["run"])
+        return plans.repair(situation, snapshot)
+
+    def _unfinished(self, cluster: Cluster) -> list[tuple[str, Json]]:
+        return plans.unfinished(cluster)
+
     def _plan(self) -> Cluster:
         run, snapshot = self.run, self.snapshot()
-        situation = self.situation(snapshot)
-        cluster = situation.cluster
-        run.before = {name: self._report[name] for name in ("findings", "survivability")}
+        cluster, judgement, report = _audit.evaluate(snapshot, self.settings)
+        situation = Situation(cluster, judgement, options_of(run.given))
+        run.before = {name: report[name] for name in ("findings", "survivability")}
         _require_whole(situation)
-        if run.playbook == "recover_quorum":
-            plan = recovery.plan(situation, run.given["nodes"])
-        elif not cluster.openshift and not any(
-            h.live for h in (*cluster.apiservers, *(member.host for member in cluster.etcd.members)) if h
-        ):
+        planes = (*cluster.apiservers, *(member.host for member in cluster.etcd.members))
+        if run.playbook != "recover_quorum" and not cluster.openshift and not any(h and h.live for h in planes):
             raise QuorateError("no control-plane host could be reached")
-        elif run.playbook == "replace_node":
-            plan = replacing.plan(situation, run.given["nodes"], check=run.given["check"])
-        elif run.playbook == "rollback":
-            plan = plans.rollback(situation, run.given["run"])
-        else:
-            plan = plans.repair(situation, snapshot)
+        plan = self._make_plan(situation, snapshot)
         run.steps, run.held, run.summary = plan.steps, plan.held, plan.summary
         run.unconfirmed = plan.unconfirmed
         for number, step in enumerate(run.steps, start=1):
@@ -92,7 +98,7 @@ class Conductor:
 
     def _lock(self) -> list[Visit]:
         run, cluster = self.run, self._plan()
-        unfinished = plans.unfinished(cluster)
+        unfinished = self._unfinished(cluster)
         if cluster.unread:
             run.notes.append(f"{listing(cluster.unread)} could not be reached, and nothing is changed there.")
         if unfinished and run.only_plans:
@@ -101,7 +107,7 @@ class Conductor:
             )
         if run.only_plans or not (run.steps or unfinished):
             return []
-        involved = {step.host for step in run.steps} | {host for host, _ in unfinished} | set(_carrying(cluster))
+        involved = {step.host for step in run.steps} | {host for host, _ in unfinished} | set(carrying(cluster))
         hosts = sorted(
             (host for host in cluster.hosts if host.key in involved), key=lambda host: sorted(host.addresses)
         )
@@ -111,7 +117,7 @@ class Conductor:
     def _settle(self) -> list[Visit]:
         """A dead run's step may have gone on while this one waited, so everything is read again."""
         run, waiting = self.run, locking.contend(self.run)
-        if not run.wanted or not (waiting or plans.unfinished(self.situation(self.snapshot()).cluster)):
+        if not run.wanted or not (waiting or self._unfinished(self.situation().cluster)):
             return []
         run.touched = True
         return [*waiting, *(Visit(do, host) for do in ("settle", "undrain", "read") for host in run.wanted)]
@@ -138,33 +144,32 @@ class Conductor:
         if run.only_plans or not run.steps:
             return []
         run.touched = True
-        carrying = [host for host in _carrying(self.situation(self.snapshot()).cluster) if host in run.locked]
+        watched = [host for host in carrying(self.situation().cluster) if host in run.locked]
         visits: list[Visit] = []
-        stale = list(carrying)
+        stale = list(watched)
         for step in run.steps:
             if safety.is_guarded(step):
                 visits += [Visit("read", host, step.number) for host in dict.fromkeys(stale)]
-                stale = list(carrying)
-            visits += _visits(step)
+                stale = list(watched)
+            visits += self._visits(step)
             stale.append(step.host)
         return visits
 
+    def _visits(self, step: Step) -> list[Visit]:
+        if step.subject["kind"] == "aws":  # the record is there for as long as the change may be
+            return [
+                Visit(do, step.host, step.number)
+                for do in (("change AWS", "apply") if step.undoes else ("apply", "change AWS"))
+            ]
+        pairs = [("request", step.host)] * bool(signing.requests(step))
+        pairs += [("sign", host) for host in signing.signers(step)]
+        pairs += [("drain", host) for host in step.drains]
+        pairs += [("apply", step.host), *(("undrain", host) for host in step.drains)]
+        return [Visit(do, host, step.number) for do, host in pairs]
 
-def _carrying(cluster: Cluster) -> list[str]:
+
+def carrying(cluster: Cluster) -> list[str]:
     return [host.key for host in cluster.hosts if host.read and set(cluster.roles(host)) - {"worker"}]
-
-
-def _visits(step: Step) -> list[Visit]:
-    if step.subject["kind"] == "aws":  # the record is there for as long as the change may be
-        return [
-            Visit(do, step.host, step.number)
-            for do in (("change AWS", "apply") if step.undoes else ("apply", "change AWS"))
-        ]
-    pairs = [("request", step.host)] * bool(signing.requests(step))
-    pairs += [("sign", host) for host in signing.signers(step)]
-    pairs += [("drain", host) for host in step.drains]
-    pairs += [("apply", step.host), *(("undrain", host) for host in step.drains)]
-    return [Visit(do, host, step.number) for do, host in pairs]
 
 
 def _require_whole(situation: Situation) -> None:

@@ -10,6 +10,8 @@ from __future__ import annotations
 from .state import Json, Run, Visit
 
 VISITS = ("lock", "watch", "confirm", "take over", "unlock")
+#: Begins the name of a gate's run, whose lease is kept while the host is worked on. Nobody waits for that.
+MAINTENANCE = "maintenance-of-"
 
 
 def contend(run: Run) -> list[Visit]:
@@ -22,6 +24,7 @@ def contend(run: Run) -> list[Visit]:
 
 
 def release(run: Run) -> list[Visit]:
+    run.locked += [host for host in run.inherited if host not in run.locked]
     return [Visit("unlock", host) for host in reversed(run.locked)]
 
 
@@ -39,6 +42,9 @@ def answered(run: Run, visit: Visit, answer: Json) -> None:
         run.locked.remove(visit.host)
     elif took and not holder:
         run.locked.append(visit.host)
+    elif holder and holder["run"].startswith(MAINTENANCE) and holder["run"] != run.id and not holder["lapsed"]:
+        name = holder["run"].removeprefix(MAINTENANCE)
+        run.fail(f"{name} is in maintenance, and holds the lock until it has left the gate. Nothing was changed")
     elif visit.do == "lock":
         run.holders[visit.host] = holder or {}
     elif took or not _is_dead(run.holders.get(visit.host), holder):

@@ -58,5 +58,5 @@ def failure(run: Run) -> str | None:
     """Why the work that was asked for is not done."""
     unsafe = [held for held in run.held if held.unsafe and not run.given["check"]]
     if run.unconfirmed and not (run.failure or run.given["check"]):
-        return f"Nothing was restored. {run.unconfirmed}"
+        return f"Nothing was {'taken out' if run.playbook == 'drill' else 'restored'}. {run.unconfirmed}"
     return run.failure or (f"{count(len(unsafe), 'step')} had to be held back: {unsafe[0].reason}" if unsafe else None)

@@ -82,12 +82,12 @@ def obstacle(situation: Situation, step: Step, *, working: bool, answered: Colle
         return None
     if not host.read:
         return Obstacle(f"{host} could not be read")
-    restarts = step.subject["kind"] == "component"
+    restarts = step.subject["kind"] in ("component", "drill")
     if restarts and (shadows := _shadows(situation, step, host)):
         return Obstacle(f"the kubelet may start {step.stops} from {listing(shadows)} (manifest-shadowed)")
     if restarts and host.runs(step.stops) and (reason := _would_not_return(situation, step, host, answered)):
         return Obstacle(reason)
-    return _would_be_missed(situation, step, host) if working and step.stops in _CARRYING else None
+    return would_be_missed(situation, host, votes=step.stops == ETCD) if working and step.stops in _CARRYING else None
 
 
 def _shadows(situation: Situation, step: Step, host: Host) -> list[str]:
@@ -110,10 +110,10 @@ def _would_not_return(situation: Situation, step: Step, host: Host, answered: Co
     return None
 
 
-def _would_be_missed(situation: Situation, step: Step, host: Host) -> Obstacle | None:
+def would_be_missed(situation: Situation, host: Host, *, votes: bool) -> Obstacle | None:
     cluster, etcd = situation.cluster, situation.cluster.etcd
     others = [member for member in etcd.voters if member.healthy and member.host is not host]
-    if step.stops == ETCD and (not etcd.authoritative or len(others) < etcd.quorum):
+    if votes and (not etcd.authoritative or len(others) < etcd.quorum):
         left = f"etcd needs {etcd.quorum} healthy voters, and has {len(others)} without {host}"
         return Obstacle(f"it would cost quorum: {left}", _INSIDE)
     if host in cluster.apiservers and not any(api.ready for api in cluster.apiservers.values() if api.host is not host):

@@ -12,7 +12,7 @@ from .steps import Step
 
 Json = dict[str, Any]
 
-_OWN_PLAYBOOKS = ("rollback", "replace_node", "recover_quorum")
+_OWN_PLAYBOOKS = ("rollback", "replace_node", "recover_quorum", "drill", "gate")
 
 
 class Visit(NamedTuple):
@@ -46,6 +46,8 @@ class Run:
     #: The hosts to lock, those that are, and the other runs' leases that were found on them.
     wanted: list[str] = field(default_factory=list)
     locked: list[str] = field(default_factory=list)
+    #: Those that an earlier run of the same name may have left locked.
+    inherited: list[str] = field(default_factory=list)
     holders: dict[str, Json] = field(default_factory=dict)
     #: The last step that was found safe, the servers to drain for it, and the hosts on which they are.
     cleared: int = 0

@@ -42,6 +42,8 @@ class Step:
     #: The file on the controller that its host is brought, or that is fetched from it. Relative to the run's spool.
     receives: str = ""
     sends: str = ""
+    #: Of a drill: what is predicted, and what each of its visits has answered.
+    drill: dict[str, Any] = field(default_factory=dict)
     number: int = 0
     diff: str = ""
     notes: list[str] = field(default_factory=list)

@@ -40,7 +40,7 @@ class Visitor(Conductor):
             self._clear(self._step(visit))
         if not self._is_due(visit) or (visit.do == "drain" and visit.host not in run.draining):
             return None
-        operation, arguments = locking.call(run, visit) if visit.do in locking.VISITS else (visit.do, self._ask(visit))
+        operation, arguments = self._operation(visit)
         if visit.do == "drain":
             run.drained.append(visit.host)
         context = {name: run.given[name] or None for name in ("timeout", "kubeconfig")}
@@ -52,20 +52,24 @@ class Visitor(Conductor):
             "context": {**context, "patience": run.given["restart_timeout"]},
         }
 
+    def _operation(self, visit: Visit) -> tuple[str, Json]:
+        return locking.call(self.run, visit) if visit.do in locking.VISITS else (visit.do, self._ask(visit))
+
     def _clear(self, step: Step) -> None:
         """On the evidence that has just been read."""
         self.run.cleared, self.run.draining = step.number, {}
         if safety.is_guarded(step):
-            situation = self.situation(self.snapshot())
-            found = safety.obstacle(situation, step, working=steps.is_working(situation.cluster, step))
-            reason = found.reason if found else self._objection(situation) if step.rechecks else None
-            if reason:
+            situation = self.situation()
+            if reason := self._obstacle(situation, step):
                 self._refuse(step, f"it is not safe now: {reason}")
             self.run.draining = safety.drains(situation.cluster, step)
 
-    def _objection(self, situation: Situation) -> str | None:
+    def _obstacle(self, situation: Situation, step: Step) -> str | None:
+        if found := safety.obstacle(situation, step, working=steps.is_working(situation.cluster, step)):
+            return found.reason
         try:
-            replacing.plan(situation, self.run.given["nodes"], check=False)
+            if step.rechecks:
+                replacing.plan(situation, self.run.given["asked"], check=False)
         except QuorateError as error:
             return str(error)
         return None
@@ -112,8 +116,10 @@ class Visitor(Conductor):
         return visit.do == "apply" or bool(answer.get("settled") and not visit.step)
 
     def _failed(self, visit: Visit, reason: str, *, lost: bool) -> None:
-        if visit.do == "unlock":  # the lease lapses by itself
-            self.run.locked.remove(visit.host)
+        if visit.do == "unlock":
+            if self._operation(visit)[0] == "keep":
+                self.run.notes.append(f"The lock could not be kept on {visit.host}: {reason}.")
+            self.run.locked.remove(visit.host)  # the lease lapses by itself
         elif not visit.step:
             self.run.fail(
                 f"{reason}. Nothing was changed"

@@ -7,10 +7,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from .._words import count, listing
+from . import drills
 from .digest import ANSWERS, printable
 from .terminal import wrapped
 
 Json = dict[str, Any]
+
+_NO_REPAIRS = ("drill", "gate")
 
 
 def _text(sections: Iterable[Iterable[str]]) -> str:
@@ -27,17 +30,20 @@ def _named(findings: list[Json]) -> str:
 def plan(run: Json, *, with_diffs: bool) -> str:
     heading = f"Plan: {count(len(run['steps']), 'step')}" if run["steps"] else "Plan: nothing to change"
     summary = [line for sentence in run["summary"] for line in wrapped("", sentence)]
-    return _text([summary, [heading], *(_step(step, with_diff=with_diffs) for step in run["steps"]), _held(run)])
+    steps = (_step(step, with_diff=with_diffs, restarts=run["playbook"] not in _NO_REPAIRS) for step in run["steps"])
+    return _text([summary, [heading], *steps, _held(run)])
 
 
-def _step(step: Json, *, with_diff: bool) -> Iterator[str]:
+def _step(step: Json, *, with_diff: bool, restarts: bool) -> Iterator[str]:
     yield from wrapped(f"{step['number']:>2}. ", f"{step['host']}  {step['title']}")
     if step["findings"]:
         yield from wrapped("    answers:  ", listing((finding["rule"] for finding in step["findings"]), 20))
     drained = f", with {step['host']} drained on {listing(step['drains'])}" if step["drains"] else ""
     reloaded = f"; {step['reloads']} is reloaded" if step["reloads"] else ""
     paused = "nothing; etcd pauses" if step["stops"] and step["title"].endswith(": defragment") else step["stops"]
-    if step["findings"] or reloaded or step["stops"]:  # the title of a step of replace_node says what it stops
+    if not restarts:
+        yield from wrapped("    drained:  ", f"on {listing(step['drains'])}") if step["drains"] else ()
+    elif step["findings"] or reloaded or step["stops"]:  # the title of a step of replace_node says what it stops
         yield from wrapped("    restarts: ", f"{paused or 'nothing'}{drained}{reloaded}")
     for note in step["notes"]:
         yield from wrapped("    note:     ", note)
@@ -64,9 +70,18 @@ def outcome(run: Json, folder: str, printed: Json | None) -> str:
         if note not in told.get(step["number"], [])
     ]
     lines = [line for note in (*notes, *run["notes"]) for line in wrapped("", note)]
-    return _text(
-        [_progress(run), lines, _findings(run), _survivability(run), [f"Full record: {folder}/remediation.json"]]
-    )
+    effects = [_drills(run)] if run["playbook"] in _NO_REPAIRS else [_findings(run), _survivability(run)]
+    return _text([_progress(run), lines, *effects, [f"Full record: {folder}/remediation.json"]])
+
+
+def _drills(run: Json) -> Iterator[str]:
+    if run.get("drills") and not run["check_mode"]:
+        yield from _table([drills.HEADINGS, *map(drills.row, run["drills"])])
+
+
+def _table(rows: list[tuple[str, ...]]) -> Iterator[str]:
+    widths = [max(map(len, column)) for column in zip(*rows)]
+    yield from ("  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows)
 
 
 def _progress(run: Json) -> Iterator[str]:
@@ -100,7 +115,9 @@ def _survivability(run: Json) -> Iterator[str]:
     groups: dict[tuple[str, str], list[str]] = defaultdict(list)
     for host in after["hosts"]:
         groups[answer(before, host), answer(after, host)].append(host)
-    rows = [("Can lose", "Before", "After"), *((listing(hosts), *pair) for pair, hosts in groups.items())]
+    rows: list[tuple[str, ...]] = [
+        ("Can lose", "Before", "After"),
+        *((listing(hosts), *pair) for pair, hosts in groups.items()),
+    ]
     rows.append(("together", tolerance(before), tolerance(after)))
-    widths = [max(len(row[column]) for row in rows) for column in range(3)]
-    yield from ("  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip() for row in rows)
+    yield from _table(rows)

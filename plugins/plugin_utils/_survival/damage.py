@@ -22,6 +22,8 @@ class Damage:
     kubeconfigs: dict[tuple[Host | None, str | None], str] = field(default_factory=dict)
     #: Whether etcd's members disagree on which cluster they are, so that no majority can be counted.
     split: bool = False
+    #: The programs that a drill would take out, with their hosts.
+    stopped: frozenset[tuple[Host, str]] = frozenset()
 
     @classmethod
     def of(cls, cluster: Cluster, judgement: Judgement) -> Damage:

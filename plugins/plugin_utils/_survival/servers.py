@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
-from ...module_utils._formats.program import API_SERVER
+from ...module_utils._formats.program import API_SERVER, ETCD
 from .. import _x509
 from .._model import naming, pki
 from .._model.apiservers import ApiServer
@@ -23,7 +23,7 @@ class Servers:
         self.lost = lost
 
     def _member(self, member: Member) -> bool | None:
-        if member.host in self.lost:
+        if member.host in self.lost or (member.host, ETCD) in self.damage.stopped:
             return False
         # Files are taken to describe a running cluster, except where saved output says otherwise.
         described = not member.doubted and (self.cluster.etcd.authoritative or (member.host and member.host.listed))
@@ -47,13 +47,14 @@ class Servers:
 
     def listens(self, api: ApiServer) -> bool:
         """Whether its port still takes connections. It does for a while without etcd."""
-        return (
-            api.host not in self.lost and api.host not in self.damage.apiservers and (api.answers or api.readyz is None)
-        )
+        gone = api.host in self.lost or (api.host, API_SERVER) in self.damage.stopped
+        return not gone and api.host not in self.damage.apiservers and (api.answers or api.readyz is None)
 
     def ready(self, api: ApiServer) -> Outcome:
         if api.host in self.lost:
             return no(f"{api.host} is lost")
+        if (api.host, API_SERVER) in self.damage.stopped:
+            return no(f"the API server on {api.host} is stopped")
         if api.host in self.damage.apiservers:
             return no(f"the API server on {api.host} cannot start: {self.damage.apiservers[api.host]}")
         if api.ready is False:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from plugins.plugin_utils._repair import outcome
+from plugins.plugin_utils._repair import conductors, outcome
 from plugins.plugin_utils._repair.state import Run
 from plugins.plugin_utils._repair.visiting import Visitor
 from plugins.plugin_utils._reports import repair
@@ -28,12 +28,12 @@ def conduct(world, tmp_path, monkeypatch):
         Run("mine", given).save(tmp_path)
         monkeypatch.setattr(Visitor, "snapshot", lambda self: {**world.snapshot, "hosts": spool.read()})
         for stage in ("lock", "settle", "rehearse", "change"):
-            (visitor := Visitor(spool)).begin(stage)
+            (visitor := conductors.of(spool)).begin(stage)
             visitor.run.save(tmp_path)
             for index, visit in enumerate(visitor.run.visits):
                 if visit[:2] == crash:
                     continue
-                (visitor := Visitor(spool)).run.require_visited(index)
+                (visitor := conductors.of(spool)).run.require_visited(index)
                 if call := visitor.call(visit):
                     calls.append(visit[:2])
                     usual = {"holder": {}, "diff": "+", "digests": {}, "outcomes": [{"diff": "+"}] * 2}

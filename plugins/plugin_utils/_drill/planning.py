@@ -1,0 +1,117 @@
+"""Which drills are run, on which hosts, and which are refused."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from .._errors import QuorateError, unknown_name
+from .._model import candidates, lineage
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from .._repair import safety
+from .._repair.base import Held, Situation
+from .._repair.plans import Plan
+from .._repair.steps import Step
+from .._thresholds import number
+from .._words import listing
+from . import faults, measuring
+from .prediction import KINDS, Prediction, predict
+
+_SHORTEST, _LONGEST = 10, 120
+
+
+@dataclass(frozen=True)
+class Asked:
+    #: Each kind, and its host if that is named. Empty for every kind that the cluster has a host for.
+    drills: list[tuple[str, str]]
+    confirm: str
+    seconds: float
+    budget: float
+    timeout: float
+
+    @classmethod
+    def parse(cls, given: dict[str, Any], timeout: float) -> Asked:
+        drills = [name.partition(":")[::2] for name in candidates.names("quorate_drills", given["drills"])]
+        for kind, _ in drills:
+            if kind not in KINDS:
+                raise unknown_name("quorate_drills", kind, KINDS)
+        if not isinstance(given["confirm"], str):
+            raise QuorateError("quorate_confirm must be text: put the cluster's id in quotes")
+        seconds = number("quorate_drill_seconds", given["seconds"])
+        if not _SHORTEST <= seconds <= _LONGEST:
+            raise QuorateError(f"quorate_drill_seconds must be from {_SHORTEST} to {_LONGEST}, and is {seconds:g}")
+        return cls(drills, given["confirm"], seconds, number("quorate_drill_budget", given["budget"]), timeout)
+
+
+def plan(situation: Situation, asked: Asked) -> Plan:
+    cluster, made = situation.cluster, Plan()
+    identity = next(filter(None, (lineage.cluster_id(m.host) for m in cluster.etcd.voters if m.host)), None)
+    if not identity:
+        raise QuorateError("no member of etcd could be read, so the cluster's id is not known")
+    if cluster.has_own_proxies or not candidates.endpoints(cluster):
+        raise QuorateError("the cluster has no shared endpoint to send traffic through")
+    made.summary.append(
+        f"Cluster {identity}, through {candidates.endpoints(cluster)[0]}. Clients' requests can fail during a drill. "
+        f"One that fails more than {asked.budget:g} of its own is ended at once."
+    )
+    for kind, name in asked.drills or [(kind, "") for kind in KINDS]:
+        if host := _target(situation, kind, name, is_asked=bool(asked.drills)):
+            _add(situation, made, asked, kind, host)
+        else:
+            made.summary.append(
+                f"There is no {kind} drill, since no host that may be changed has {faults.NEEDS[kind]}."
+            )
+    if made.steps and asked.confirm != identity:
+        wrong = "quorate_confirm is not this cluster's id. " * bool(asked.confirm)
+        made.unconfirmed = f"{wrong}To go on with this plan, add -e quorate_confirm={identity}"
+    return made
+
+
+def _target(situation: Situation, kind: str, name: str, *, is_asked: bool) -> Host | None:
+    cluster = situation.cluster
+    if name and name not in (known := [host.key for host in cluster.hosts]):
+        raise unknown_name("quorate_drills", name, known)
+    able = faults.targets(cluster, kind)
+    chosen = [host for host in able if name in ("", host.key) and situation.options.may_change(host.key)]
+    if is_asked and not chosen:
+        where = f"That is on {listing(able)}" if able else "No host has that"
+        raise QuorateError(
+            f"quorate_drills: {kind} needs a host that may be changed, with {faults.NEEDS[kind]}. {where}"
+        )
+    return next(iter(chosen), None)
+
+
+def _add(situation: Situation, made: Plan, asked: Asked, kind: str, host: Host) -> None:
+    cluster, expected = situation.cluster, predict(situation, kind, host, asked.timeout)
+    needed = math.ceil((expected.within or 0) + measuring.proof_seconds(asked.timeout))
+    step = faults.step(cluster, kind, host, min(max(asked.seconds, needed), _LONGEST))
+    witness = _witness(cluster, host)
+    reason = objection(situation, step, kind, expected)
+    if reason or not witness:
+        reason = reason or "no other host has an API server that is ready, to send the traffic from"
+        made.held.append(Held([{"id": None, "rule": kind, "host": host.key}], reason, unsafe=True))
+        return
+    step.drill = {"kind": kind, "witness": witness.key, "within": expected.within, "returning": faults.returning(host)}
+    step.drill["endpoint"] = str(candidates.endpoints(cluster)[0])
+    settles = "" if expected.within is None else f", with no request failing after {expected.within:g} s"
+    step.notes.insert(0, f"the audit expects it to be survived{settles}. The traffic comes from {witness}")
+    made.steps.append(step)
+
+
+def _witness(cluster: Cluster, target: Host) -> Host | None:
+    return next(
+        (host for host, api in cluster.apiservers.items() if host.live and api.ready and host is not target), None
+    )
+
+
+def objection(situation: Situation, step: Step, kind: str, expected: Prediction) -> str | None:
+    if step.host not in (host.key for host in faults.targets(situation.cluster, kind)):
+        return f"{step.host} no longer has {faults.NEEDS[kind]}"
+    if expected.outcome.ok is None:
+        return f"whether it would be survived is not known. Missing: {listing(expected.outcome.reasons, limit=2)}"
+    if not expected.outcome.ok:
+        return f"it would not be survived: {expected.outcome.reasons[0]}"
+    found = safety.obstacle(situation, step, working=False)
+    return found.reason if found else None

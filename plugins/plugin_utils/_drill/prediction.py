@@ -1,0 +1,111 @@
+"""What the audit expects of each fault: whether the API goes on serving, and how soon requests stop failing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from ...module_utils._formats.program import API_SERVER, ETCD
+from .._model import failover
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from .._model.vips import Carrier
+from .._repair.base import Situation
+from .._survival.assessment import Simulation
+from .._survival.damage import Damage
+from .._survival.outcome import Outcome, every, no, unknown
+from .._words import duration
+
+API, MEMBER, LEADER, PROXY, HOST = KINDS = ("api-server", "etcd-member", "leader", "proxy", "host")
+
+#: How long /readyz waits for etcd.
+_READYZ_SECONDS = 2
+#: An API server pings etcd after 30 s of silence, and waits 10 s for the answer.
+_ETCD_KEEPALIVE_SECONDS = 40
+#: For a check or an advertisement that has only just passed, and for a busy machine.
+_SLACK_SECONDS = 3
+
+
+class Prediction(NamedTuple):
+    outcome: Outcome
+    #: Seconds after the fault from which no new request fails. None if the settings do not tell.
+    within: float | None
+
+
+def predict(situation: Situation, kind: str, host: Host, timeout: float) -> Prediction:
+    """`timeout` is how long a client waits."""
+    cluster, damage = situation.cluster, Damage.of(situation.cluster, situation.judgement)
+    if kind in (API, MEMBER, LEADER):
+        stopped = frozenset([(host, API_SERVER if kind == API else ETCD)])
+        outcome = Simulation(cluster, replace(damage, stopped=stopped)).serves(frozenset())
+    else:
+        others = _stranding(cluster, host) if kind == PROXY else _waiting(cluster, host, timeout)
+        outcome = every([Simulation(cluster, damage).serves(frozenset([host])), *others])
+    longest = _longest(_delays(cluster, kind, host))
+    return Prediction(outcome, None if longest is None else longest + _SLACK_SECONDS)
+
+
+def held_by(cluster: Cluster, host: Host) -> list[Carrier]:
+    carriers = (carrier for vip in cluster.vips for carrier in vip.carriers if carrier.host is host)
+    return [carrier for carrier in carriers if any(map(carrier.holds, carrier.addresses))]
+
+
+def _stranding(cluster: Cluster, host: Host) -> Iterator[Outcome]:
+    """A host that is alive keeps the VIP, unless a check takes it away."""
+    for vip, carrier in ((vip, c) for vip in cluster.vips for c in held_by(cluster, host) if c in vip.carriers):
+        watched = carrier.watchers(failover.listening(cluster, carrier))
+        reason = failover.obstacle(cluster, vip, carrier) if watched else "nothing there watches the proxy"
+        if reason is None:
+            yield unknown(f"whether {vip} leaves {host}")
+        elif reason:
+            yield no(f"{vip} stays on {host}: {reason}")
+
+
+def _waiting(cluster: Cluster, host: Host, timeout: float) -> Iterator[Outcome]:
+    """Without checks, a silent backend is tried again and again, by clients that do not wait so long."""
+    for balancer in (balancer for balancer in cluster.shared_balancers if balancer.host is not host):
+        patience = balancer.listener.connect_timeout
+        checks = [backend.check for backend, machine in balancer.active if machine is host]
+        if patience and patience.value >= timeout and any(c and c.kind.value in ("none", "passive") for c in checks):
+            yield no(f"{balancer} on {balancer.host} has no check, and waits {duration(patience.value)} for {host}")
+
+
+def _longest(delays: Iterable[float | None]) -> float | None:
+    found = list(delays)
+    return None if None in found else max(filter(None, found), default=0)
+
+
+def _delays(cluster: Cluster, kind: str, host: Host) -> Iterator[float | None]:
+    """Each thing that has to notice. They do so side by side."""
+    member = cluster.etcd.member_on(host)
+    if kind in (API, HOST):
+        yield _detection(cluster, host)
+    if kind in (PROXY, HOST):
+        yield from (_takeover(cluster, carrier, watched=kind == PROXY) for carrier in held_by(cluster, host))
+    if kind in (API, PROXY) or not member:
+        return
+    election = 2 * (member.program.number("election-timeout", 1000) or 1000) / 1000 if member.program else None
+    yield election if member.leads else 0
+    for other in (other for other in cluster.apiservers if kind != HOST or other is not host):
+        program = other.in_force(API_SERVER)
+        used = {cluster.member_at(target, other) for target in (program.targets("etcd-servers") if program else [])}
+        if used == {member}:
+            yield None if (detection := _detection(cluster, other)) is None else _READYZ_SECONDS + detection
+        elif member in used and kind == HOST:
+            yield _ETCD_KEEPALIVE_SECONDS
+
+
+def _detection(cluster: Cluster, host: Host) -> float | None:
+    """Without checks there is nothing to wait for: a failed connection is tried elsewhere."""
+    checks = (b.check for balancer in cluster.shared_balancers for b, at in balancer.active if at is host)
+    return _longest(None if not c else 0 if c.kind.value in ("none", "passive") else c.detection for c in checks)
+
+
+def _takeover(cluster: Cluster, carrier: Carrier, *, watched: bool) -> float | None:
+    """A standby waits for three advertisements, and up to one more interval by its priority."""
+    if not carrier.instance or not carrier.instance.advert_interval.value.replace(".", "", 1).isdecimal():
+        return None
+    watchers = carrier.watchers(failover.listening(cluster, carrier)) if watched else []
+    noticed = _longest(tracker.detection for tracker in watchers)
+    return None if noticed is None else noticed + 4 * float(carrier.instance.advert_interval.value)

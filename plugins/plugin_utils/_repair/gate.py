@@ -1,0 +1,130 @@
+"""The maintenance gate: one run lets a host go, and another takes it back. The two share a name, and so the lock."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+
+from ...module_utils._changes.gating import ASIDE
+from ...module_utils._formats.program import API_SERVER, ETCD
+from .._errors import QuorateError
+from .._model import candidates
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from .._snapshot import Snapshot
+from .._thresholds import number
+from . import locking, plans, safety
+from .base import Situation
+from .conductor import carrying
+from .deeds import deed
+from .plans import Plan
+from .state import Json, Visit
+from .steps import Step
+from .visiting import Visitor
+
+ENTER, LEAVE = "enter", "leave"
+
+
+def run_id(host: str) -> str:
+    """It names a folder on the hosts."""
+    plain = re.sub(r"[^\w.-]", "_", host, flags=re.ASCII)[:100]
+    return locking.MAINTENANCE + (
+        plain if plain == host else f"{plain}-{hashlib.sha256(host.encode()).hexdigest()[:8]}"
+    )
+
+
+def objection(situation: Situation, host: Host) -> str | None:
+    """Why the host cannot be lost now, or would not come back."""
+    cluster = situation.cluster
+    if not host.read:
+        return f"{host} could not be read: {host.evidence['error']}"
+    if host.key not in carrying(cluster):
+        return None
+    member = cluster.etcd.member_on(host)
+    if found := safety.would_be_missed(situation, host, votes=bool(member and member.healthy is not False)):
+        return found.reason
+    for finding, fault in situation.judgement.faults:
+        if fault.host is host and fault.risk and fault.risk.event == "restart" and not finding.waived:
+            return f"{fault.risk.process} would not survive a restart: {finding.message} ({finding.rule})"
+    return None
+
+
+def _entering(situation: Situation, host: Host) -> list[Step]:
+    cluster = situation.cluster
+    if reason := objection(situation, host):
+        raise QuorateError(f"{host} may not be taken out now: {reason}")
+    if host.key not in carrying(cluster):
+        return []
+    own = [carrier for vip in cluster.vips for carrier in vip.carriers if carrier.host is host]
+    port = next((target.port for target in candidates.endpoints(cluster) if target.port), 6443)
+    vips = {address: port for carrier in own if carrier.instance for address in _used(cluster, carrier.addresses)}
+    title = "gate: hand over etcd's leadership and the VIP, if it has them"
+    step = deed(host, ASIDE, title, vips=vips, node=host.node["name"] if host.node else "")
+    step.rechecks, step.stops = (
+        True,
+        API_SERVER if host in cluster.apiservers else ETCD * bool(cluster.etcd.member_on(host)),
+    )
+    step.notes += ["kube-vip is not asked to hand over, so its VIP moves when it stops"] * any(c.kube_vip for c in own)
+    plans.plan_drains(cluster, step)
+    return [step]
+
+
+def _used(cluster: Cluster, addresses: list[str]) -> list[str]:
+    """Those that lead to the API. An instance may carry others beside them."""
+    leading = {address for client in cluster.endpoints.values() for address in cluster.addresses_of(client) or []}
+    return [address for address in addresses if address in leading] or addresses[:1]
+
+
+def _leaving(cluster: Cluster, host: Host, run: str) -> list[Step]:
+    if not host.read:
+        raise QuorateError(f"{host} is not back: {host.evidence['error']}")
+    own = [(key, entry["subject"]["kind"]) for key, entry in plans.unfinished(cluster) if entry["run"] == run]
+    if not own and host.key not in carrying(cluster):
+        return []
+    step = deed(host, "return", "gate: wait until it is back, and put it into rotation")
+    step.drains = sorted({key for key, kind in own if kind != ASIDE})
+    return [step]
+
+
+class Gatekeeper(Visitor):
+    @property
+    def _enters(self) -> bool:
+        return bool(self.run.given["asked"]["stage"] == ENTER)
+
+    def _host(self, cluster: Cluster) -> Host:
+        name = self.run.given["host"]
+        for host in (host for host in cluster.hosts if host.key == name):
+            return host
+        raise QuorateError(f"quorate_hosts leaves out {name}")
+
+    def _make_plan(self, situation: Situation, snapshot: Snapshot) -> Plan:
+        cluster = situation.cluster
+        if not 1 <= number("quorate_gate_minutes", self.run.given["asked"]["minutes"]) <= 7 * 24 * 60:
+            raise QuorateError("quorate_gate_minutes must be from 1 to 10080, which is a week")
+        if self._enters:
+            return Plan(_entering(situation, self._host(cluster)))
+        if not self.run.only_plans:  # whatever comes of it, the maintenance is over
+            self.run.inherited = carrying(cluster)
+        return Plan(_leaving(cluster, self._host(cluster), self.run.id))
+
+    def _unfinished(self, cluster: Cluster) -> list[tuple[str, Json]]:
+        return [pair for pair in super()._unfinished(cluster) if self._enters or pair[1]["run"] != self.run.id]
+
+    def _visits(self, step: Step) -> list[Visit]:
+        if self._enters:
+            return super()._visits(step)
+        self.run.drained = list(step.drains)
+        return [visit for visit in super()._visits(step) if visit.do != "drain"]
+
+    def _obstacle(self, situation: Situation, step: Step) -> str | None:
+        return objection(situation, self._host(situation.cluster))
+
+    def _is_due(self, visit: Visit) -> bool:
+        """The host stays drained from a run that lets it go until one that finds it back."""
+        stays = visit.do == "undrain" and visit.step and self._enters != bool(self.run.failure)
+        return not stays and super()._is_due(visit)
+
+    def _operation(self, visit: Visit) -> tuple[str, Json]:
+        if visit.do == "unlock" and self._enters and self.run.steps and not self.run.failure:
+            return "keep", {"seconds": 60 * float(self.run.given["asked"]["minutes"])}
+        return super()._operation(visit)

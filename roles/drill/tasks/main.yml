@@ -1,0 +1,12 @@
+---
+- name: Show the plan, and once it is confirmed run each drill
+  ansible.builtin.include_role:
+    name: quorate.k8s.remediate
+    tasks_from: run
+  vars:
+    _quorate_role: drill
+    _quorate_asked:
+      confirm: "{{ quorate_confirm }}"
+      drills: "{{ quorate_drills }}"
+      seconds: "{{ quorate_drill_seconds }}"
+      budget: "{{ quorate_drill_budget }}"

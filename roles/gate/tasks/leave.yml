@@ -1,0 +1,17 @@
+---
+- name: Wait until the host can be reached
+  ansible.builtin.wait_for_connection:
+    timeout: "{{ quorate_gate_timeout }}"
+  # One that stays away fails the next task, which releases the lock too.
+  failed_when: false
+
+- name: Wait until it is fully back, and put it into service
+  ansible.builtin.include_role:
+    name: quorate.k8s.remediate
+    tasks_from: run
+  vars:
+    _quorate_role: gate
+    _quorate_patience: "{{ quorate_gate_timeout }}"
+    _quorate_asked:
+      stage: leave
+      minutes: "{{ quorate_gate_minutes }}"

@@ -1,0 +1,10 @@
+---
+- name: Check that the cluster can lose this host, and take it out of service
+  ansible.builtin.include_role:
+    name: quorate.k8s.remediate
+    tasks_from: run
+  vars:
+    _quorate_role: gate
+    _quorate_asked:
+      stage: enter
+      minutes: "{{ quorate_gate_minutes }}"

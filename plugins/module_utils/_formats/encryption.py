@@ -18,10 +18,12 @@ def describe(document: Node, digest: Digest) -> list[dict[str, Any]]:
         keys = []
         for provider in group["providers"].elements:
             for kind, settings in provider.entries.items():
+                # KMS v1, which is the default, and v2 cannot read each other's data, even under one name.
+                name = "kmsv2" if kind == "kms" and settings["apiVersion"].text == "v2" else kind
                 for key in settings["keys"].elements or [settings]:  # identity and kms have no list of keys
                     secret = key["secret"].text
                     keys.append(
-                        {"provider": kind, "name": key["name"].text, "digest": secret and digest(secret)}
+                        {"provider": name, "name": key["name"].text, "digest": secret and digest(secret)}
                         | {"line": key.line or provider.line}
                     )
         groups.append({"resources": [name.text for name in group["resources"].elements], "keys": keys})

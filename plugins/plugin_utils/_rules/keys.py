@@ -89,8 +89,10 @@ _PLAIN: Key = ("identity", "", "")
 
 
 def _keys_for(groups: list[dict[str, Any]], resource: str) -> list[Key]:
-    api_group = resource.partition(".")[2]
-    matching = [group for group in groups if {resource, "*.*", f"*.{api_group}"} & set(group["resources"])]
+    """Only the closest name counts: a wildcard lends no keys to a resource that is listed by itself."""
+    names = (resource, f"*.{resource.partition('.')[2]}", "*.*")
+    matches = ([group for group in groups if name in group["resources"]] for name in names)
+    matching: list[dict[str, Any]] = next(filter(None, matches), [])
     return [(key["provider"], key["name"], key["digest"]) for group in matching for key in group["keys"]] or [_PLAIN]
 
 

@@ -5,6 +5,7 @@ from tests.support.world import API, CP, IP, KUBELET, PKI, VIP
 
 OWN = ["10.96.0.1", IP["cp2"], "cp2"]
 KUBELET_PEM = "/var/lib/kubelet/pki/kubelet-client-current.pem"
+AES, PLAIN = "aescbc: {keys: [{name: a, secret: one}]}", "identity: {}"
 
 
 def clock(w, host, seconds):
@@ -66,6 +67,14 @@ def encryption(w, **keys):
         w.put(host, f"{PKI}/enc.yaml", "encryption", text).flag(
             host, API, "encryption-provider-config", f"{PKI}/enc.yaml"
         )
+
+
+def providers(w, usual, odd):
+    """Each is the provider by resource. cp3 has the odd one."""
+    for host, groups in zip(CP, (usual, usual, odd)):
+        text = "".join(f"- resources: ['{name}']\n  providers:\n  - {one}\n" for name, one in groups.items())
+        w.put(host, f"{PKI}/enc.yaml", "encryption", f"resources:\n{text}")
+    return w.flag(CP, API, "encryption-provider-config", f"{PKI}/enc.yaml")
 
 
 def touched(w, path, seconds):
@@ -216,6 +225,30 @@ CASES = [
     fires("key-encryption-differs", "one does not encrypt", lambda w: encryption(w, cp1="key", cp2="key"), on="cp3"),
     spares(
         "key-encryption-differs", "a rotation", lambda w: encryption(w, cp1="new old", cp2="old new", cp3="old new")
+    ),
+    *(
+        fires(
+            "key-encryption-differs",
+            f"{name} is exempt from the wildcard on one",
+            lambda w, name=name: providers(w, {"*.*": AES}, {name: PLAIN, "*.*": AES}),
+            on="cp1 cp2 cp3",
+        )
+        for name in ("secrets", "*.apps")
+    ),
+    spares(
+        "key-encryption-differs",
+        "a wildcard's key, by name",
+        lambda w: providers(w, {"*.": AES}, {"secrets": AES, "*.": AES}),
+    ),
+    fires(
+        "key-encryption-differs",
+        "two versions of KMS",
+        lambda w: providers(w, {"secrets": "kms: {name: a}"}, {"secrets": "kms: {name: a, apiVersion: v2}"}),
+    ),
+    spares(
+        "key-encryption-differs",
+        "the default version of KMS",
+        lambda w: providers(w, {"secrets": "kms: {name: a}"}, {"secrets": "kms: {name: a, apiVersion: v1}"}),
     ),
 ]
 

@@ -41,10 +41,12 @@ FRONT_PROXY = Role(
 )
 ETCD_SERVING = Role("etcd server", ETCD, "cert-file", "key-file", (SERVER,), "etcd/server")
 ETCD_PEER = Role("etcd peer", ETCD, "peer-cert-file", "peer-key-file", (SERVER, CLIENT), "etcd/peer")
+#: From etcd 3.5 on, a member may call its peers with this one. Its peer certificate then only serves.
+ETCD_PEER_CLIENT = Role("etcd peer client", ETCD, "peer-client-cert-file", "peer-client-key-file", (CLIENT,))
 HEALTHCHECK = Role("etcd health check", usages=(CLIENT,), kubeadm="etcd/healthcheck-client")
 KUBECONFIG = Role("client", usages=(CLIENT,))
 OTHER = Role("leaf")
-ROLES = (API_SERVING, ETCD_CLIENT, KUBELET_CLIENT, FRONT_PROXY, ETCD_SERVING, ETCD_PEER, HEALTHCHECK)
+ROLES = (API_SERVING, ETCD_CLIENT, KUBELET_CLIENT, FRONT_PROXY, ETCD_SERVING, ETCD_PEER, ETCD_PEER_CLIENT, HEALTHCHECK)
 
 
 class Purpose(NamedTuple):
@@ -63,7 +65,7 @@ API_CLIENTS = Purpose("cluster", (KUBECONFIG,), API_SERVER, "client-ca-file", "c
 PROXY_CLIENTS = Purpose("front-proxy", (FRONT_PROXY,), API_SERVER, "requestheader-client-ca-file", "front-proxy-ca")
 ETCD_SERVERS = Purpose("", (ETCD_SERVING,), API_SERVER, "etcd-cafile")
 ETCD_CLIENTS = Purpose("etcd", (ETCD_CLIENT,), ETCD, "trusted-ca-file", "etcd/ca")
-ETCD_PEERS = Purpose("", (ETCD_PEER,), ETCD, "peer-trusted-ca-file")
+ETCD_PEERS = Purpose("", (ETCD_PEER, ETCD_PEER_CLIENT), ETCD, "peer-trusted-ca-file")
 API_SERVERS = Purpose("", (API_SERVING,))
 PURPOSES = (API_CLIENTS, PROXY_CLIENTS, ETCD_SERVERS, ETCD_CLIENTS, ETCD_PEERS)
 
@@ -94,6 +96,12 @@ class Leaf:
     @property
     def certificate(self) -> Certificate:
         return self.chain[0]
+
+    @property
+    def usages(self) -> tuple[str, ...]:
+        """Those of its role that it is used for on this host."""
+        program = self.host.program(ETCD) if self.role is ETCD_PEER else None
+        return (SERVER,) if program and program.value(ETCD_PEER_CLIENT.certificate_flag) else self.role.usages
 
 
 @dataclass(eq=False)
@@ -153,7 +161,7 @@ class Pki:
         for role in ROLES:
             if program := host.program(role.component):
                 self._add_leaf(host, role, program.file_of(role.certificate_flag), program.file_of(role.key_flag))
-            else:
+            elif role.kubeadm:
                 self._add_leaf(host, role, f"{_KUBEADM_PKI}/{role.kubeadm}.crt", f"{_KUBEADM_PKI}/{role.kubeadm}.key")
         for certificate, key in _sni_pairs(host):
             self._add_leaf(host, API_SNI, certificate, key)

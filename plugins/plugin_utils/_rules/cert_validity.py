@@ -170,11 +170,12 @@ def key_mismatch(cluster: Cluster) -> Results:
 def usage(cluster: Cluster) -> Results:
     """A certificate lacks an extended key usage that its role needs. One with no such extension may do anything."""
     for leaf in cluster.pki.leaves:
-        if lacking := [name for name in leaf.role.usages if not leaf.certificate.allows(name)]:
+        if lacking := [name for name in leaf.usages if not leaf.certificate.allows(name)]:
             message, actual = f"{leaf} lacks the usage {listing(lacking)}", listing(leaf.certificate.usages)
             # Peers dial each other both ways, and one way is enough for a member to limp back into service.
-            risk = until_restart(leaf) if len(lacking) == len(leaf.role.usages) else None
-            yield Fault(leaf.host, leaf.place, message, listing(leaf.role.usages), actual, risk=risk)
+            one_way = leaf.role is pki.ETCD_PEER_CLIENT or len(lacking) < len(leaf.role.usages)
+            risk = None if one_way else until_restart(leaf)
+            yield Fault(leaf.host, leaf.place, message, listing(leaf.usages), actual, risk=risk)
 
 
 def served(host: Host, role: pki.Role) -> Certificate | None:

@@ -77,6 +77,14 @@ def providers(w, usual, odd):
     return w.flag(CP, API, "encryption-provider-config", f"{PKI}/enc.yaml")
 
 
+def peer_client(w, **options):
+    ca, stem = pki.issue("test CA", now=w.now), f"{PKI}/etcd/peer-client"
+    pair = pki.issue("cp2", ca, now=w.now, **{"sans": [IP["cp2"]], "usages": ["client"], **options})
+    w.trust(ca).put("cp2", f"{stem}.crt", "pem", pair.pem).put("cp2", f"{stem}.key", "pem", pair.key_pem)
+    w.flag("cp2", "etcd", "peer-client-cert-file", f"{stem}.crt")
+    return w.flag("cp2", "etcd", "peer-client-key-file", f"{stem}.key")
+
+
 def touched(w, path, seconds):
     return w.set("cp1", "files", path, "modified", w.process("cp1", "kube-scheduler")["started"] + seconds)
 
@@ -250,6 +258,13 @@ CASES = [
         "the default version of KMS",
         lambda w: providers(w, {"secrets": "kms: {name: a}"}, {"secrets": "kms: {name: a, apiVersion: v1}"}),
     ),
+    spares(
+        "cert-usage",
+        "a peer with a client certificate",
+        lambda w: peer_client(w).reissue("cp2", "etcd/peer", usages=["server"]),
+    ),
+    fires("cert-usage", "that one is no client", lambda w: peer_client(w, usages=["server"]), says="etcd peer client"),
+    fires("cert-not-valid", "a peer's client certificate", lambda w: peer_client(w, days=(-9, -1)), on="cp2"),
 ]
 
 test_rule = table(CASES)

@@ -88,4 +88,12 @@ class ApiServer:
                 return None
             if anonymous := record["anonymous"]:
                 return bool(anonymous["enabled"] and (not anonymous["paths"] or path in anonymous["paths"]))
-        return True if program.complete else None
+        # The API server turns anonymous access off under AlwaysAllow, which is also its default mode.
+        modes = [mode.value for mode in program.values("authorization-mode")]
+        if "AlwaysAllow" in modes:
+            return False
+        if not program.complete:
+            return None
+        if modes or program.flag("authorization-config"):
+            return True
+        return False if self.host.live else None  # a saved file may have been shortened

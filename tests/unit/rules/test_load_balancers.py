@@ -20,6 +20,13 @@ def no_socket(w):
     return w.set(LB, "daemons", 0, "runtime", None)
 
 
+def no_authorization_mode(w):
+    for host in CP:
+        argv = w.process(host, API)["argv"]
+        argv[:] = [word for word in argv if not word.startswith("--authorization-mode=")]
+    return no_socket(w).set(CP, "apiserver", "anonymous_status", None)
+
+
 def anonymous_off(w):
     return no_socket(w).flag(CP, API, "anonymous-auth", "false").set(CP, "apiserver", "anonymous_status", 401)
 
@@ -135,6 +142,17 @@ CASES = [
         lambda w: w.haproxy(HTTPCHK, " option httpchk\n http-check send meth GET uri /readyz?verbose\n"),
     ),
     fires("lb-check-rejected", "anonymous off", anonymous_off, says="anonymous access is off"),
+    fires("lb-check-rejected", "AlwaysAllow is the default", no_authorization_mode, says="anonymous access is off"),
+    fires(
+        "lb-check-rejected",
+        "AlwaysAllow turns it off",
+        lambda w: (
+            no_socket(w)
+            .flag(CP, API, "authorization-mode", "RBAC,AlwaysAllow")
+            .set(CP, "apiserver", "anonymous_status", None)
+        ),
+        says="anonymous access is off",
+    ),
     fires("lb-check-rejected", "OPTIONS", lambda w: no_socket(w).haproxy("GET /readyz", "/readyz"), says="403"),
     fires(
         "lb-check-rejected",

@@ -6,6 +6,7 @@ from collections import defaultdict
 
 from ...module_utils._probes.metrics import quantile
 from .._findings import CRITICAL, WARNING
+from .._model.apiservers import parse_version
 from .._model.cluster import Cluster
 from .._model.etcd import Member
 from .._words import duration, listing, size
@@ -14,6 +15,7 @@ from .base import Cause, Fault, Results, Unknown, dissenters, rule
 
 #: With fewer samples, the 99th percentile is simply the slowest one.
 _FEWEST_FSYNCS = 100
+_ALARMS_IN_STATUS_SINCE = (3, 4, 0)
 
 
 @rule(
@@ -66,6 +68,9 @@ def alarm(cluster: Cluster) -> Results:
     for member in cluster.etcd.members:
         for entry in member.status.get("alarms", []):
             raised[entry["alarm"]].append(by_id.get(entry["member"], member))
+    versions = [parse_version(member.status.get("version")) for member in cluster.etcd.members if member.status]
+    if not raised and versions and all(version and version < _ALARMS_IN_STATUS_SINCE for version in versions):
+        yield Unknown(None, "before 3.4, etcd's status does not list alarms; `etcdctl alarm list` does")
     for name, members in raised.items():
         first = members[0]
         message = f"etcd's {name} alarm is set, for {listing(members)}"

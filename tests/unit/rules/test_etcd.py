@@ -173,6 +173,7 @@ CASES = [
     spares("etcd-version", "3.5.3", lambda w: w.member("cp1", status={"version": "3.5.3"})),
     fires("etcd-single-zone", "two in one", lambda w: zones(w, "a", "a", "b"), says="zone a"),
     spares("etcd-single-zone", "three zones", lambda w: zones(w, "a", "b", "c")),
+    spares("etcd-alarm", "3.3 does not tell", lambda w: w.member(CP, status={"version": "3.3.27"}), unknown=True),
 ]
 
 test_rule = table(CASES)

@@ -70,13 +70,13 @@ class Program:
 
     def number(self, name: str, default: int) -> int:
         value = self.value(name)
-        return int(value) if value.isascii() and value.isdigit() else default
+        return int(value) if re.fullmatch(r"[-+]?[0-9]+", value) else default
 
     def values(self, name: str) -> list[Setting[str]]:
-        """The items of a list flag, which may be repeated as well as comma-separated."""
+        """The items of a list flag. Repeating it adds to the list, except for etcd, where it replaces the list."""
         return [
             Setting(item.strip(), flag.file, flag.line)
-            for flag in self.flags.get(name, [])
+            for flag in self.flags.get(name, [])[-1 if self.component.startswith(ETCD) else 0 :]
             for item in flag.value.split(",")
             if item.strip()
         ]

@@ -76,3 +76,8 @@ def test_etcds_config_file_replaces_its_flags():
 )
 def test_targets(text, target):
     assert addresses.parse_target(text) == target
+
+
+@pytest.mark.parametrize(("command", "items"), [("kube-apiserver", ["a", "b", "c"]), ("etcd", ["b", "c"])])
+def test_a_repeated_list(command, items):
+    assert [item.value for item in pod(f"{{command: [{command}, --x=a, '--x=b,c']}}").values("x")] == items

@@ -174,6 +174,13 @@ CASES = [
     fires("etcd-single-zone", "two in one", lambda w: zones(w, "a", "a", "b"), says="zone a"),
     spares("etcd-single-zone", "three zones", lambda w: zones(w, "a", "b", "c")),
     spares("etcd-alarm", "3.3 does not tell", lambda w: w.member(CP, status={"version": "3.3.27"}), unknown=True),
+    spares(
+        "etcd-db-near-quota",
+        "a negative quota is none",
+        lambda w: w.flag("cp1", "etcd", "quota-backend-bytes", "-1").member(
+            "cp1", status={"db_size": 3 * GIB}, metrics={"quota": None}
+        ),
+    ),
 ]
 
 test_rule = table(CASES)

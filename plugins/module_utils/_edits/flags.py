@@ -6,6 +6,7 @@ import re
 from typing import Optional
 
 from .._formats import pod
+from .._formats.program import ETCD, etcd_variable
 from .._formats.source import Setting
 from .._formats.yaml_reader import Node
 from . import yaml_text
@@ -25,7 +26,8 @@ def edit_manifest(draft: Draft, path: str, flags: Flags, container: str | None =
         draft[path] = set_in_pod(draft[path], path, container, _name(name), value)
 
 
-def _words(text: str, path: str, name: str | None) -> list[Node]:
+def _container(text: str, path: str, name: str | None) -> tuple[list[Node], list[Node]]:
+    """The words of its command, and its variables if it is etcd, which reads flags from those too."""
     document = next(iter(yaml_text.documents(text, path)), Node())
     if not pod.is_pod(document):
         raise RefusedError(f"{path} defines no pod")
@@ -36,11 +38,11 @@ def _words(text: str, path: str, name: str | None) -> list[Node]:
     words = [*found[0]["command"].elements, *found[0]["args"].elements]
     if not words or pod.is_shell(words[0].text):
         raise RefusedError(f"the container in {path} has no list of flags: it runs a shell, or its image's command")
-    return words
+    return words, found[0]["env"].elements if main and main[0] == ETCD and main[1] is found[0] else []
 
 
 def set_in_pod(text: str, path: str, container: str | None, name: str, value: str | None) -> str:
-    words = _words(text, path, container)
+    words, variables = _container(text, path, container)
     pattern = re.compile(rf"--?{'[-_]'.join(map(re.escape, name.split('-')))}(=.*)?", re.DOTALL)
     # A flag is one word, or two where the value stands alone.
     spans = [
@@ -48,6 +50,13 @@ def set_in_pod(text: str, path: str, container: str | None, name: str, value: st
         for at, (found, following) in enumerate(zip(words, [*words[1:], Node()]))
         if pattern.fullmatch(found.text)
     ]
+    variable = next((one for one in reversed(variables) if one["name"].text == etcd_variable(name)), None)
+    if variable and value is None:
+        return set_in_pod(yaml_text.remove_lines(text, variable), path, container, name, None)
+    if variable and value is not None and not spans:
+        if not variable["value"]:
+            raise RefusedError(f"{etcd_variable(name)} has no value of its own in {path}; change it by hand")
+        return yaml_text.replace(text, variable["value"], value)
     if value is not None and not spans:
         earlier = [found for found in words if found.text.startswith("--") and "=" in found.text]
         ordered = [found.text for found in earlier] == sorted(found.text for found in earlier)
@@ -64,7 +73,7 @@ def set_in_pod(text: str, path: str, container: str | None, name: str, value: st
 
 def edit_in_place(draft: Draft, name: str, value: str | None, at: Setting[str]) -> None:
     """In a unit, an environment file or etcd's own configuration, on the line that the flag was read from."""
-    path, variable = at.file or "", "ETCD_" + _name(name).upper().replace("-", "_")
+    path, variable = at.file or "", etcd_variable(_name(name))
     text, lines = draft[path], lines_of(draft[path])
     old = rf"""(?P<quote>["']?){re.escape(at.value)}(?P=quote)"""
     spellings = (

@@ -121,6 +121,11 @@ class Program:
         return match[1] if match else None
 
 
+def etcd_variable(flag: str) -> str:
+    """What stands for the flag in etcd's environment. From 3.4 on, etcd exits if it is given both."""
+    return "ETCD_" + flag.upper().replace("-", "_")
+
+
 def from_process(component: str, argv: list[str], env: dict[str, str]) -> Program:
     program = Program(component, "process", env={name: Setting(value) for name, value in env.items()})
     program.add_arguments(Setting(word) for word in argv[1:])

@@ -42,6 +42,21 @@ def test_one_line_changes_and_its_comment_stays():
     ]
 
 
+def with_variables(*variables, command=WORDS):
+    return yaml.safe_dump({**POD, "spec": {"containers": [{"name": "a", "command": command, "env": list(variables)}]}})
+
+
+def test_a_flag_in_etcds_environment_is_changed_there():
+    force, quota = {"name": "ETCD_FORCE_NEW_CLUSTER", "value": "true"}, {"name": "ETCD_QUOTA", "value": "1"}
+    after = manifest(with_variables(force, quota), force_new_cluster=None, quota="2")
+    assert yaml.safe_load(after)["spec"]["containers"] == [
+        {"name": "a", "command": ["etcd", "--data-dir=/d", "--name", "a"], "env": [{**quota, "value": "2"}]}
+    ]
+    assert "--quota=2" in manifest(with_variables(quota, command=["kube-apiserver"]), quota="2")
+    with pytest.raises(RefusedError, match="ETCD_QUOTA has no value of its own"):
+        manifest(with_variables({"name": "ETCD_QUOTA", "valueFrom": {"fieldRef": {}}}), quota="2")
+
+
 def test_a_shell_command_is_not_edited():
     with pytest.raises(RefusedError, match="runs a shell"):
         manifest(STYLES[0].replace("    - etcd\n", "    - /bin/sh\n"), name="b")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from .._formats.program import ETCD, etcd_variable
 from .._formats.yaml_reader import Node
 from . import yaml_text
 from .draft import Draft, RefusedError
@@ -33,7 +34,7 @@ def edit(draft: Draft, path: str, wish: Configuration) -> None:
     if wish.former_names:
         names = [item.text for item in editor.at(["apiServer", "certSANs"]).elements]
         editor.set_items(["apiServer", "certSANs"], [name for name in names if name not in wish.former_names])
-    if wish.etcd_servers and editor.argument(["apiServer"], "etcd-servers"):
+    if wish.etcd_servers and editor.arguments(["apiServer"], "etcd-servers"):
         editor.set_argument(["apiServer"], "etcd-servers", ",".join(wish.etcd_servers))
     if wish.etcd_servers and editor.at(["etcd", "external"]):
         editor.set_items(["etcd", "external", "endpoints"], wish.etcd_servers)
@@ -62,18 +63,24 @@ class _Editor:
             node = node[key]
         return node
 
-    def argument(self, section: list[str], name: str) -> Node:
-        """extraArgs is a mapping up to v1beta3, and a list of names and values from v1beta4."""
+    def arguments(self, section: list[str], name: str) -> list[Node]:
+        """extraArgs is a mapping up to v1beta3. From v1beta4 it is a list, which may repeat a name, as is extraEnvs."""
         arguments = self.at([*section, "extraArgs"])
-        return next((item for item in reversed(arguments.elements) if item["name"].text == name), arguments[name])
+        variables = self.at([*section, "extraEnvs"]).elements if section == _SECTIONS[ETCD] else []
+        found = [item for item in variables if item["name"].text == etcd_variable(name)]
+        found += [item for item in arguments.elements if item["name"].text == name]
+        return list(filter(None, [*found, arguments[name]]))
 
     def set_argument(self, section: list[str], name: str, value: str | None) -> None:
-        present = self.argument(section, name)
-        if value is None:
-            self.text = yaml_text.remove_lines(self.text, present) if present else self.text
-        elif present:
-            self.text = yaml_text.replace(self.text, present["value"] if present.entries else present, value)
-        else:
+        present = self.arguments(section, name)
+        kept = present.pop() if present and value is not None else None
+        if kept and value is not None:
+            if kept.entries and not kept["value"]:
+                raise RefusedError(f"{kept['name'].text} has no value of its own in {self._path}; change it by hand")
+            self.text = yaml_text.replace(self.text, kept["value"] if kept.entries else kept, value)
+        for _ in present:
+            self.text = yaml_text.remove_lines(self.text, self.arguments(section, name)[0])
+        if not kept and value is not None:
             mapping = self.at(["apiVersion"]).text.endswith(("v1beta1", "v1beta2", "v1beta3"))
             text = yaml_text.scalar(value)
             new = [f"{name}: {text}"] if mapping else [f"- name: {name}", f"  value: {text}"]

@@ -44,7 +44,7 @@ class Kubeadm:
         return [self.setting(node) for node in self.cluster["etcd"]["external"]["endpoints"].elements]
 
     def extra_arguments(self, component: str) -> Program:
-        """extraArgs is a mapping up to v1beta3, and a list of names and values from v1beta4."""
+        """extraArgs is a mapping up to v1beta3, and a list of names and values from v1beta4, which adds extraEnvs."""
         sections = {
             API_SERVER: "apiServer",
             "kube-scheduler": "scheduler",
@@ -56,6 +56,8 @@ class Kubeadm:
         program = Program(component, "config", self.file, section.line, complete=False)
         for name, node in pairs:
             program.flags.setdefault(name, []).append(self.setting(node))
+        program.env = {item["name"].text: self.setting(item["value"]) for item in section["extraEnvs"].elements}
+        program.adopt_etcd_environment()
         if component == API_SERVER and self.external_etcd:
             program.flags.setdefault("etcd-servers", self.external_etcd)
         return program

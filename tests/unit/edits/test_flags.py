@@ -93,6 +93,18 @@ def test_kubeadms_configuration(section, version, expected):
     assert (found["extraArgs"], found["certSANs"][-1]) == (expected, "10.0.0.1")
 
 
+@pytest.mark.parametrize("value", [None, "3"])
+@pytest.mark.parametrize(("key", "name"), [("extraArgs", "x"), ("extraEnvs", "ETCD_X")])
+def test_every_mention_in_kubeadms_lists_is_changed(key, name, value):
+    other = {"name": "other", "value": "0"}
+    local = {key: [{"name": name, "value": "1"}, other, {"name": name, "value": "2"}]}
+    text = yaml.safe_dump(
+        {"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "ClusterConfiguration", "etcd": {"local": local}}
+    )
+    after = yaml.safe_load(edit("kubeadm", text, {"flags": {"etcd": {"x": value}}}))
+    assert after["etcd"]["local"] == {key: [other, {"name": name, "value": value}] if value else [other]}
+
+
 @pytest.mark.parametrize(
     ("syntax", "before"),
     [

@@ -181,6 +181,16 @@ CASES = [
             "cp1", status={"db_size": 3 * GIB}, metrics={"quota": None}
         ),
     ),
+    fires(
+        "etcd-force-new-cluster",
+        "in kubeadm's extraEnvs",
+        lambda w: w.object(
+            "kubeadm-config",
+            lambda text: text.replace(
+                "  local:\n", "  local:\n    extraEnvs:\n    - name: ETCD_FORCE_NEW_CLUSTER\n      value: 'true'\n"
+            ),
+        ),
+    ),
 ]
 
 test_rule = table(CASES)

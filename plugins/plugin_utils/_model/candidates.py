@@ -14,6 +14,8 @@ from .cluster import Cluster
 from .hosts import Host
 
 ETCD_PORTS = (2379, 2380)
+#: The minor versions in which kubeadm's gate EtcdLearnerMode came, became the default, and could no longer be off.
+_LEARNERS_OFFERED, _LEARNERS_DEFAULT, _LEARNERS_ALWAYS = 27, 29, 32
 _KEPT = (
     "system",
     "clock",
@@ -82,6 +84,14 @@ def is_stacked(cluster: Cluster) -> bool:
     if cluster.kubeadm:
         return not cluster.kubeadm[0].external_etcd
     return not models(cluster) or any(host.program(ETCD) for host in models(cluster))
+
+
+def joins_as_learner(cluster: Cluster, minor: int) -> bool:
+    """Whether kubeadm of this minor version adds an etcd member as a learner, and not as a voter at once."""
+    gate = cluster.kubeadm[0].cluster["featureGates"]["EtcdLearnerMode"].text if cluster.kubeadm else ""
+    if gate and _LEARNERS_OFFERED <= minor < _LEARNERS_ALWAYS:
+        return gate.lower() == "true"
+    return minor >= _LEARNERS_DEFAULT
 
 
 def is_for_etcd(cluster: Cluster, host: Host) -> bool:

@@ -13,8 +13,6 @@ from .base import Cause, Fault, Results, Unknown, rule
 from .join_host import answers
 from .kubeadm_flags import GENERATED
 
-#: From this minor version on, kubeadm adds an etcd member as a learner by default.
-_LEARNERS_SINCE = 29
 _GRAVE = ("encryption-provider-config", "authentication-", "authorization-", "oidc-")
 _TROUBLES = ("etcd-no-quorum", "etcd-member-stale", "etcd-member-unhealthy", "etcd-learner-stuck")
 
@@ -144,7 +142,7 @@ def flags_lost(cluster: Cluster) -> Results:
 )
 def etcd_unfit(cluster: Cluster) -> Results:
     """A member is not healthy or is a learner. It is a warning if the quorum is lost while a member starts, as it is
-    for the second one before kubeadm 1.29, or if the joins end at two voters."""
+    for the second one without kubeadm's EtcdLearnerMode (the default from 1.29), or if the joins end at two voters."""
     etcd, joining = cluster.etcd, candidates.of(cluster)
     if not candidates.models(cluster):
         return
@@ -156,7 +154,7 @@ def etcd_unfit(cluster: Cluster) -> Results:
         yield Fault(None, None, f"etcd cannot grow now: {actual}", "only healthy voters", actual, follows=follows)
     elif candidates.is_stacked(cluster) and len(etcd.voters) == 1:
         versions = [parse_version(answer["versions"]["kubeadm"]) for _, answer in answers(cluster)]
-        if any(version and version[1] < _LEARNERS_SINCE for version in versions):
+        if any(version and not candidates.joins_as_learner(cluster, version[1]) for version in versions):
             message = "this kubeadm adds a voter at once, so etcd has no quorum until the second member runs"
             yield Fault(None, None, message, "a learner", "a voter", WARNING)
         if len(joining) == 1:

@@ -71,6 +71,14 @@ def listed(options):
     )
 
 
+def growing(kubeadm, gate):
+    def change(world):
+        world.object("kubeadm-config", lambda text: f"{text}featureGates:\n  EtcdLearnerMode: {gate}\n")
+        joining(alone(world), "cp5", "192.0.2.15", versions={"kubeadm": kubeadm, "kubelet": kubeadm})
+
+    return change
+
+
 def alone(world):
     for name in CP[1:]:
         del world.hosts[name]
@@ -132,6 +140,9 @@ CASES = [
     fires("join-etcd-unfit", "a learner", lambda w: joining(w.add_member(15, learner=True)), severity="critical"),
     fires("join-etcd-unfit", "from one to two", alone, severity="warning", says="either of two"),
     spares("join-etcd-unfit", "from one to three", lambda w: joining(alone(w), "cp5", "192.0.2.15")),
+    fires("join-etcd-unfit", "learners are turned off", growing("v1.31.0", "false"), says="adds a voter at once"),
+    spares("join-etcd-unfit", "learners are turned on early", growing("v1.28.0", "true")),
+    spares("join-etcd-unfit", "learners cannot be turned off", growing("v1.32.0", "false")),
 ]
 test_case = table(CASES)
 

@@ -47,7 +47,7 @@ def rehearse(gateway: Gateway, folder: str, *, require_quorum: bool, trial: bool
         raise RefusedError(f"{folder} has {disk['free'] >> 20} MiB free, and the snapshot needs {needed >> 20} MiB")
     tool = tools.find(gateway.host) if trial else None
     if trial and not tool:
-        raise RefusedError("a trial restore needs etcdutl or etcdctl, beside etcd or on the system's path")
+        raise RefusedError("a trial restore needs etcdutl, or etcdctl before 3.6, beside etcd or on the system's path")
     return tool
 
 

@@ -29,7 +29,15 @@ def find(host: Host, first: str | None = None) -> str | None:
         said = joining.run(_SECONDS, "systemctl", "show", "--property", "ExecStart", unit).get("output", "")
         folders += map(os.path.dirname, re.findall(r"path=(/\S+)", said))
     found = (shutil.which(name, path=path) for path in (*folders, SYSTEM_PATH) for name in ("etcdutl", "etcdctl"))
-    return next(filter(None, found), None)
+    return next(filter(_restores, filter(None, found)), None)
+
+
+def _restores(tool: str) -> bool:
+    """etcdctl cannot from 3.6 on, and then shows the help of `snapshot` itself."""
+    try:
+        return os.path.basename(tool) == "etcdutl" or "--data-dir" in snapshot(tool, _SECONDS, "restore", "--help")
+    except (OSError, RefusedError):
+        return False
 
 
 @contextmanager

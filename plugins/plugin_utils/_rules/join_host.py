@@ -177,12 +177,14 @@ def port_in_use(cluster: Cluster) -> Results:
 )
 def version_skew(cluster: Cluster) -> Results:
     """kubeadm or the kubelet is not installed, kubeadm is older than the cluster or over one minor version newer, or
-    the kubelet is newer or over three older. Any other difference in the minor version is a warning."""
+    the kubelet is newer or over three behind either. Any other difference in the minor version is a warning."""
     running = [api.version for api in cluster.apiservers.values() if api.version]
     given = [parse_version(answer["versions"]["kubeadm"]) for _, answer in answers(cluster)]
     wanted = min(running or filter(None, given), default=None)
     for host, answer in answers(cluster):
-        for name, allowed in (("kubeadm", (0, 1)), ("kubelet", (-3, -2, -1, 0))):
+        kubeadm = parse_version(answer["versions"]["kubeadm"])
+        lead = max(kubeadm[1] - wanted[1], 0) if kubeadm and wanted else 0
+        for name, allowed in (("kubeadm", range(2)), ("kubelet", range(lead - 3, 1))):
             version = parse_version(answer["versions"][name])
             if not version or not wanted:
                 yield Fault(host, None, f"{name} is not installed, or does not run", name, "none")

@@ -183,3 +183,9 @@ def test_a_host_for_external_etcd_needs_no_kubeadm(world):
 def test_a_name_that_cannot_join(world, given, cause):
     with pytest.raises(QuorateError, match=cause):
         _preflight.choose(world.hosts, given)
+
+
+@pytest.mark.parametrize(("kubeadm", "severity"), [("v1.34.0", "warning"), ("v1.35.0", "critical")])
+def test_the_kubelet_is_at_most_three_versions_behind_kubeadm(world, kubeadm, severity):
+    findings = joining(world, versions={"kubeadm": kubeadm, "kubelet": "v1.31.0"}).report()["findings"]
+    assert [f["severity"] for f in findings if f["message"].startswith("kubelet is")] == [severity]

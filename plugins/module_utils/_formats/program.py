@@ -70,13 +70,13 @@ class Program:
 
     def number(self, name: str, default: int) -> int:
         value = self.value(name)
-        return int(value) if value.isascii() and value.isdigit() else default
+        return int(value) if re.fullmatch(r"[-+]?[0-9]+", value) else default
 
     def values(self, name: str) -> list[Setting[str]]:
-        """The items of a list flag, which may be repeated as well as comma-separated."""
+        """The items of a list flag. Repeating it adds to the list, except for etcd, where it replaces the list."""
         return [
             Setting(item.strip(), flag.file, flag.line)
-            for flag in self.flags.get(name, [])
+            for flag in self.flags.get(name, [])[-1 if self.component.startswith(ETCD) else 0 :]
             for item in flag.value.split(",")
             if item.strip()
         ]
@@ -119,6 +119,11 @@ class Program:
     def image_version(self) -> str | None:
         match = re.search(r":v?(\d+\.\d+\.\d+)[^/]*$", self.image.partition("@")[0])
         return match[1] if match else None
+
+
+def etcd_variable(flag: str) -> str:
+    """What stands for the flag in etcd's environment. From 3.4 on, etcd exits if it is given both."""
+    return "ETCD_" + flag.upper().replace("-", "_")
 
 
 def from_process(component: str, argv: list[str], env: dict[str, str]) -> Program:

@@ -42,6 +42,21 @@ def test_one_line_changes_and_its_comment_stays():
     ]
 
 
+def with_variables(*variables, command=WORDS):
+    return yaml.safe_dump({**POD, "spec": {"containers": [{"name": "a", "command": command, "env": list(variables)}]}})
+
+
+def test_a_flag_in_etcds_environment_is_changed_there():
+    force, quota = {"name": "ETCD_FORCE_NEW_CLUSTER", "value": "true"}, {"name": "ETCD_QUOTA", "value": "1"}
+    after = manifest(with_variables(force, quota), force_new_cluster=None, quota="2")
+    assert yaml.safe_load(after)["spec"]["containers"] == [
+        {"name": "a", "command": ["etcd", "--data-dir=/d", "--name", "a"], "env": [{**quota, "value": "2"}]}
+    ]
+    assert "--quota=2" in manifest(with_variables(quota, command=["kube-apiserver"]), quota="2")
+    with pytest.raises(RefusedError, match="ETCD_QUOTA has no value of its own"):
+        manifest(with_variables({"name": "ETCD_QUOTA", "valueFrom": {"fieldRef": {}}}), quota="2")
+
+
 def test_a_shell_command_is_not_edited():
     with pytest.raises(RefusedError, match="runs a shell"):
         manifest(STYLES[0].replace("    - etcd\n", "    - /bin/sh\n"), name="b")
@@ -76,6 +91,18 @@ def test_kubeadms_configuration(section, version, expected):
     after = edit("kubeadm", text, {"flags": {"kube-apiserver": {"d": "8s", "gone": None}}, "names": ["10.0.0.1"]})
     found = yaml.safe_load(after)["apiServer"]
     assert (found["extraArgs"], found["certSANs"][-1]) == (expected, "10.0.0.1")
+
+
+@pytest.mark.parametrize("value", [None, "3"])
+@pytest.mark.parametrize(("key", "name"), [("extraArgs", "x"), ("extraEnvs", "ETCD_X")])
+def test_every_mention_in_kubeadms_lists_is_changed(key, name, value):
+    other = {"name": "other", "value": "0"}
+    local = {key: [{"name": name, "value": "1"}, other, {"name": name, "value": "2"}]}
+    text = yaml.safe_dump(
+        {"apiVersion": "kubeadm.k8s.io/v1beta4", "kind": "ClusterConfiguration", "etcd": {"local": local}}
+    )
+    after = yaml.safe_load(edit("kubeadm", text, {"flags": {"etcd": {"x": value}}}))
+    assert after["etcd"]["local"] == {key: [other, {"name": name, "value": value}] if value else [other]}
 
 
 @pytest.mark.parametrize(

@@ -173,6 +173,24 @@ CASES = [
     spares("etcd-version", "3.5.3", lambda w: w.member("cp1", status={"version": "3.5.3"})),
     fires("etcd-single-zone", "two in one", lambda w: zones(w, "a", "a", "b"), says="zone a"),
     spares("etcd-single-zone", "three zones", lambda w: zones(w, "a", "b", "c")),
+    spares("etcd-alarm", "3.3 does not tell", lambda w: w.member(CP, status={"version": "3.3.27"}), unknown=True),
+    spares(
+        "etcd-db-near-quota",
+        "a negative quota is none",
+        lambda w: w.flag("cp1", "etcd", "quota-backend-bytes", "-1").member(
+            "cp1", status={"db_size": 3 * GIB}, metrics={"quota": None}
+        ),
+    ),
+    fires(
+        "etcd-force-new-cluster",
+        "in kubeadm's extraEnvs",
+        lambda w: w.object(
+            "kubeadm-config",
+            lambda text: text.replace(
+                "  local:\n", "  local:\n    extraEnvs:\n    - name: ETCD_FORCE_NEW_CLUSTER\n      value: 'true'\n"
+            ),
+        ),
+    ),
 ]
 
 test_rule = table(CASES)

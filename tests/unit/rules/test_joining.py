@@ -71,6 +71,14 @@ def listed(options):
     )
 
 
+def growing(kubeadm, gate):
+    def change(world):
+        world.object("kubeadm-config", lambda text: f"{text}featureGates:\n  EtcdLearnerMode: {gate}\n")
+        joining(alone(world), "cp5", "192.0.2.15", versions={"kubeadm": kubeadm, "kubelet": kubeadm})
+
+    return change
+
+
 def alone(world):
     for name in CP[1:]:
         del world.hosts[name]
@@ -132,6 +140,9 @@ CASES = [
     fires("join-etcd-unfit", "a learner", lambda w: joining(w.add_member(15, learner=True)), severity="critical"),
     fires("join-etcd-unfit", "from one to two", alone, severity="warning", says="either of two"),
     spares("join-etcd-unfit", "from one to three", lambda w: joining(alone(w), "cp5", "192.0.2.15")),
+    fires("join-etcd-unfit", "learners are turned off", growing("v1.31.0", "false"), says="adds a voter at once"),
+    spares("join-etcd-unfit", "learners are turned on early", growing("v1.28.0", "true")),
+    spares("join-etcd-unfit", "learners cannot be turned off", growing("v1.32.0", "false")),
 ]
 test_case = table(CASES)
 
@@ -172,3 +183,9 @@ def test_a_host_for_external_etcd_needs_no_kubeadm(world):
 def test_a_name_that_cannot_join(world, given, cause):
     with pytest.raises(QuorateError, match=cause):
         _preflight.choose(world.hosts, given)
+
+
+@pytest.mark.parametrize(("kubeadm", "severity"), [("v1.34.0", "warning"), ("v1.35.0", "critical")])
+def test_the_kubelet_is_at_most_three_versions_behind_kubeadm(world, kubeadm, severity):
+    findings = joining(world, versions={"kubeadm": kubeadm, "kubelet": "v1.31.0"}).report()["findings"]
+    assert [f["severity"] for f in findings if f["message"].startswith("kubelet is")] == [severity]

@@ -62,7 +62,8 @@ def _problems(section: Proxy) -> list[Problem]:
     problems = []
     for statement in section.own if section.kind in (*haproxy.PROXIES, "defaults") else []:
         value = statement.word(2)
-        if statement.words[0] == "timeout" and haproxy.seconds(value) is None and not is_placeholder(value):
+        is_time = haproxy.seconds(value) is not None and not statement.word(3)
+        if statement.words[0] == "timeout" and not is_time and not any(map(is_placeholder, statement.words[2:])):
             problems.append(Problem("a timeout is not a time such as 30s", statement.line, statement.file))
         if statement.words[0] == "server" and not value:
             problems.append(Problem("a server has no address", statement.line, statement.file))
@@ -92,7 +93,8 @@ def _unverifiable(sections: list[Proxy], settings: list[Statement]) -> list[Prob
         for section in sections
         for server in (section.find("server") if section.kind in haproxy.PROXIES and section.complete else [])
         if {"ssl", "check-ssl"} & (options := haproxy_checks.server_options(section, server)).keys()
-        and not {"verify", "ca-file"} & options.keys()
+        and "ca-file" not in options
+        and options.get("verify", Setting("required")).value == "required"
     ]
 
 
@@ -201,8 +203,9 @@ def _timeout(proxy: Proxy, name: str) -> Setting[float] | None:
 
 
 def _idle_timeout(front: Proxy | None, pool: Proxy) -> Setting[float] | None:
-    """`timeout tunnel` replaces both others. Where only one side shows, its timeout is an upper bound."""
-    if pool.last("timeout tunnel"):
+    """`timeout tunnel` replaces both others, unless it is 0. Where only one side shows, its timeout is an upper
+    bound."""
+    if (tunnel := pool.last("timeout tunnel")) and haproxy.seconds(tunnel.word(2)) != 0:
         return _timeout(pool, "tunnel")
     client = _timeout(front, "client") if front else None
     sides = [side for side in (client, _timeout(pool, "server")) if side]

@@ -17,10 +17,11 @@ TYPES = [
 ]
 TAKES_VALUE = frozenset(
     """addr agent-addr agent-inter agent-port agent-send alpn ca-file check-alpn check-proto check-sni ciphers
-    ciphersuites cookie crl-file crt downinter error-limit fall fastinter id init-addr inter maxconn maxqueue minconn
-    observe proxy-v2-options on-error on-marked-down on-marked-up port proto redir resolve-prefer resolvers
-    rise slowstart sni source
-    ssl-max-ver ssl-min-ver tcp-ut track verify verifyhost weight""".split()
+    ciphersuites cookie crl-file crt downinter error-limit fall fastinter guid hash-key id init-addr init-state inter
+    interface log-bufsize log-proto max-reuse maxconn maxqueue minconn namespace npn observe on-error on-marked-down
+    on-marked-up pool-conn-name pool-low-conn pool-max-conn pool-purge-delay port proto proxy-v2-options redir
+    resolve-net resolve-opts resolve-prefer resolvers rise shard slowstart sni socks4 source ssl-max-ver ssl-min-ver
+    tcp-ut track usesrc verify verifyhost weight ws""".split()
 )
 
 Options = dict[str, Setting[str]]
@@ -55,10 +56,13 @@ def effective(proxy: Proxy, server: Statement, options: Options, port: int | Non
     if "check" not in options:
         return Check(server.setting("none")) if proxy.complete or "no-check" in options else None
     chosen = proxy.last(*TYPES)
-    if not chosen and not proxy.complete:
-        return None
     style = chosen.words[1] if chosen else "tcp-check"
-    rules = proxy.rules({"httpchk": "http-check", "tcp-check": "tcp-check"}.get(style, "")) if chosen else []
+    if (not chosen and not proxy.complete) or (style == "httpchk" and _depends_on_version(proxy)):
+        return None
+    rules = proxy.rules("tcp-check") if chosen and style == "tcp-check" else []
+    if style == "httpchk":
+        rules = _http_rules(proxy)
+        style = style if _steps(rules, "httpchk", "send") else "tcp-check"
     connect = next((rule for rule in rules if rule.word(1) == "connect"), None)
 
     inherits_tls = "ssl" in options and not {"port", "addr", "no-check-ssl"} & options.keys()
@@ -82,9 +86,28 @@ def effective(proxy: Proxy, server: Statement, options: Options, port: int | Non
     check_port = (connect and connect.after("port")) or options.get("port", Setting("")).value
     check.port = int(check_port) if check_port.isdecimal() and int(check_port) != port else None
     _add_timing(check, options, complete=proxy.complete)
-    if chosen and style == "httpchk":
-        _add_request(check, chosen, rules)
+    if style == "httpchk":
+        _add_request(check, rules)
     return check
+
+
+def _http_rules(proxy: Proxy) -> list[Statement]:
+    """From 2.2, `option httpchk` and the `http-check` rules are one set: a section with either inherits neither."""
+    return proxy.rules("http-check", begun_by="httpchk")
+
+
+def _steps(rules: list[Statement], *names: str) -> list[Statement]:
+    return [rule for rule in rules if rule.word(1) in names]
+
+
+def _depends_on_version(proxy: Proxy) -> bool:
+    """Before 2.2 the request and `http-check expect`, the only rule there was, were inherited each by itself."""
+    written = [statement for statement in proxy.statements if statement.words[0] == "http-check"]
+    if _steps(written, "connect", "send"):
+        return False
+    rules = _http_rules(proxy)
+    expects = _steps(rules, "expect")
+    return not _steps(rules, "httpchk") or (not expects and _accepts(_steps(written, "expect")[-1:]) != _accepts([]))
 
 
 def _add_timing(check: Check, options: Options, *, complete: bool) -> None:
@@ -97,10 +120,10 @@ def _add_timing(check: Check, options: Options, *, complete: bool) -> None:
         check.detection = interval + (int(fall) - 1) * (interval if fast is None else fast)
 
 
-def _add_request(check: Check, option: Statement, rules: list[Statement]) -> None:
-    arguments = option.words[2:]
+def _add_request(check: Check, rules: list[Statement]) -> None:
+    arguments = [word for option in _steps(rules, "httpchk") for word in option.words[2:]]
     method, path = (["OPTIONS", *arguments, "/"] if len(arguments) <= 1 else arguments)[:2]
-    sends = [rule for rule in rules if rule.word(1) == "send"]
+    sends = _steps(rules, "send")
     if sends:
         method, path = sends[0].after("meth") or method, sends[0].after("uri") or path
     check.method, check.path = method.upper(), path
@@ -109,16 +132,23 @@ def _add_request(check: Check, option: Statement, rules: list[Statement]) -> Non
         check.headers.update(
             {send.word(at + 1): send.word(at + 2) for at, word in enumerate(send.words) if word == "hdr"}
         )
-    check.authenticated |= any("authorization" in " ".join(line.words).lower() for line in (option, *sends))
-    expects = [rule for rule in rules if rule.word(1) == "expect"]
-    check.accepts = [
+    check.authenticated |= any(
+        "authorization" in " ".join(line.words).lower() for line in _steps(rules, "httpchk", "send")
+    )
+    check.accepts = _accepts(_steps(rules, "expect"))
+
+
+def _accepts(expects: list[Statement]) -> list[int]:
+    return [
         status for status in STATUSES if (all(_passes(rule, status) for rule in expects) if expects else status < 400)
     ]
 
 
 def _passes(expect: Statement, status: int) -> bool:
-    match = next((word for word in expect.words[2:] if word in ("status", "rstatus", "string", "rstring")), "")
-    pattern, body = expect.after(match), {200: "ok", 401: "Unauthorized", 403: "Forbidden"}.get(status, "failed")
+    tests = ("status", "rstatus", "string", "rstring")
+    written = next((word for word in expect.words[2:] if word.removeprefix("!") in tests), "")
+    match = written.removeprefix("!")
+    pattern, body = expect.after(written), {200: "ok", 401: "Unauthorized", 403: "Forbidden"}.get(status, "failed")
     if match == "status":
         ranges = re.findall(r"(\d{3})(?:-(\d{3}))?", pattern)
         found = any(int(low) <= status <= int(high or low) for low, high in ranges)
@@ -129,4 +159,4 @@ def _passes(expect: Statement, status: int) -> bool:
             found = status == STATUSES[0]
     else:
         return True  # a test of a header says nothing about the status
-    return found != ("!" in expect.words)
+    return found != ("!" in expect.words or written != match)

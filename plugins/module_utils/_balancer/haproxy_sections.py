@@ -11,6 +11,9 @@ from .._formats.source import Problem, Setting
 
 T = TypeVar("T")
 
+#: Switches that are written like the rules of a check.
+_NO_RULES = ("disable-on-404", "send-state")
+
 
 class Statement(NamedTuple):
     words: list[str]
@@ -59,9 +62,12 @@ class Proxy:
         matches = (s for s in reversed(self.statements) if any(s.words[: len(words)] == words for words in wanted))
         return next(matches, None)
 
-    def rules(self, keyword: str) -> list[Statement]:
-        """A rule set such as `http-check`. A proxy's own set replaces the inherited one."""
-        return self.find(keyword) or (self.defaults.rules(keyword) if self.defaults else [])
+    def rules(self, keyword: str, *, begun_by: str = "") -> list[Statement]:
+        """A rule set such as `http-check`, with the option that is a part of it. A proxy's own set replaces the
+        inherited one."""
+        own = [rule for rule in self.find(keyword) if rule.word(1) not in _NO_RULES]
+        own = self.find("option", begun_by)[-1:] + own if begun_by else own
+        return own or (self.defaults.rules(keyword, begun_by=begun_by) if self.defaults else [])
 
 
 def read(texts: dict[str, str], problems: list[Problem], *, whole: bool) -> Iterator[Proxy]:

@@ -12,7 +12,7 @@ from .haproxy_section import Section
 from .pools import Pool, Server, shared_limit
 
 #: What a new server does not take over from the line that it is modelled on.
-_PERSONAL = ("addr", "backup", "cookie", "disabled", "id", "track", "verifyhost")
+_PERSONAL = ("addr", "backup", "cookie", "disabled", "guid", "id", "track", "verifyhost")
 #: A dead peer is given up after 19 silent seconds, or after 20 without an acknowledgement.
 _KEEPALIVE = {"srvtcpka-idle": "10s", "srvtcpka-intvl": "3s", "srvtcpka-cnt": "3"}
 

@@ -31,20 +31,24 @@ def switch(section: Section, wish: Pool) -> None:
     path = word(wish.check_path, "the check's path")
     if not path.startswith("/"):
         raise RefusedError(f"the check's path must start with a slash, and is {path}")
-    _set_request(section, path)
+    accepted = [200, 401] if wish.check_accepts_unauthorized else [200]
+    _set_request(section, path, accepted)
     _set_transport(section, wish)
-    _set_verdict(section, accept_unauthorized=wish.check_accepts_unauthorized)
+    if any(check.accepts != accepted for check in _checks(section)):
+        _expect(section, "rstatus ^(200|401)$" if wish.check_accepts_unauthorized else "status 200")
     if any((check.kind.value, check.method, check.path) != ("https", "GET", path) for check in _checks(section)):
         raise RefusedError(f"the check of backend {wish.name} is scripted in a way that cannot be rewritten safely")
 
 
-def _set_request(section: Section, path: str) -> None:
+def _set_request(section: Section, path: str, accepted: list[int]) -> None:
+    """From 2.2 a backend with a rule of its own inherits no request, so it gets its own before any rule."""
     if not section.own("option httpchk") and (others := section.own(*_OTHER_TYPES)):
         section.splice(others[-1], 1, len(others[-1].words), ["httpchk", "GET", path])
     section.remove(lambda: section.own(*_OTHER_TYPES, "tcp-check"))
-    asked = {(check.kind.value[:4], check.method, check.path) for check in _checks(section)}
-    sends = section.own("http-check send")
-    if asked == {("http", "GET", path)}:
+    checks, sends = _checks(section), section.own("http-check send")
+    asked = {(check.kind.value[:4], check.method, check.path) for check in checks}
+    stays = section.own("option httpchk") or all(check.accepts == accepted for check in checks)
+    if asked == {("http", "GET", path)} and stays:
         return
     if len(sends) > 1:
         raise RefusedError(f"the check of backend {section.proxy.name} sends several requests")
@@ -54,11 +58,12 @@ def _set_request(section: Section, path: str) -> None:
         section.splice(send, at, at + 2 * (keyword in words), [keyword, value])
     options = section.own("option httpchk")
     if not options:
-        section.insert(f"option httpchk GET {path}")
+        lines, rules = [section.proxy.heading, *section.proxy.own], section.own("http-check")
+        section.insert(f"option httpchk GET {path}", lines[lines.index(rules[0]) - 1] if rules else None)
     elif not sends or options[-1].word(2):
         section.splice(options[-1], 2, 4, ["GET", path])
-    if not section.own("http-check") and section.proxy.rules("http-check"):
-        _expect(section, "status 200")  # a rule of its own keeps those of the defaults out
+    if not section.own("http-check expect") and section.proxy.last("http-check expect"):
+        _expect(section, "status 200")  # before 2.2, that of the defaults would still apply
 
 
 def _set_transport(section: Section, wish: Pool) -> None:
@@ -75,12 +80,6 @@ def _set_transport(section: Section, wish: Pool) -> None:
             section.set_option("verify", "none")
     if wish.check_certificate:
         section.set_option("crt", word(wish.check_certificate, "the path of the check's certificate"))
-
-
-def _set_verdict(section: Section, *, accept_unauthorized: bool) -> None:
-    wanted = [200, 401] if accept_unauthorized else [200]
-    if any(check.accepts != wanted for check in _checks(section)):
-        _expect(section, "rstatus ^(200|401)$" if accept_unauthorized else "status 200")
 
 
 def _expect(section: Section, test: str) -> None:

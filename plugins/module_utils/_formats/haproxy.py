@@ -17,7 +17,7 @@ _WORD = re.compile(r"""([ \t\r]*)((?:\\[^\n]|"(?:\\[^\n]|[^"\\\n])*"|'[^'\n]*'|[
 _QUOTING = re.compile(r"""\\([ #\\"'])|"((?:\\.|[^"\\])*)"|'([^']*)'""")
 _ESCAPE = re.compile(r"""\\([ #\\"'])""")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
-_TIME = re.compile(r"(\d{1,15})(us|ms|s|m|h|d)?", re.ASCII)
+_TIME = re.compile(r"(\d{1,15})(?:(us|ms|s|m|h|d).*)?", re.ASCII)
 _UNITS = {"us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
@@ -87,6 +87,6 @@ def _unquote(match: re.Match[str]) -> str:
 
 
 def seconds(word: str) -> float | None:
-    """A time value. A bare number is milliseconds."""
+    """A time value. A bare number is milliseconds. HAProxy skips what follows the unit, so `1h30m` is one hour."""
     match = _TIME.fullmatch(word)
     return round(int(match[1]) * _UNITS[match[2] or "ms"], 6) if match else None

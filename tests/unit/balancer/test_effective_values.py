@@ -45,6 +45,44 @@ def test_default_server_reaches_only_the_servers_below_it():
     ]
 
 
+@pytest.mark.parametrize(
+    ("lines", "seconds"),
+    [("timeout server 30sec", 30), ("timeout server 1h30m", 3600), ("timeout server 9s\n timeout tunnel 0", 9)],
+)
+def test_times_as_haproxy_reads_them(lines, seconds):
+    config = haproxy(f"listen l\n bind :6443\n {lines}\n server s h:6443\n")
+    assert (config.listeners[0].idle_timeout.value, config.problems) == (seconds, [])
+
+
+@pytest.mark.parametrize("line", ["timeout client 1 hour", "server s h:6443 check check-ssl verify required"])
+def test_what_haproxy_refuses(line):
+    assert [problem.line for problem in haproxy(f"global\n daemon\nlisten l\n {line}\n").problems] == [4]
+
+
+def test_the_value_of_a_servers_option_is_no_option():
+    (listener,) = haproxy("listen l\n server s h:6443 hash-key addr check guid backup\n").listeners
+    assert (listener.backends[0].check.kind.value, listener.backends[0].backup) == ("tcp", False)
+
+
+@pytest.mark.parametrize(
+    ("defaults", "own", "expected"),
+    [
+        ("option httpchk\nhttp-check send meth GET uri /readyz", "option httpchk", ("https", "OPTIONS", "/")),
+        ("option httpchk GET /readyz", "http-check send hdr Host api", ("https", "OPTIONS", "/")),
+        ("option httpchk GET /readyz", "http-check connect ssl", ("tls", None, None)),
+        ("option httpchk\nhttp-check send meth GET uri /livez", "http-check send-state", ("https", "GET", "/livez")),
+        ("option httpchk\nhttp-check expect status 200", "option httpchk GET /readyz", ("https", "GET", "/readyz")),
+        # These two mean one thing before 2.2, and another since.
+        ("option httpchk GET /readyz", "http-check expect status 200", None),
+        ("option httpchk\nhttp-check expect status 401", "option httpchk GET /readyz", None),
+    ],
+)
+def test_a_request_and_its_rules_are_inherited_together(defaults, own, expected):
+    (listener,) = haproxy(f"defaults\n{defaults}\nlisten l\n{own}\nserver s h:6443 check check-ssl\n").listeners
+    check = listener.backends[0].check
+    assert (check and (check.kind.value, check.method, check.path)) == expected
+
+
 def test_a_backend_that_nothing_uses_is_no_listener():
     assert haproxy(f"frontend f\n bind :80\n{POOL}").listeners == []
 
@@ -60,6 +98,7 @@ def test_conditions_are_not_guessed():
         ("", [200]),
         ("status 200-499", [200, 400, 401, 403]),
         ("! rstatus ^5", [200, 400, 401, 403]),
+        ("!status 500", [200, 400, 401, 403]),
         ("string ok", [200]),
     ],
 )

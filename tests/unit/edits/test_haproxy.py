@@ -30,6 +30,7 @@ LINES = [
     "option httpchk",
     "option httpchk /healthz",
     "option httpchk GET /healthz HTTP/1.1\\r\\nHost:\\ api",
+    "option httpchk GET /readyz",
     "http-check expect status 401",
     "default-server inter 10s fall 5",
     "default-server send-proxy-v2",
@@ -98,6 +99,29 @@ def test_whatever_it_starts_from_only_the_backend_changes_and_ends_up_right(back
 )
 def test_it_changes_only_the_lines_that_it_must(backend, wish, expected):
     assert sorted(changes(config(backend), edited(config(backend), **wish))) == sorted(expected)
+
+
+@pytest.mark.parametrize(
+    ("backend", "wish", "added"),
+    [
+        ("", READYZ, ""),
+        (
+            "",
+            {**READYZ, "check_accepts_unauthorized": True},
+            "\toption httpchk GET /readyz\n\thttp-check expect rstatus ^(200|401)$\n",
+        ),
+        ("\thttp-check expect status 200\n", READYZ, "\toption httpchk GET /readyz\n"),
+    ],
+)
+def test_a_backend_with_a_rule_of_its_own_gets_its_own_request(backend, wish, added):
+    defaults = "\toption httpchk GET /readyz\n\tdefault-server check-ssl verify none\n"
+    assert edited(config(backend, defaults), **wish) == config(added + backend, defaults)
+
+
+def test_a_new_server_does_not_repeat_a_guid():
+    before = config(servers="\tserver a 10.0.0.1:6443 guid api-a hash-key addr check\n")
+    after = edited(before, servers=[{"name": "c", "address": "10.0.0.3:6443"}])
+    assert changes(before, after) == ["+ \tserver c 10.0.0.3:6443 hash-key addr check"]
 
 
 @pytest.mark.parametrize(

@@ -94,7 +94,8 @@ def test_problems_have_their_line(parser, text, line):
     [
         (haproxy, "3", 0.003),
         (haproxy, "2m", 120),
-        (haproxy, "1h30m", None),
+        (haproxy, "1h30m", 3600),
+        (haproxy, "30S", None),
         (nginx, "3", 3),
         (nginx, "1h30m", 5400),
         (nginx, "x", None),

@@ -49,11 +49,11 @@ CASES = [
     fires(
         "lb-config-invalid",
         "no test could run, and a time is wrong",
-        lambda w: w.set(LB, "daemons", 0, "config_test", {"skipped": "a pod"}).haproxy("client 1h", "client 1hour"),
-        at="1hour",
+        lambda w: w.set(LB, "daemons", 0, "config_test", {"skipped": "a pod"}).haproxy("client 1h", "client 1 hour"),
+        at="1 hour",
     ),
     spares(
-        "lb-config-invalid", "the daemon accepts what we would not", lambda w: w.haproxy("client 1h", "client 1hour")
+        "lb-config-invalid", "the daemon accepts what we would not", lambda w: w.haproxy("client 1h", "client 1 hour")
     ),
     fires("lb-not-running", "stopped", lambda w: w.set("lb2", "daemons", 0, "running", False), on="lb2"),
     spares("lb-not-running", "keepalived is what stopped", lambda w: w.set("lb2", "daemons", 1, "running", False)),

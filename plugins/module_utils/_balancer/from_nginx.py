@@ -29,7 +29,7 @@ class _Scope:
 
     def switch(self, name: str) -> Directive | None:
         directive = self.last(name)
-        return directive if directive and directive.args == ["on"] else None
+        return directive if directive and _is(directive, "on") else None
 
     def seconds(self, name: str, default: float) -> Setting[float] | None:
         directive = self.last(name)
@@ -62,10 +62,10 @@ def _problems(root: Directive) -> Iterator[Problem]:
         for stream in directive.find("stream") if directive.name else []:
             yield Problem(f"stream is inside {directive.name}, and belongs at the top", stream.line, stream.file)
     for stream in filter(_all_read, root.find("stream")):
-        upstreams = {"".join(block.args) for block in stream.find("upstream")}
+        upstreams = {"".join(block.args).lower() for block in stream.find("upstream")}
         for proxy_pass in (directive for server in stream.find("server") for directive in server.find("proxy_pass")):
             name = "".join(proxy_pass.args)
-            if upstreams and name not in upstreams and ":" not in name and not is_placeholder(name):
+            if upstreams and name.lower() not in upstreams and ":" not in name and not is_placeholder(name):
                 yield Problem(f"there is no upstream {name}", proxy_pass.line, proxy_pass.file)
 
 
@@ -73,12 +73,17 @@ def _at(directive: Directive, value: T) -> Setting[T]:
     return Setting(value, directive.file, directive.line)
 
 
+def _is(directive: Directive, flag: str) -> bool:
+    """nginx ignores the case of `on` and `off`, as it does that of an upstream's name."""
+    return "".join(directive.args).lower() == flag
+
+
 def _all_read(block: Directive) -> bool:
     return not any(map(includes.is_include, block.children or []))
 
 
 def _listeners(context: Directive) -> Iterator[Listener]:
-    upstreams = {"".join(block.args): block for block in context.find("upstream")}
+    upstreams = {"".join(block.args).lower(): block for block in context.find("upstream")}
     servers = [server for server in context.find("server") if server.children is not None]
     for server in servers:
         scope = _Scope((server, context), bool(context.name) and _all_read(context) and _all_read(server))
@@ -86,7 +91,7 @@ def _listeners(context: Directive) -> Iterator[Listener]:
             http = context.name == "http" or proxy_pass not in (server.children or [])
             for destination, conditional in destinations(context, "".join(proxy_pass.args)):
                 name = re.sub(r"^\w+://|/.*", "", destination) if http else destination
-                listener = _pool(upstreams.get(name)) or _direct(proxy_pass, destination, scope)
+                listener = _pool(upstreams.get(name.lower())) or _direct(proxy_pass, destination, scope)
                 listener.conditional = conditional
                 listener.binds = [_bind(listen.args[0]) for listen in server.find("listen") if listen.args]
                 listener.name = ", ".join(map(str, listener.binds)) or listener.pool
@@ -146,10 +151,13 @@ def _apply_stream_settings(listener: Listener, scope: _Scope) -> None:
     listener.idle_timeout = scope.seconds("proxy_timeout", 600)
     listener.connect_timeout = scope.seconds("proxy_connect_timeout", 60)
     retry, tries = scope.last("proxy_next_upstream"), scope.last("proxy_next_upstream_tries")
+    deadline, connect = scope.seconds("proxy_next_upstream_timeout", 0), listener.connect_timeout
     if tries and tries.args == ["1"]:
         listener.retries_elsewhere = _at(tries, False)
+    elif deadline and connect and 0 < deadline.value <= connect.value:  # a connect that times out uses it up
+        listener.retries_elsewhere = Setting(False, deadline.file, deadline.line)
     elif retry or scope.complete:
-        listener.retries_elsewhere = _at(retry, retry.args != ["off"]) if retry else Setting(True)
+        listener.retries_elsewhere = _at(retry, not _is(retry, "off")) if retry else Setting(True)
     active, header = server.last("health_check"), scope.switch("proxy_protocol")
     for backend in listener.backends:
         backend.check = Check(_at(active, "custom") if active else _at(server, "passive"))

@@ -35,7 +35,7 @@ class _Pool:
 
     def upstream(self) -> Directive | None:
         found = (block for context in self._contexts() for block in context.find("upstream"))
-        return next((block for block in found if block.args == [self._name]), None)
+        return next((block for block in found if "".join(block.args).lower() == self._name.lower()), None)
 
     def fronts(self) -> list[tuple[Directive, Directive]]:
         """Each server that leads to the pool, with the block that it inherits from."""
@@ -43,12 +43,12 @@ class _Pool:
             (server, context)
             for context in self._contexts()
             for server in context.find("server")
-            if self._name in self._leads_to(server, context)
+            if self._name.lower() in self._leads_to(server, context)
         ]
 
     def _leads_to(self, server: Directive, context: Directive) -> set[str]:
         passes = ("".join(directive.args) for directive in server.find("proxy_pass"))
-        return {name for argument in passes for name, _ in destinations(context, argument)}
+        return {name.lower() for argument in passes for name, _ in destinations(context, argument)}
 
     def _value(self, index: int, name: str, default: str) -> str:
         server, context = self.fronts()[index]
@@ -74,7 +74,7 @@ class _Pool:
             (wish.proxy_protocol is False, "proxy_protocol", "off", "on", "off"),
         )
         for wanted, name, default, wrong, right in switches:
-            if wanted and self._value(index, name, default) == wrong:
+            if wanted and self._value(index, name, default).lower() == wrong:
                 self._set(index, name, right)
         if wish.retry_elsewhere:  # a deadline that the first connect uses up leaves no time for a second
             deadline = nginx.seconds(self._value(index, "proxy_next_upstream_timeout", "0")) or 0

@@ -140,6 +140,21 @@ def test_nginx_with_an_include_that_is_not_there():
     assert (config.listeners[0].idle_timeout, len(config.unknowns)) == (None, 1)
 
 
+def test_nginx_ignores_the_case_of_flags_and_of_upstreams():
+    server = "server { listen 1; proxy_pass API; proxy_protocol ON; proxy_next_upstream Off; }"
+    config = nginx(f"stream {{ upstream Api {{ server h:6443; }} {server} }}")
+    (listener,) = config.listeners
+    assert (config.problems, listener.pool, listener.retries_elsewhere.value) == ([], "Api", False)
+    assert listener.backends[0].proxy_protocol
+
+
+@pytest.mark.parametrize(("deadline", "retries"), [("0", True), ("2s", False), ("3s", True)])
+def test_nginx_does_not_retry_past_its_deadline(deadline, retries):
+    times = f"proxy_connect_timeout 2s; proxy_next_upstream_timeout {deadline};"
+    (listener,) = nginx(f"stream {{ {times} server {{ listen 1; proxy_pass h:6443; }} }}").listeners
+    assert listener.retries_elsewhere.value is retries
+
+
 def test_nginx_that_includes_itself():
     assert nginx("stream { include main; }").problems[0].message == "a file includes itself"
 

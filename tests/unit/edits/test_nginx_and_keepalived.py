@@ -56,6 +56,12 @@ def test_nginx_is_edited_in_the_file_that_is_included():
     )
 
 
+def test_nginx_is_edited_whatever_the_case():
+    before = NGINX.replace("proxy_pass api", "proxy_pass API").replace("upstream off", "upstream OFF")
+    after = edit("nginx", before, {"name": "api", "retry_elsewhere": True})
+    assert changes(before, after) == ["-     proxy_next_upstream OFF;", "+     proxy_next_upstream on;"]
+
+
 def test_keepalived_tracks_a_new_script():
     after = edit("keepalived", UNTRACKED, {"name": "api", "scripts": {"lb": "/usr/bin/pgrep -x haproxy"}})
     assert [line for line in changes(UNTRACKED, after) if line[0] == "-"] == []

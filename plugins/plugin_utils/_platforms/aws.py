@@ -16,7 +16,12 @@ from ...module_utils._formats.yaml_reader import Node
 AWS, CLASSIC, NETWORK, APPLICATION = "AWS", "Classic ELB", "NLB", "ALB"
 MODES = {"TCP": "tcp", "TCP_UDP": "tcp", "SSL": "tls", "TLS": "tls"}
 _CHECKS = {"TCP": "tcp", "SSL": "tls", "HTTP": "http", "HTTPS": "https"}
-_STATES = {"healthy": "UP", "InService": "UP", "unhealthy": "DOWN", "OutOfService": "DOWN", "draining": "DRAIN"}
+_STATES = {
+    **dict.fromkeys(("healthy", "InService"), "UP"),
+    # A target is `unused` when it is stopped, or in a zone that the load balancer is not in.
+    **dict.fromkeys(("unhealthy", "unhealthy.draining", "unused", "OutOfService"), "DOWN"),
+    "draining": "DRAIN",
+}
 #: A Classic ELB has the region before `elb`, and an NLB after it.
 _NAME = re.compile(r"(?:\.([a-z]+(?:-[a-z]+)+-\d)\.elb|\.elb\.([a-z]+(?:-[a-z]+)+-\d))\.amazonaws\.com(?:\.cn)?$")
 

@@ -46,6 +46,8 @@ def balancers(outputs: Outputs, records: dict[str, Any]) -> Iterator[tuple[Balan
                 CLASSIC, name, name, file, end.line or 1, [Target("*", number(end["LoadBalancerPort"]))]
             )
             listener.mode = Setting(MODES.get(end["Protocol"].text.upper(), "http"), file, end["Protocol"].line)
+            if listener.mode.value == "tcp" and end["InstanceProtocol"].text.upper() == "SSL":
+                listener.mode = Setting("tls", file, end["InstanceProtocol"].line)
             listener.idle_timeout = Setting(float(number(idle)), given.file, idle.line) if number(idle) else None
             listener.backends = _instances(outputs, node, file, number(end["InstancePort"]))
             yield Balancer(fronts.proxy(host, CLASSIC, [listener], states), listener, cloud=cloud), is_api

@@ -125,6 +125,21 @@ def test_without_anonymous_access_no_check_would_get_401(world, account, kind, s
     assert ("cannot authenticate" in repairs.reasons(repairs.plan(world), "lb-check-tcp")) == (not sidecar)
 
 
+@pytest.mark.parametrize(
+    ("kind", "old", "new", "rule"),
+    [
+        ("network", '"healthy"', '"unhealthy.draining"', "lb-backend-down"),
+        ("network", '"healthy"', '"unused"', "lb-backend-down"),
+        ("classic", '"InstanceProtocol": "TCP"', '"InstanceProtocol": "SSL"', "lb-not-passthrough"),
+    ],
+)
+def test_rarer_answers(world, account, kind, old, new, rule):
+    assert rule not in files.rules(look(behind(world, getattr(account, kind)()), account))
+    (record,) = world.snapshot["aws"]["files"].values()
+    record["text"] = record["text"].replace(old, new, 1)
+    assert rule in files.rules(world.report())
+
+
 def test_someone_elses_change_is_kept(world, account):
     look(behind(world, account.classic()), account)
     (step,) = repairs.plan(world).steps

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 from .._formats import includes, keepalived
 from .._formats.addresses import canonical
 from .._formats.blocks import Directive, walk
 from .._formats.source import Includes, Problem, Setting
 
+#: The priority of the address owner, which no weight changes.
+OWNER = 255
 DEFINITIONS = {
     "track_script": ("vrrp_script",),
     "track_process": ("vrrp_track_process",),
@@ -24,7 +27,8 @@ class Tracker:
     name: str
     #: What is run or looked for; None if its definition is not shown.
     command: str | None
-    #: 0 gives up the address on failure. Other weights only move the priority.
+    #: 0 gives up the address on failure. Other weights only move the priority; a file's is multiplied by the number in
+    #: it. None if it is not shown, or is reversed.
     weight: Setting[int] | None
 
     @property
@@ -40,6 +44,8 @@ class Instance:
     line: int
     interface: Setting[str]
     router_id: Setting[str]
+    #: Of the protocol: 2 or 3.
+    version: Setting[str]
     priority: Setting[int] | None
     advert_interval: Setting[str]
     #: A keyed digest, or "" without authentication.
@@ -102,18 +108,52 @@ def _addresses(block: Directive, name: str) -> list[Setting[str]]:
     return [Setting(canonical(entry.name.partition("/")[0]), entry.file, entry.line) for entry in _entries(block, name)]
 
 
+def _priority(block: Directive) -> Setting[int] | None:
+    return _integer(_value(block, "priority", str(OWNER) if _is_master(block) else "100"))
+
+
+def _is_master(block: Directive) -> bool:
+    return _value(block, "state").value.upper() == "MASTER"
+
+
+def _is_owner(block: Directive) -> bool:
+    priority = _priority(block)
+    return bool(priority and priority.value == OWNER)
+
+
+def _global(root: Directive, name: str) -> Directive | None:
+    """The `global_defs` that has the last word on a setting."""
+    return next((block for block in reversed(root.find("global_defs")) if block.last(name)), None)
+
+
+def _version(block: Directive, root: Directive) -> Setting[str]:
+    if any(":" in address.value for address in _addresses(block, "virtual_ipaddress")[:1]):
+        return Setting("3")
+    own = _value(block, "version")
+    return own if own.value else _value(_global(root, "vrrp_version"), "vrrp_version", "2")
+
+
+def _is_strict(block: Directive, root: Directive) -> bool:
+    if block.last("strict_mode"):
+        return _value(block, "strict_mode", "on").value in ("on", "true", "yes")
+    return bool(_global(root, "vrrp_strict"))
+
+
 def _instance(block: Directive, root: Directive) -> Instance:
-    # keepalived ignores nopreempt when the initial state is MASTER.
-    nopreempt = block.last("nopreempt") if _value(block, "state").value.upper() != "MASTER" else None
+    # keepalived ignores nopreempt when the initial state is MASTER, and for the address owner.
+    nopreempt = None if _is_master(block) or _is_owner(block) else block.last("nopreempt")
+    version = _version(block, root)
+    authenticates = version.value != "3" and not _is_strict(block, root)
     return Instance(
         name=block.args[0],
         file=block.file,
         line=block.line,
         interface=_value(block, "interface"),
         router_id=_value(block, "virtual_router_id"),
-        priority=_integer(_value(block, "priority", "100")),
+        version=version,
+        priority=_priority(block),
         advert_interval=_value(block, "advert_int", "1"),
-        password=_value(block.last("authentication"), "auth_pass"),
+        password=_value(block.last("authentication") if authenticates else None, "auth_pass"),
         preempts=Setting(False, nopreempt.file, nopreempt.line) if nopreempt else Setting(True),
         addresses=_addresses(block, "virtual_ipaddress") + _addresses(block, "virtual_ipaddress_excluded"),
         unicast_source=_value(block, "unicast_src_ip"),
@@ -123,27 +163,63 @@ def _instance(block: Directive, root: Directive) -> Instance:
 
 
 def _trackers(block: Directive, root: Directive) -> list[Tracker]:
-    def of(owner: Directive) -> list[Tracker]:
-        return [_tracker(section, entry, root) for section in DEFINITIONS for entry in _entries(owner, section)]
-
+    """The address owner's priority is fixed. So is that of a sync group's member, unless the group says otherwise."""
     for group in root.find("vrrp_sync_group"):
         members = {entry.name for entry in _entries(group, "group")}
         if block.args[0] in members:
-            # In a group, keepalived drops every tracker that has a weight, unless it is told otherwise.
-            weighs = len(members) == 1 or group.last("sync_group_tracking_weight") or group.last("global_tracking")
-            return [
-                tracker for tracker in of(block) + of(group) if weighs or not (tracker.weight and tracker.weight.value)
-            ]
-    return of(block)
+            weighs = group.last("sync_group_tracking_weight") or group.last("global_tracking")
+            instances = [other for other in root.find("vrrp_instance") if members.intersection(other.args)]
+            own = _tracked(block, root, _as_fixed if _is_owner(block) or not weighs else None)
+            return own + _tracked(group, root, _unweighted if any(map(_is_owner, instances)) else None)
+    return _tracked(block, root, _as_fixed if _is_owner(block) else None)
 
 
-def _tracker(section: str, entry: Directive, root: Directive) -> Tracker:
+def _unweighted(tracker: Tracker) -> Tracker:
+    return replace(tracker, weight=tracker.weight and replace(tracker.weight, value=0))
+
+
+def _as_fixed(tracker: Tracker) -> Tracker | None:
+    """keepalived then drops a script or a file that has a weight. A file only loses its default one."""
+    if tracker.kind == "process" or not tracker.weight or not tracker.weight.value:
+        return tracker
+    return _unweighted(tracker) if tracker.kind == "file" and tracker.weight.value == 1 else None
+
+
+def _tracked(owner: Directive, root: Directive, adjust: Callable[[Tracker], Tracker | None] | None) -> list[Tracker]:
+    trackers = []
+    for section, names in DEFINITIONS.items():
+        for entry in _entries(owner, section):
+            blocks = (block for block in root.children or [] if block.name in names and block.args == [entry.name])
+            definition = next(blocks, None)
+            if definition and not precedes(root, definition, owner):
+                continue
+            written = _tracker(section, entry, definition)
+            tracker = adjust(written) if adjust else written
+            if tracker and tracker.weight and tracker.weight.value and is_reversed(entry, definition):
+                tracker.weight = None
+            trackers += [tracker] if tracker else []
+    return trackers
+
+
+def precedes(root: Directive, definition: Directive, user: Directive) -> bool:
+    """keepalived reads its files once, and skips the tracking of what it has not yet seen defined."""
+    return next(block for block in root.children or [] if block is definition or block is user) is definition
+
+
+def is_reversed(entry: Directive, definition: Directive | None) -> bool:
+    weight = definition.last("weight") if definition else None
+    return "reverse" in entry.args or bool(weight and "reverse" in weight.args and "noreverse" not in entry.args)
+
+
+def default_weight(section: str) -> str:
+    return "1" if section == "track_file" else "0"
+
+
+def _tracker(section: str, entry: Directive, definition: Directive | None) -> Tracker:
     kind = section.removeprefix("track_")
-    blocks = [block for name in DEFINITIONS[section] for block in root.find(name) if block.args == [entry.name]]
-    definition = blocks[0] if blocks else None
     subject = definition.last(kind) if definition else None
     if "weight" in entry.args[:-1]:
         weight = _integer(Setting(entry.args[entry.args.index("weight") + 1], entry.file, entry.line))
     else:
-        weight = _integer(_value(definition, "weight", "0")) if definition else None
+        weight = _integer(_value(definition, "weight", default_weight(section))) if definition else None
     return Tracker(kind, entry.name, " ".join(subject.args) if subject else None, weight)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from .._balancer.vrrp import DEFINITIONS
+from .._balancer.vrrp import DEFINITIONS, default_weight, is_reversed, precedes
 from .._formats.blocks import Directive, walk
 from .braces import Tree
 from .draft import Draft, RefusedError, word
@@ -53,6 +53,8 @@ class _Editor:
             raise RefusedError('a script must start with an absolute path, and hold none of " # ! { } \\')
         tree, present = self.tree, self._named("vrrp_script", name)
         if present:
+            if not precedes(tree.root, present, self.instance()):
+                raise RefusedError(f"keepalived would not track {name}; move it above vrrp_instance {self._name}")
             if " ".join((present.last("script") or Directive([])).args) != command:
                 tree.set(present, "script", f'"{command}"')
             return
@@ -107,14 +109,17 @@ class _Editor:
         kind, entry = entries[0]
         definition = next(filter(None, (self._named(block, name) for block in DEFINITIONS[kind])), None)
         given = definition.last("weight") if definition else None
+        default = default_weight(kind)
+        if is_reversed(entry, definition):
+            raise RefusedError(f"the weight of {name} is reversed; change it by hand")
         if "weight" in entry.args[:-1]:
             at = entry.args.index("weight") + 1
             self.tree.set_arguments(entry, [*entry.args[:at], str(weight), *entry.args[at + 1 :]])
-        elif (given.args[:1] if given else ["0"]) == [str(weight)]:
+        elif (given.args[:1] if given else [default]) == [str(weight)]:
             return
         elif not definition or len(self._entries(root.children or [], name)) > 1:
             self.tree.set_arguments(entry, [*entry.args, "weight", str(weight)])
-        elif given and not weight:
+        elif given and str(weight) == default:
             self.tree.remove(given)
         else:
             self.tree.set(definition, "weight", str(weight))

@@ -8,7 +8,8 @@ from .blocks import Builder, Document
 from .source import Token
 
 _LEAD = re.compile(r"(?:[ \t\r\n]+|[#!][^\n]*)*")
-_TOKEN = re.compile(r"""[{}]|"[^"\n]*"|(?:\$\{[^}\s]*\}|[^ \t\r\n{}])+""")
+# Outside quotes, a comment may begin in the middle of a word.
+_TOKEN = re.compile(r"""[{}]|"[^"\n]*"|(?:\$\{[^}\s]*\}|[^ \t\r\n{}#!])+""")
 
 
 def parse(text: str) -> Document:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from ...module_utils._balancer.vrrp import OWNER, Tracker
 from ...module_utils._formats.program import API_SERVER
 from .cluster import Cluster
 from .hosts import Host
@@ -49,13 +50,17 @@ def obstacle(cluster: Cluster, vip: Vip, holder: Carrier) -> str | None:
     weights = [tracker.weight.value for tracker in watchers if tracker.weight]
     if 0 in weights or any(map(holder.stops_keepalived, watchers)):
         return ""
-    if not holder.instance or not holder.instance.priority or len(weights) < len(watchers):
+    if not holder.instance or not holder.instance.priority or not all(map(_is_known, watchers)):
         return None
+    if holder.priority == OWNER:
+        return f"priority {OWNER} makes it the address owner, whose priority no weight lowers"
     peers = [peer for peer in vip.carriers if peer is not holder and peer.instance]
     takers = [peer for peer in peers or [holder] if peer.instance and peer.instance.preempts.value]
     if not takers:
         return "with nopreempt, no peer takes over from a holder whose priority has only dropped"
     if not peers or any(peer.instance and not peer.instance.priority for peer in peers):
+        return None
+    if not all(_is_known(t) for carrier in (holder, *peers) if carrier.instance for t in carrier.instance.trackers):
         return None
     failed = _priority(holder, failing=weights)
     best = max(takers, key=_priority)
@@ -64,8 +69,15 @@ def obstacle(cluster: Cluster, vip: Vip, holder: Carrier) -> str | None:
     return f"its priority drops to {failed}, which is not below {best.host}'s {_priority(best)}"
 
 
+def _is_known(tracker: Tracker) -> bool:
+    """Whether its effect on the priority is. That of a file depends on what is written into it."""
+    return bool(tracker.weight and not (tracker.kind == "file" and tracker.weight.value))
+
+
 def _priority(carrier: Carrier, failing: Sequence[int] = ()) -> int:
     """A positive weight is added while its check passes, and a negative one while it fails."""
+    if carrier.priority == OWNER:
+        return OWNER
     trackers = carrier.instance.trackers if carrier.instance else []
     bonus = sum(tracker.weight.value for tracker in trackers if tracker.weight and tracker.weight.value > 0)
     return min(max(carrier.priority + bonus - sum(map(abs, failing)), 1), 254)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterator
 
 from ...module_utils._balancer.vrrp import Instance
@@ -60,10 +61,11 @@ def _is_endpoint(cluster: Cluster, address: str) -> bool:
 
 
 def _interval(instance: Instance) -> Setting[str]:
+    """For version 2, keepalived rounds it to whole seconds."""
     setting = instance.advert_interval
-    return Setting(
-        setting.value.rstrip("0").rstrip(".") if "." in setting.value else setting.value, setting.file, setting.line
-    )
+    if not re.fullmatch(r"\d{1,3}(?:\.\d*)?|\.\d+", setting.value):
+        return setting
+    return Setting(str(int(float(setting.value) + 0.5) or 1), setting.file, setting.line)
 
 
 def _addresses(instance: Instance) -> Setting[str]:
@@ -74,9 +76,12 @@ def _addresses(instance: Instance) -> Setting[str]:
 _SHARED: dict[str, Callable[[Instance], Setting[str]]] = {
     "virtual_router_id": lambda instance: instance.router_id,
     "virtual_ipaddress": _addresses,
+    "version": lambda instance: instance.version,
     "auth_pass": lambda instance: instance.password,
     "advert_int": _interval,
 }
+#: Version 3 has no password, and its backups adopt the master's interval.
+_ONLY_VERSION_2 = ("auth_pass", "advert_int")
 
 
 @rule(
@@ -89,8 +94,8 @@ _SHARED: dict[str, Callable[[Instance], Setting[str]]] = {
     passes="lb1: virtual_router_id 51, priority 101\nlb2: virtual_router_id 51, priority 100",
 )
 def peers_differ(cluster: Cluster) -> Results:
-    """keepalived peers disagree on the router id, the addresses, the password or the advertisement interval, or
-    their unicast lists are not symmetric. kube-vip peers disagree on the address."""
+    """keepalived peers disagree on the router id, the addresses or VRRP's version, or in version 2 on the password or
+    the advertisement interval, or their unicast lists are not symmetric. kube-vip peers disagree on the address."""
     for vip in cluster.vips:
         pods = {carrier: listing(carrier.addresses) for carrier in vip.carriers if carrier.kube_vip}
         for carrier, usual, peers in dissenters(pods):
@@ -101,7 +106,11 @@ def peers_differ(cluster: Cluster) -> Results:
             yield Unknown(vip.carriers[0].host, f"fewer than two complete configurations for {vip} were found")
             continue
         for name, read in _SHARED.items():
-            values = {carrier: read(instance).value for carrier, instance in instances.items()}
+            values = {
+                carrier: read(instance).value
+                for carrier, instance in instances.items()
+                if name not in _ONLY_VERSION_2 or instance.version.value != "3"
+            }
             for carrier, usual, peers in dissenters(values):
                 secret, setting = name == "auth_pass", read(instances[carrier])
                 if secret or not (may_equal(usual, setting.value) or is_placeholder(usual + setting.value)):

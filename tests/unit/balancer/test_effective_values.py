@@ -174,8 +174,8 @@ def test_an_nginx_http_server_in_front_of_the_api():
 
 def test_keepalived_weights_and_groups():
     text = """vrrp_script a {\n script "/x"\n weight -5\n}\nvrrp_track_process p {\n process haproxy\n}
-        vrrp_sync_group g {\n group { i }\n track_process { p }\n}
-        vrrp_instance i {\n state MASTER\n nopreempt\n track_script {\n a weight 7\n }\n}"""
+        vrrp_sync_group g {\n group { i }\n sync_group_tracking_weight\n track_process { p }\n}
+        vrrp_instance i {\n state MASTER\n priority 100#the usual\n nopreempt\n track_script {\n a weight 7\n }\n}"""
     (instance,) = daemons.load_vrrp(
         files({"/k": ("keepalived", text)}), {"component": "keepalived", "files": ["/k"]}
     ).instances

@@ -77,6 +77,12 @@ def test_a_weight_that_another_instance_uses_is_overridden_and_not_removed():
     assert changes(shared, edit("keepalived", shared, wish)) == ["-         proxy", "+         proxy weight 0"]
 
 
+@pytest.mark.parametrize("given", ["", "    weight -9\n"])
+def test_a_file_has_a_weight_unless_it_is_set_to_0(given):
+    text = "track_file f {\n    file /run/up\n%s}\nvrrp_instance api {\n    track_file { f }\n}\n"
+    assert edit("keepalived", text % given, {"name": "api", "weights": {"f": 0}}) == text % "    weight 0\n"
+
+
 @pytest.mark.parametrize(
     ("kind", "text", "wish", "reason"),
     [
@@ -87,6 +93,13 @@ def test_a_weight_that_another_instance_uses_is_overridden_and_not_removed():
         ("keepalived", KEEPALIVED, {"name": "apj"}, "there is no vrrp_instance apj"),
         ("keepalived", KEEPALIVED, {"name": "api", "scripts": {"x": '/bin/true"\n}'}}, "absolute path"),
         ("keepalived", KEEPALIVED, {"name": "api", "weights": {"x": 0}}, "does not track x"),
+        ("keepalived", KEEPALIVED + "vrrp_script x {\n}\n", {"name": "api", "scripts": {"x": "/x"}}, "move it above"),
+        (
+            "keepalived",
+            KEEPALIVED.replace("interval 1\n", "weight -2 reverse\n"),
+            {"name": "api", "weights": {"proxy": 0}},
+            "is reversed",
+        ),
     ],
 )
 def test_refusals(kind, text, wish, reason):

@@ -15,6 +15,27 @@ def unicast(w, host, *peers):
     return w.keepalived(TRACK, f"{TRACK} unicast_peer {{\n" + "".join(f"{peer}\n" for peer in peers) + "}\n", host)
 
 
+def setting(w, line, hosts=LB):
+    return w.keepalived(TRACK, f"{TRACK} {line}\n", hosts)
+
+
+def above(w, text, hosts=LB):
+    return w.keepalived("vrrp_instance", f"{text}\nvrrp_instance", hosts)
+
+
+def other_password(w):
+    return w.keepalived("REDACTED:", "REDACTED:0", "lb2")
+
+
+def tracking(w, kind, definition):
+    block = "track_file" if kind == "file" else "vrrp_track_process"
+    return above(w.keepalived(TRACK, f"track_{kind} {{ t }}\n"), f"{block} t {{\n {definition}\n}}")
+
+
+def defined_below(w):
+    return w.keepalived(TRACK, f'track_script {{ late }}\n}}\nvrrp_script late {{\n script "{SCRIPT}"\n')
+
+
 def nobody_holds(w):
     return w.set("lb1", "system", "addresses", [IP["lb1"]])
 
@@ -85,6 +106,43 @@ CASES = [
         "the default, spelled out",
         lambda w: w.keepalived(TRACK, f"{TRACK} advert_int 1.0\n", "lb2"),
     ),
+    fires("vip-peers-differ", "version", lambda w: setting(w, "version 3", "lb2"), says="version"),
+    fires("vip-peers-differ", "global version", lambda w: above(w, "global_defs {\n vrrp_version 3\n}", "lb2")),
+    spares(
+        "vip-peers-differ",
+        "version 3 has no password and adopts the interval",
+        lambda w: other_password(setting(setting(w, "version 3"), "advert_int 3", "lb2")),
+    ),
+    spares("vip-peers-differ", "strict mode", lambda w: other_password(above(w, "global_defs {\n vrrp_strict\n}"))),
+    spares("vip-peers-differ", "version 2 rounds the interval", lambda w: setting(w, "advert_int 0.5", "lb2")),
+    spares("vip-peers-differ", "a comment without a blank", lambda w: w.keepalived("id 51", "id 51!api", "lb2")),
+    fires("vip-no-check", "defined below its use", defined_below, on="lb1 lb2"),
+    fires("vip-no-check", "the address owner drops a weighted script", lambda w: weight(w, -200, 155), on="lb1"),
+    fires(
+        "vip-no-check",
+        "MASTER without a priority is the owner",
+        lambda w: weight(w, -9, 1).keepalived("priority 101", "state MASTER", "lb1"),
+        on="lb1",
+    ),
+    fires(
+        "vip-no-check",
+        "a sync group of one drops a weighted script",
+        lambda w: above(weight(w, -9, 1), "vrrp_sync_group g {\n group { api }\n}"),
+    ),
+    spares(
+        "vip-no-check",
+        "a sync group keeps its own weighted script",
+        lambda w: above(
+            weight(w, -9, 1).keepalived(TRACK), f"vrrp_sync_group g {{\n group {{\napi\nweb\n}}\n{TRACK}}}"
+        ),
+    ),
+    spares(
+        "vip-no-check",
+        "a sync group keeps a weighted process",
+        lambda w: above(
+            tracking(w, "process", "process haproxy\n weight -9"), "vrrp_sync_group g {\n group {\napi\nweb\n}\n}"
+        ),
+    ),
     fires("vip-no-check", "defined and not tracked", lambda w: w.keepalived(TRACK), on="lb1 lb2", at="vrrp_instance"),
     fires("vip-no-check", "watches another program", lambda w: w.keepalived(SCRIPT, "killall -0 nginx")),
     fires(
@@ -118,6 +176,19 @@ CASES = [
         lambda w: weight(w, -50, 1).keepalived(TRACK, f"{TRACK} nopreempt\n"),
         on="lb1 lb2",
     ),
+    fires(
+        "vip-cannot-move",
+        "the address owner",
+        lambda w: tracking(w, "process", "process haproxy\n weight -200").keepalived(
+            "priority 101", "priority 255", "lb1"
+        ),
+        on="lb1",
+        says="owner",
+    ),
+    spares(
+        "vip-cannot-move", "a file's number is not known", lambda w: tracking(w, "file", "file /run/up"), unknown=True
+    ),
+    spares("vip-cannot-move", "a reversed weight", lambda w: weight(w, "-9 reverse", 1), unknown=True),
     spares("vip-cannot-move", "the weight exceeds the gap", lambda w: weight(w, -2, 1)),
     spares("vip-cannot-move", "nopreempt without a weight", lambda w: w.keepalived(TRACK, f"{TRACK} nopreempt\n")),
     spares("vip-cannot-move", "the script stops keepalived", stopping_script),

@@ -3,7 +3,7 @@
 PYTHON ?= python3
 VENV := $(CURDIR)/.venv
 LAB := .venv/bin/python -m lab
-SCENARIOS := -s default -s outages -s critical -s survivability -s repair -s lifecycle -s platforms
+SCENARIOS := -s default -s outages -s critical -s survivability -s repair -s drills -s lifecycle -s platforms
 export PATH := $(VENV)/bin:$(PATH)
 
 .PHONY: setup demo test lane-1 lane-2 checks lint programs unit molecule soak bench docs lab-build lab-up lab-down

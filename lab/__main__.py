@@ -61,12 +61,14 @@ def _parser() -> argparse.ArgumentParser:
         ("faults", _faults, "list the faults"),
         ("inject", _inject, "inject faults"),
         ("undo", lambda _: faults.undo(), "undo every fault, and wait until the cluster is healthy"),
+        ("reboot", lambda args: Machine(args.host).reboot(), "shut a host down, and boot it again"),
         ("on", _on, "run a command, or a shell, on a host"),
         ("demo", lambda _: demo.main(), "start it, break it, audit it, repair it and stop it"),
     ):
         commands.add_parser(name, help=text).set_defaults(handler=handler)
     commands.choices["inject"].add_argument("fault", nargs="+", metavar="NAME[:HOST]")
-    commands.choices["on"].add_argument("host", choices=ADDRESS)
+    for name in ("reboot", "on"):
+        commands.choices[name].add_argument("host", choices=ADDRESS)
     commands.choices["on"].add_argument("command", nargs=argparse.REMAINDER)
     return parser
 

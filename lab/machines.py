@@ -81,6 +81,13 @@ class Machine:
                 check=True,
             )
 
+    def reboot(self) -> None:
+        """An orderly shutdown, as `reboot` makes, and a new start from the same disk."""
+        self.attempt("systemctl poweroff")
+        wait_until(f"{self.name} has shut down", lambda: not self.running, timeout=150)
+        self.halt()
+        self.boot()
+
     def halt(self) -> None:
         """Stop the machine and release all that it holds, from any state that a crash may have left."""
         cgroups.destroy(self.name)

@@ -6,7 +6,7 @@ from lab import cluster
 from lab.faults.journal import MANIFESTS, Journal, fault
 from lab.machines import Machine
 from lab.shell import wait_until
-from lab.topology import ADDRESS, ENDPOINT, ENDPOINT_NAME, VIP, WORKER
+from lab.topology import ADDRESS, ENDPOINT, ENDPOINT_NAME, GATEWAY, VIP, WORKER
 
 
 def _worker_uses(journal: Journal, host: str) -> None:
@@ -17,6 +17,39 @@ def _worker_uses(journal: Journal, host: str) -> None:
 def power_cut(journal: Journal, host: str = "cp1") -> None:
     """A host goes silent, closing nothing."""
     journal.cut(host)
+
+
+@fault
+def partition(journal: Journal, host: str = "cp3") -> None:
+    """A host loses every packet to and from the other hosts. SSH still reaches it."""
+    chains = " ".join(
+        f"chain on_{hook} {{ type filter hook {hook} priority 0; {link} eth0 ip {side} != {GATEWAY} drop; }};"
+        for hook, link, side in (("input", "iifname", "saddr"), ("output", "oifname", "daddr"))
+    )
+    journal.run(host, f"nft 'table ip partition {{ {chains} }}'", undo="nft delete table ip partition")
+    wait_until(
+        "its API server has noticed", lambda: not cluster.answers(Machine(host), "https://127.0.0.1:6443/readyz")
+    )
+
+
+@fault
+def frozen_api_server(journal: Journal, host: str = "cp2") -> None:
+    """An API server's port accepts connections and never answers."""
+    journal.run(host, "pkill -STOP -x kube-apiserver", undo="pkill -CONT -x kube-apiserver || true")
+
+
+@fault
+def frozen_proxy(journal: Journal, host: str = "lb2") -> None:
+    """HAProxy's ports and its socket accept connections and never answer."""
+    journal.run(host, "pkill -STOP -x haproxy", undo="pkill -CONT -x haproxy")
+
+
+@fault
+def disk_full(journal: Journal, host: str = "cp2") -> None:
+    """No temporary folder, nor root's home, has room for another byte."""
+    folders = "/tmp /var/tmp /root/.ansible"
+    fill = 'mkdir -p "$at"; mount -t tmpfs -o size=4k full "$at"; head -c 4096 /dev/zero > "$at/filler"'
+    journal.run(host, f"for at in {folders}; do {fill}; done", undo=f"umount --lazy {folders}")
 
 
 @fault

@@ -23,7 +23,7 @@ def _call(context: Context, method: str, body: dict[str, Any], harmless: str = "
         raise RefusedError("this host has no etcd member")
     client, _, prefix = health.survey(host).connect(etcd.own_endpoint(program))
     reply = replace(client, timeout=context.patience).post(f"{prefix}/{method}", body)
-    message = str(reply.json().get("message") or reply.explain())[:200]
+    message = reply.message()
     if not reply.ok and not (harmless and harmless in message):
         raise RefusedError(f"etcd refused {method}: {message}")
 

@@ -99,7 +99,7 @@ class Retire(Deed):
             raise RefusedError("etcd has a quorum again. Run the audit")
         services.stop(self.context, components, abruptly=fence)
         for program in filter(None, map(self.host.configured.get, components)):
-            if program.origin == "pod" and (path := program.file) and of_node:
+            if program.origin == "pod" and (path := program.file) and (of_node or program.flag("config-file")):
                 move_aside(self.context, path)
             elif program.origin == "pod" and path:  # started without data, it then fails and founds no cluster
                 storage.write(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import re
 from contextlib import suppress
 
 from .._probes import proxies
@@ -33,7 +34,9 @@ class Runtime:
 
     def withdrawn(self) -> dict[str, str]:
         """What an operator has taken out of rotation. A reload forgets it."""
-        return {name: _STATES[row["status"]] for name, row in self.servers().items() if row["status"] in _STATES}
+        # While its check is failing, a drained server is "DRAIN 1/3".
+        shown = {name: re.sub(r" \d+/\d+$", "", row["status"]) for name, row in self.servers().items()}
+        return {name: _STATES[status] for name, status in shown.items() if status in _STATES}
 
     def set_state(self, server: str, state: str) -> bool:
         """Whether a socket with the level admin did it."""

@@ -59,7 +59,7 @@ class Gateway:
         client, prefix = self.client(member)
         reply = client.post(f"{prefix}/{method}", body)
         if not reply.ok:
-            raise RefusedError(f"etcd refused {method}: {str(reply.json().get('message') or reply.explain())[:200]}")
+            raise RefusedError(f"etcd refused {method}: {reply.message()}")
         return reply.json()
 
     def hand_over(self, leader: Member) -> Member:

@@ -174,6 +174,8 @@ WORDINGS = (
     Wording("vrrp-disagrees", b"eceived an invalid passwd"),
     Wording("vrrp-disagrees", b"ip address associated with VRID"),
     Wording("vrrp-disagrees", b"advertisement interval mismatch"),
+    Wording("vrrp-disagrees", b"wrong version. Received"),
+    Wording("vrrp-disagrees", b"unexpected ip number count"),
     Wording("vrrp-check-failed", b"VRRP_Script(", rf"VRRP_Script\({_NAME}\) (?:failed|timed.out)"),
     Wording("vrrp-takeover", b"Entering MASTER STATE"),
     Wording("crash-loop", b"CrashLoopBackOff", _COMPONENT),

@@ -162,7 +162,7 @@ def _health(client: wire.Client, prefix: str, status: dict[str, Any]) -> dict[st
     if status["learner"]:
         return {"healthy": None, "error": None, "detail": "a learner serves no linearizable reads"}
     reply = client.post(f"{prefix}/kv/range", {"key": base64.b64encode(b"health").decode(), "count_only": True})
-    message = str(reply.json().get("message") or reply.explain())[:200]
+    message = reply.message()
     # Permissions are checked after the read has been agreed on, so a refusal proves health too.
     if reply.ok or "permission denied" in message or "user name is empty" in message:
         return {"healthy": True, "error": None, "detail": ""}

@@ -51,6 +51,11 @@ class Reply:
     def explain(self) -> str:
         return self.detail or f"HTTP {self.status}"
 
+    def message(self) -> str:
+        """What etcd's gateway says of a failure. Old ones have only `error`."""
+        said = self.json()
+        return str(said.get("message") or said.get("error") or self.explain())[:200]
+
     def outcome(self) -> dict[str, Any]:
         """What is recorded of it."""
         return {"status": self.status, "error": self.error, "detail": self.explain()}

@@ -53,7 +53,9 @@ def _manifest(cluster: Cluster, member: Member) -> Wish | None:
     folder = lineage.stored(member.host)["folder"]
     for other in cluster.etcd.members:
         program = other.program
-        if not (other.host and program and program.origin == "pod" and program.file and member.peers):
+        if not (other.host and program and program.origin == "pod" and program.file and member.peers) or program.flag(
+            "config-file"
+        ):
             continue
         record, peer = other.host.files.records[program.file], program.value("initial-advertise-peer-urls")
         if member.host in cluster.apiservers and not record.get("altered") and program.file_of("data-dir") == folder:

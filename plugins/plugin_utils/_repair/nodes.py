@@ -165,9 +165,12 @@ def _require_supported(cluster: Cluster) -> None:
         installers.require_unowned(cluster, "nodes")
     except HoldError as error:
         raise QuorateError(str(error)) from None
-    is_old = any(api.version and api.version[:2] < _OLDEST for api in cluster.apiservers.values())
+    versions = [api.version for api in cluster.apiservers.values() if api.version]
+    is_old = any(version[:2] < _OLDEST or not candidates.joins_as_learner(cluster, version[1]) for version in versions)
     if is_old and candidates.is_stacked(cluster):
-        raise QuorateError("replace_node needs Kubernetes 1.29 or later, whose kubeadm joins etcd as a learner")
+        raise QuorateError(
+            "replace_node needs Kubernetes 1.29 or later with EtcdLearnerMode on, to join etcd as a learner"
+        )
 
 
 def _leaver(cluster: Cluster, name: str) -> Leaver:

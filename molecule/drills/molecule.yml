@@ -1,0 +1,4 @@
+---
+# Drills against their predictions, and maintenance through the gate.
+scenario:
+  name: drills

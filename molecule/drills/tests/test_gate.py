@@ -1,0 +1,111 @@
+"""A user's own reboot playbook, with the gate around its work."""
+
+import json
+import sys
+
+import pytest
+
+from lab import cluster, playbooks, traffic
+from lab.machines import Machine
+from lab.shell import each
+from lab.topology import BALANCERS, CHECKOUT, CONTROL_PLANE, HOSTS, INVENTORY
+
+soak = pytest.mark.soak
+ENTER = {"ansible.builtin.import_role": {"name": "quorate.k8s.gate"}}
+LEAVE = {"ansible.builtin.import_role": {"name": "quorate.k8s.gate", "tasks_from": "leave"}}
+REBOOT = {
+    "ansible.builtin.command": {"argv": [sys.executable, "-m", "lab", "reboot", "{{ inventory_hostname }}"]}
+    | {"chdir": str(CHECKOUT)},
+    "delegate_to": "localhost",
+    "vars": {"ansible_python_interpreter": sys.executable},
+}
+
+
+@pytest.fixture
+def maintain(tmp_path, inject):
+    def run(hosts, *tasks, serial=1, **variables):
+        (tmp_path / "play.yml").write_text(
+            json.dumps([{"hosts": hosts, "serial": serial, "gather_facts": False, "tasks": tasks}])
+        )
+        given = {"quorate_thresholds": playbooks.FORGIVING, **variables}
+        return playbooks.play(str(tmp_path / "play.yml"), "-i", INVENTORY, **given)
+
+    return run
+
+
+def boots(names):
+    return each(names, lambda name: Machine(name).run("cat /proc/sys/kernel/random/boot_id"))
+
+
+def leftovers():
+    script = "find /run/quorate/lease /var/lib/quorate -type f 2>/dev/null || true"
+    return "".join(each(HOSTS, lambda name: Machine(name).run(script)))
+
+
+def leads(name):
+    status = json.loads(Machine(name).run(f"{cluster.ETCDCTL} endpoint status -w json"))[0]["Status"]
+    return status["leader"] == status["header"]["member_id"]
+
+
+@soak
+@pytest.mark.parametrize("proxy", ["haproxy", "nginx"])
+def test_a_rolling_reboot_fails_no_request(maintain, inject, proxy):
+    inject(*["nginx"] * (proxy == "nginx"))
+    before = boots(CONTROL_PLANE)
+    with traffic.flowing() as reads, traffic.flowing(writes=True) as writes:
+        run = maintain("control", ENTER, REBOOT, LEAVE)
+    print(f"{proxy}: rebooting the control plane failed {reads} reads and {writes} writes")
+    assert (run.code, run.causes, leftovers()) == (0, set(), ""), run.output[-5000:]
+    assert set(before).isdisjoint(boots(CONTROL_PLANE))
+    assert reads.failures + writes.failures == []
+
+
+@soak
+def test_the_vip_moves_before_its_holder_reboots(maintain):
+    with traffic.flowing() as reads:
+        entered = maintain("lb1", ENTER)
+        holders = cluster.vip_holders()
+        left = maintain("lb1", REBOOT, LEAVE)
+    print(f"rebooting the VIP's holder failed {reads} reads: {reads.failures}")
+    assert (entered.code, holders, left.code, leftovers()) == (0, ["lb2"], 0, ""), entered.output + left.output
+    assert len(reads.failures) <= 4  # only a connection that is open as the VIP moves
+
+
+def test_it_holds_the_lock_until_the_host_has_left(maintain):
+    host = next(filter(leads, CONTROL_PLANE))
+    entered = maintain(host, ENTER)
+    assert (entered.code, leads(host)) == (0, False), entered.output
+    assert [cluster.backends(Machine(name))[host] for name in BALANCERS] == ["DRAIN"] * 2
+    repair = playbooks.remediate()
+    assert (repair.code, f"{host} is in maintenance" in repair.output) == (2, True), repair.output
+    left = maintain(host, LEAVE)
+    assert (left.code, leftovers(), cluster.backends(Machine("lb1"))[host]) == (0, "", "UP"), left.output
+
+
+@soak
+def test_entering_twice_and_a_host_that_does_not_come_back(maintain):
+    assert maintain("cp3", ENTER, ENTER).code == 0
+    assert "cp3 is in maintenance" in maintain("cp2", ENTER).output
+    Machine("cp3").run("systemctl stop kubelet")
+    left = maintain("cp3", LEAVE, quorate_gate_timeout=5)
+    Machine("cp3").run("systemctl start kubelet")
+    assert (left.code, "kubelet is not running" in left.output, "lease" in leftovers()) == (2, True, False), left.output
+    assert cluster.backends(Machine("lb1"))["cp3"] == "DRAIN"
+    assert (maintain("cp3", LEAVE).code, leftovers()) == (0, "")
+
+
+@soak
+@pytest.mark.parametrize(
+    ("fault", "hosts", "serial", "reason"),
+    [
+        ("member-down:cp3", "control", 1, "cp1 may not be taken out now: it would cost quorum"),
+        ("pinned-worker", "cp1", 1, "the cluster cannot do without cp1"),
+        ("copied-pki:cp2", "cp2", 1, "etcd would not survive a restart"),
+        (None, "control", 2, "give the play `serial: 1`"),
+    ],
+)
+def test_it_stops_the_play(maintain, inject, fault, hosts, serial, reason):
+    inject(*filter(None, [fault]))
+    before = boots(CONTROL_PLANE)
+    run = maintain(hosts, ENTER, REBOOT, LEAVE, serial=serial)
+    assert (run.code, reason in run.output, boots(CONTROL_PLANE), leftovers()) == (2, True, before, ""), run.output

@@ -25,7 +25,9 @@ ETCDCTL = (
 
 def config(name: str, **values: object) -> str:
     """A file from lab/files/config, with the topology's constants and addresses filled in."""
-    return Template((FILES / "config" / name).read_text()).substitute({**vars(topology), **ADDRESS, **values})
+    old = FILES / "config" / "old" / name
+    path = old if topology.IS_OLD and old.exists() else FILES / "config" / name
+    return Template(path.read_text()).substitute({**vars(topology), **ADDRESS, **values})
 
 
 def create() -> None:

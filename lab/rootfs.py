@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import asyncio
 import hashlib
 import shutil
 from functools import cache, partial
 from pathlib import Path
 
-import rattler
-
-from lab import container_images
-from lab.shell import LabError, each, run, say
+from lab import conda, container_images
+from lab.shell import each, run, say
 from lab.topology import CACHE, DEBIAN, ETCD_TAG, FILES, KUBERNETES, OLD_ETCD, OLDEST_PYTHON, PAUSE_TAG
 
 PACKAGES = """
@@ -32,7 +29,7 @@ def path() -> Path:
     for file in [Path(__file__), Path(container_images.__file__), *sorted((FILES / "rootfs").rglob("*"))]:
         if file.is_file():
             recipe.update(file.read_bytes())
-    return CACHE / f"rootfs-{recipe.hexdigest()[:12]}"
+    return CACHE / f"rootfs-{DEBIAN}-{recipe.hexdigest()[:12]}"
 
 
 def build() -> None:
@@ -40,7 +37,7 @@ def build() -> None:
         return
     say(f"building Debian {DEBIAN} with Kubernetes {KUBERNETES} (once; cached in {CACHE})")
     work = CACHE / "build"
-    for stale in [work, *CACHE.glob("rootfs-*")]:
+    for stale in [work, *CACHE.glob(f"rootfs-{DEBIAN}-*")]:
         run("rm", "-rf", "--one-file-system", stale)
     work.mkdir(parents=True)
     root, kubernetes, python = work / "root", work / "kubernetes", work / "python"
@@ -51,8 +48,8 @@ def build() -> None:
     python.rename(root / "opt/oldest-python")
     # As on a real kubeadm node, etcd's tools are in its image and not on the host's path.
     (root / "opt/etcd").mkdir()
-    for tool in ("etcd", "etcdctl", "etcdutl"):
-        (root / "usr/bin" / tool).rename(root / "opt/etcd" / tool)
+    for program in list(root.glob("usr/bin/etcd*")):
+        program.rename(root / "opt/etcd" / program.name)
     (root / "opt/old-etcd").mkdir()
     for tool in ("etcd", "etcdctl"):
         shutil.copy(kubernetes / "bin" / tool, root / "opt/old-etcd")
@@ -67,19 +64,9 @@ def _debian(root: Path) -> None:
 
 
 def _conda(kubernetes: Path, python: Path) -> None:
-    async def install(prefix: Path, *specs: str) -> None:
-        gateway = rattler.Gateway(cache_dir=prefix.parent / "repodata")
-        records = await rattler.solve(
-            ["conda-forge"], specs, gateway=gateway, virtual_packages=rattler.VirtualPackage.detect()
-        )
-        await rattler.install(records, prefix, cache_dir=prefix.parent / "packages", show_progress=False)
-
-    try:
-        specs = f"kubernetes-server=={KUBERNETES}", f"kubernetes-client=={KUBERNETES}", f"etcd=={OLD_ETCD}"
-        asyncio.run(install(kubernetes, *specs))
-        asyncio.run(install(python, f"python={OLDEST_PYTHON}"))
-    except Exception as error:  # rattler's errors share no base class
-        raise LabError(f"cannot install from conda-forge: {error}") from error
+    specs = f"kubernetes-server=={KUBERNETES}", f"kubernetes-client=={KUBERNETES}", f"etcd=={OLD_ETCD}"
+    conda.install(kubernetes, *specs, cache=kubernetes.parent)
+    conda.install(python, f"python={OLDEST_PYTHON}", cache=kubernetes.parent)
 
 
 def _configure(root: Path) -> None:

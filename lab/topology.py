@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-DEBIAN = "trixie"
-KUBERNETES = "1.34.3"
+#: With QUORATE_LAB=old, everything is a generation older. etcd and HAProxy are Debian's.
+IS_OLD = os.environ.get("QUORATE_LAB") == "old"
+DEBIAN, KUBERNETES, ETCD_TAG = ("bookworm", "1.30.3", "3.4.23-0") if IS_OLD else ("trixie", "1.34.3", "3.5.16-0")
 #: Built with a Go that still answers plain HTTP with a TLS alert.
 OLD_ETCD = "3.3.10"
-ETCD_TAG = "3.5.16-0"
 PAUSE_TAG = "3.10.1"
 OLDEST_PYTHON = "3.9"
 REGISTRY = "lab.invalid"

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from tools import conda
+from lab import conda
 
 if __name__ == "__main__":
     os.execv(conda.program("actionlint", "1.7.12"), ["actionlint", *sys.argv[1:]])  # noqa: S606

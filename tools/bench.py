@@ -11,6 +11,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from datetime import datetime, timezone
 from functools import partial
 from pathlib import Path
@@ -21,43 +22,11 @@ from ansible_collections.quorate.k8s.plugins.plugin_utils._ingest import loading
 from ansible_collections.quorate.k8s.plugins.plugin_utils._reports import terminal
 from ansible_collections.quorate.k8s.plugins.plugin_utils._settings import Settings
 
-from lab import faults, lifecycle, playbooks
 from lab.shell import LabError
-from lab.topology import INVENTORY
-from tools import large_cluster, large_logs
+from tools import bench_lab, large_cluster, large_logs
+from tools.figures import ROUNDS, Figure, ratio
 
-ROUNDS = 5
 GREPPED = ("TLS handshake error", "unexpected EOF", "malformed HTTP response", "new election", "failed to load SNI")
-
-
-def _result(label: str, value: float, limit: float, detail: str) -> bool:
-    print(f"{label}: {value:.2f} (at most {limit:g}; {detail})")
-    return value <= limit
-
-
-def _timed(*arguments: str | Path) -> float:
-    start = time.perf_counter()
-    done = playbooks.ansible("-i", INVENTORY, *arguments)
-    if done.returncode:
-        raise LabError(done.stdout + done.stderr)
-    return time.perf_counter() - start
-
-
-def audit_against_ping(folder: Path) -> bool:
-    borrowed = lifecycle.is_up()
-    try:
-        lifecycle.up()
-        faults.undo()
-        floor, audit = (
-            [Path(__file__).with_name("floor.yml")],
-            ["quorate.k8s.audit", "-e", f"quorate_report_dir={folder}"],
-        )
-        rounds = [(_timed(*floor), _timed(*audit)) for _ in range(1 + ROUNDS)][1:]  # the first opens the connections
-    finally:
-        if not borrowed:
-            lifecycle.down()
-    ping, whole = map(statistics.median, zip(*rounds))
-    return _result("audit / one ping per host", whole / ping, 3, f"medians {whole:.2f} s and {ping:.2f} s")
 
 
 def _judge(path: Path) -> tuple[float, float]:
@@ -76,18 +45,15 @@ def _peak() -> float:
     return int(re.findall(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())[0]) * 1024 / 1e6
 
 
-def many_workers(folder: Path) -> bool:
+def many_workers(folder: Path) -> Iterator[Figure]:
     paths = [folder / f"{workers}.json" for workers in (100, 1000)]
     for path in paths:
         path.write_text(json.dumps(large_cluster.build(int(path.stem)), indent=1))
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         runs = pool.map(_judge, paths * ROUNDS, chunksize=1)
     few, many = (statistics.median(seconds for seconds, _ in runs[start::2]) for start in (0, 1))
-    results = [
-        _result("judging 1,000 workers / 100 workers", many / few, 12, f"medians {many:.2f} s and {few:.2f} s"),
-        _result("peak MB for 1,000 workers", max(peak for _, peak in runs), 500, "the whole process"),
-    ]
-    return all(results)
+    yield ratio("judging 1,000 workers / 100 workers", many, few, 12)
+    yield Figure("peak MB for 1,000 workers", max(peak for _, peak in runs), 500, "the whole process")
 
 
 def _analyze_fleet(paths: list[Path]) -> tuple[float, float]:
@@ -101,18 +67,15 @@ def _analyze_fleet(paths: list[Path]) -> tuple[float, float]:
     return time.perf_counter() - start, _peak()
 
 
-def many_clusters(folder: Path) -> bool:
+def many_clusters(folder: Path) -> Iterator[Figure]:
     paths, text = [folder / f"cluster-{number}.json" for number in range(100)], json.dumps(large_cluster.build(10))
     for path in paths:
         path.write_text(text)
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         runs = pool.map(_analyze_fleet, [paths[:10], paths] * ROUNDS, chunksize=1)
     few, many = (statistics.median(seconds for seconds, _ in runs[start::2]) for start in (0, 1))
-    results = [
-        _result("analyzing 100 snapshots / 10", many / few, 12, f"medians {many:.2f} s and {few:.2f} s"),
-        _result("peak MB for 100 snapshots", max(peak for _, peak in runs), 1000, "the whole process"),
-    ]
-    return all(results)
+    yield ratio("analyzing 100 snapshots / 10", many, few, 12)
+    yield Figure("peak MB for 100 snapshots", max(peak for _, peak in runs), 1000, "the whole process")
 
 
 def _scan(path: Path) -> tuple[float, float, int]:
@@ -130,8 +93,8 @@ def _grep(path: Path, *strings: str) -> tuple[float, int]:
     return time.perf_counter() - start, int(done.stdout)
 
 
-def logs_against_grep(folder: Path) -> bool:
-    small, large, results = folder / "small", folder / "large", []
+def logs_against_grep(folder: Path) -> Iterator[Figure]:
+    small, large = folder / "small", folder / "large"
     for name, error_share in (("noise", 0.001), ("errors", 0.99)):
         large_logs.write(small, 10**8, error_share)
         large_logs.write(large, 10**9, error_share)
@@ -143,25 +106,24 @@ def logs_against_grep(folder: Path) -> bool:
         grep, tenth, whole = map(statistics.median, zip(*((g, a[0], b[0]) for g, a, b in rounds)))
         if {scan[2] for _, _, scan in rounds} != {_grep(large, GREPPED[0])[1]}:
             raise LabError("the scan and grep do not count the same handshake errors")
-        results += [
-            _result(f"1 GB of {name}: scan / grep", whole / grep, 10, f"medians {whole:.2f} s and {grep:.2f} s"),
-            _result(f"1 GB of {name} / 100 MB", whole / tenth, 11, f"medians {whole:.2f} s and {tenth:.2f} s"),
-            _result(f"peak MB for 1 GB of {name}", max(scan[1] for _, _, scan in rounds), 200, "the whole process"),
-        ]
-    return all(results)
+        yield ratio(f"1 GB of {name}: scan / grep", whole, grep, 10)
+        yield ratio(f"1 GB of {name} / 100 MB", whole, tenth, 11)
+        yield Figure(f"peak MB for 1 GB of {name}", max(scan[1] for _, _, scan in rounds), 200, "the whole process")
 
 
 def main() -> None:
-    parts = {"scale": many_workers, "fleet": many_clusters, "logs": logs_against_grep, "audit": audit_against_ping}
+    parts = {"scale": many_workers, "fleet": many_clusters, "logs": logs_against_grep, "audit": bench_lab.figures}
     parser = argparse.ArgumentParser(prog="python -m tools.bench")
     parser.add_argument("--only", choices=parts)
-    only = parser.parse_args().only
+    only, met = parser.parse_args().only, True
     with tempfile.TemporaryDirectory() as folder:
         try:
-            met = [part(Path(folder)) for name, part in parts.items() if only in (None, name)]
+            for figure in (f for name, part in parts.items() if only in (None, name) for f in part(Path(folder))):
+                print(figure, flush=True)
+                met &= figure.is_met
         except LabError as error:
             sys.exit(f"bench: {error}")
-    sys.exit(0 if all(met) else 1)
+    sys.exit(0 if met else 1)
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from tools import conda
+from lab import conda
 
 #: Each with the oldest Python that it runs on.
 VERSIONS = {"oldest": ("2.17.0", "3.10"), "newest": ("2.22.0", "3.13")}

@@ -52,12 +52,14 @@ def _end(conductor: Conductor) -> dict[str, Any]:
     report, snapshot = None, conductor.snapshot()
     for name in run.given["asked"].get("gone", []) if not run.failure and not run.given["check"] else []:
         snapshot["hosts"].pop(name, None)  # a dead node that has been removed is no longer missed
-    drills = {"drills": conducting.results(run)} if run.playbook == "drill" else {}
+    drills = conducting.results(run) if run.playbook == "drill" else None
     try:
-        report = record(snapshot, conductor.settings, folder, beside=drills)[0]
+        report = record(snapshot, conductor.settings, folder, drills=drills)[0]
     except QuorateError as error:
         run.failure = run.failure or str(error)
-    described: dict[str, Any] = outcome.describe(run, report) | drills
+    described = outcome.describe(run, report)
+    if drills is not None:
+        described["drills"] = drills
     files.write_json(folder / "remediation.json", described)
     printed = json.loads(plan.read_text()) if plan.exists() else None
     Display().display(f"\n{repair.outcome(described, str(folder), printed)}\n")

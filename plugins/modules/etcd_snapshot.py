@@ -33,7 +33,7 @@ options:
     type: bool
     default: true
   trial_restore:
-    description: It runs the C(etcdutl), or C(etcdctl) before 3.6, that lies beside etcd, and needs room for a second copy.
+    description: It runs C(etcdutl), or C(etcdctl) before 3.6, and needs room for a second copy.
     type: bool
     default: true
 """

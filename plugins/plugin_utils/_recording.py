@@ -11,16 +11,23 @@ from ._findings import Report
 from ._repair import patch
 from ._repair.originals import Sources
 from ._reports import files, formats
+from ._reports.drills import failed_drills
 from ._settings import Settings
 from ._snapshot import Snapshot
 
 
 def record(
-    snapshot: Snapshot, settings: Settings, folder: Path, sources: Sources | None = None, beside: Report | None = None
+    snapshot: Snapshot,
+    settings: Settings,
+    folder: Path,
+    sources: Sources | None = None,
+    drills: list[Report] | None = None,
 ) -> tuple[Report, str]:
-    """Returns the report, and a sentence about the patch. `beside` are fields that no snapshot gives."""
+    """Returns the report, and a sentence about the patch."""
     audit = _audit.evaluate(snapshot, settings)
-    audit.report.update(beside or {})
+    if drills is not None:
+        audit.report["drills"] = drills
+        audit.report["verdict"] = "fail" if failed_drills(audit.report) else audit.report["verdict"]
     files.write_json(folder / "snapshot.json", snapshot)
     try:
         fixes = patch.make(audit, snapshot, sources or {}, settings.anonymous_auth)

@@ -4,8 +4,9 @@ import copy
 import json
 
 from plugins.plugin_utils import _recording
+from plugins.plugin_utils._drill import measuring
 from plugins.plugin_utils._settings import Settings
-from tests.support import logs
+from tests.support import drills, logs
 from tests.support.world import IP, PKI, World
 
 HOSTILE = (
@@ -55,6 +56,24 @@ def hostile():
     world.hosts[f"lb{HOSTILE}"] = world.hosts.pop("lb2")
     lines = logs.repeated(f"{logs.SNI} {HOSTILE} ```", 60) + logs.repeated(HOSTILE, 60, level="E")
     return logs.seen_live(world, "cp2", lines)
+
+
+def drilled(folder):
+    """With a drill of every result."""
+
+    def entry(kind, result, reason=None, **given):
+        measured = measuring.measure(drills.samples(**given), 0, 20, 4) if given else None
+        named = {"drill": kind, "host": "cp1", "result": result, "reason": reason}
+        return {**named, "predicted": None if result == "refused" else {"within": 9}, "measured": measured}
+
+    made = [
+        entry("api-server", "agrees", failing=(0, 2), lag=5),
+        entry("leader", "disagrees", "requests kept failing", failing=(0, 22), error=HOSTILE),
+        entry("proxy", "refused", HOSTILE),
+        entry("host", "not-run"),
+    ]
+    _recording.record(json.loads(json.dumps(healthy().snapshot)), Settings(), folder, drills=made)
+    return folder
 
 
 def written(world, folder, **settings):

@@ -103,9 +103,10 @@ class Gatekeeper(Visitor):
             raise QuorateError("quorate_gate_minutes must be from 1 to 10080, which is a week")
         if self._enters:
             return Plan(_entering(situation, self._host(cluster)))
-        if not self.run.only_plans:  # whatever comes of it, the maintenance is over
-            self.run.inherited = carrying(cluster)
-        return Plan(_leaving(cluster, self._host(cluster), self.run.id))
+        host = self._host(cluster)
+        if not self.run.only_plans and (not host.read or host.key in carrying(cluster)):
+            self.run.inherited = carrying(cluster)  # whatever comes of it, the maintenance is over
+        return Plan(_leaving(cluster, host, self.run.id))
 
     def _unfinished(self, cluster: Cluster) -> list[tuple[str, Json]]:
         return [pair for pair in super()._unfinished(cluster) if self._enters or pair[1]["run"] != self.run.id]

@@ -20,6 +20,10 @@ LOOKS = {
 _LANES = {"read": "Failed reads", "write": "Failed writes", "watch": "Watch behind"}
 
 
+def failed_drills(report: Json) -> list[Json]:
+    return [drill for drill in report.get("drills", []) if LOOKS[drill["result"]] == "critical"]
+
+
 def row(drill: Json) -> tuple[str, ...]:
     predicted, measured = drill["predicted"], drill["measured"]
     within = predicted and predicted["within"]

@@ -5,7 +5,7 @@
     tasks_from: run
   vars:
     _quorate_role: drill
-    _quorate_asked:
+    _quorate_order:
       confirm: "{{ quorate_confirm }}"
       drills: "{{ quorate_drills }}"
       seconds: "{{ quorate_drill_seconds }}"

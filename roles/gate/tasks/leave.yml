@@ -12,6 +12,6 @@
   vars:
     _quorate_role: gate
     _quorate_patience: "{{ quorate_gate_timeout }}"
-    _quorate_asked:
+    _quorate_order:
       stage: leave
       minutes: "{{ quorate_gate_minutes }}"

@@ -5,6 +5,6 @@
     tasks_from: run
   vars:
     _quorate_role: gate
-    _quorate_asked:
+    _quorate_order:
       stage: enter
       minutes: "{{ quorate_gate_minutes }}"

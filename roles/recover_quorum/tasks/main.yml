@@ -18,7 +18,7 @@
     tasks_from: run
   vars:
     _quorate_role: recover_quorum
-    _quorate_asked: "{{ _quorate_wanted | combine({'stage': 'start', 'backup': _quorate_lost.backup}) }}"
+    _quorate_order: "{{ _quorate_wanted | combine({'stage': 'start', 'backup': _quorate_lost.backup}) }}"
   when: _quorate_lost.starts
 
 - name: If there is still no quorum, show the plan, and once it is confirmed start a new cluster of one
@@ -27,7 +27,7 @@
     tasks_from: run
   vars:
     _quorate_role: recover_quorum
-    _quorate_asked: >-
+    _quorate_order: >-
       {{ _quorate_wanted | combine({'stage': 'restore', 'backup': _quorate_lost.backup, 'started': _quorate_lost.starts}) }}
 
 - name: See which old members are to go, and which hosts are to join

@@ -10,7 +10,7 @@
     role: "{{ _quorate_role }}"
     in_step: "{{ _quorate_strategy.in_step }}"
     run: "{{ quorate_run | default('') }}"
-    asked: "{{ _quorate_asked | default({}) }}"
+    asked: "{{ _quorate_order | default({}) }}"
     without: "{{ _quorate_without | default([]) }}"
     fix: "{{ quorate_fix }}"
     allow_restarts: "{{ quorate_allow_restarts }}"

@@ -25,7 +25,7 @@
     tasks_from: run
   vars:
     _quorate_role: replace_node
-    _quorate_asked: "{{ _quorate_named | combine({'stage': 'clear', 'join': {}}) }}"
+    _quorate_order: "{{ _quorate_named | combine({'stage': 'clear', 'join': {}}) }}"
   when: _quorate_left.joiners | length > 0
 
 # In check mode the old node is still there, and would be all that the preflight finds.
@@ -45,7 +45,7 @@
     tasks_from: run
   vars:
     _quorate_role: replace_node
-    _quorate_asked:
+    _quorate_order:
       stage: join
       remove: "{{ _quorate_named['remove'] if ansible_check_mode else _quorate_left.late }}"
       add: "{{ _quorate_named['add'] }}"

@@ -4,11 +4,9 @@ import json
 
 import pytest
 
-from plugins.plugin_utils._repair import conductors, outcome
-from plugins.plugin_utils._repair.state import Run
-from plugins.plugin_utils._repair.visiting import Visitor
+from plugins.plugin_utils._repair import outcome
 from plugins.plugin_utils._reports import repair
-from plugins.plugin_utils._spool import Spool
+from tests.support.conducting import conductor, on
 from tests.support.world import CP, LB
 
 ALL = [*CP, *LB]
@@ -16,39 +14,15 @@ ALL = [*CP, *LB]
 
 @pytest.fixture
 def conduct(world, tmp_path, monkeypatch):
-    """Restarts cp2's API server. `answers` replace those of a host on which all goes well, by operation and host."""
+    """Restarts cp2's API server."""
 
-    def run(answers=(), crash=None, check=False):
-        spool, answers, calls = Spool(tmp_path), dict(answers), []
-        given = {"role": "", "fix": [], "allow_restarts": True, "check_certificate": False, "certificate_days": 365}
-        given |= {"changeable": ["cp2"], "check": check, "timeout": 4, "restart_timeout": 9, "kubeconfig": ""}
-        spool.expect(list(world.hosts))
-        for name, evidence in world.hosts.items():
-            spool.put(name, evidence)
-        Run("mine", given).save(tmp_path)
-        monkeypatch.setattr(Visitor, "snapshot", lambda self: {**world.snapshot, "hosts": spool.read()})
-        for stage in ("lock", "settle", "rehearse", "change"):
-            (visitor := conductors.of(spool)).begin(stage)
-            visitor.run.save(tmp_path)
-            for index, visit in enumerate(visitor.run.visits):
-                if visit[:2] == crash:
-                    continue
-                (visitor := conductors.of(spool)).run.require_visited(index)
-                if call := visitor.call(visit):
-                    calls.append(visit[:2])
-                    usual = {"holder": {}, "diff": "+", "digests": {}, "outcomes": [{"diff": "+"}] * 2}
-                    usual |= {"evidence": world.hosts[visit.host], "call": world.hosts[visit.host]["call"]}
-                    answer = answers.get(visit[:2], usual)
-                    visitor.answered(visit, json.loads(json.dumps(answer(call) if callable(answer) else answer)))
-                visitor.run.visited = index + 1
-                visitor.run.save(tmp_path)
-        return visitor.run, calls
+    run = conductor(world, tmp_path, monkeypatch)
 
-    return run
+    def restart(*arguments, **given):
+        made, calls = run(*arguments, changeable=["cp2"], **given)
+        return made, [call[:2] for call in calls]
 
-
-def on(calls, do):
-    return [host for done, host in calls if done == do]
+    return restart
 
 
 def test_a_restart_is_read_for_drained_and_undrained(conduct):
@@ -115,3 +89,9 @@ def test_only_a_dead_runs_lock_is_taken_over(conduct, later, taken):
 def test_a_finding_on_a_host_that_went_silent_is_not_fixed(conduct, world):
     run, _ = conduct(check=True)
     assert outcome.describe(run, world.power_off("cp2").report())["fixed"] == []
+
+
+def test_a_finding_whose_rule_crashed_is_not_fixed(conduct, world):
+    run, _ = conduct(check=True)
+    crashed = [{"rule": "*", "host": None, "incomplete": True}]
+    assert outcome.describe(run, {**world.report(), "findings": [], "not_checked": crashed})["fixed"] == []

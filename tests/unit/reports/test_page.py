@@ -148,3 +148,13 @@ def test_text_from_hosts_stays_text_even_without_the_policy(show, written):
     for section in ("machines", "path", "findings", "logs", "not-checked"):
         assert "<script>window.hit=1</script>" in page.locator(f"#{section}").inner_text()
     assert "{{6*7}}" in page.locator("#logs").inner_text()
+
+
+def test_drills_come_first_each_with_its_timeline(show, tmp_path):
+    page = show(reports.drilled(tmp_path), bypass_csp=True, **PHONE)
+    assert (page.locator("h2").first.inner_text(), page.locator("#drills .timeline").count()) == ("Drills", 2)
+    assert "Fail" in page.locator("h1").inner_text()
+    fault, reads = (page.locator("#drills .track i").nth(index).bounding_box() for index in (0, 1))
+    assert (reads["x"], reads["width"]) == pytest.approx((fault["x"], fault["width"] / 10), abs=1)
+    assert page.evaluate("[window.hit, document.documentElement.scrollWidth]") == [None, PHONE["viewport"]["width"]]
+    assert Axe().run(page).violations_count == 0

@@ -9,6 +9,7 @@ from jsonschema import Draft202012Validator
 from plugins.plugin_utils._ingest import loading
 from plugins.plugin_utils._recording import record
 from plugins.plugin_utils._settings import Settings
+from tests.support import reports
 from tests.support.files import HAPROXY, NOW, write
 
 ROOT = Path(__file__).parents[3]
@@ -29,6 +30,10 @@ def test_a_report_of_files_has_no_other_fields(tmp_path):
     snapshot, sources = loading.load(source, NOW)
     record(snapshot, Settings(), tmp_path, sources)
     CLOSED.validate(json.loads((tmp_path / "report.json").read_text()))
+
+
+def test_a_report_of_drills_has_no_other_fields(tmp_path):
+    CLOSED.validate(json.loads((reports.drilled(tmp_path) / "report.json").read_text()))
 
 
 def test_the_kept_report_of_format_1_is_valid():

@@ -1,0 +1,34 @@
+---
+apiVersion: kubeadm.k8s.io/v1beta3
+kind: InitConfiguration
+nodeRegistration:
+  imagePullPolicy: Never
+skipPhases: [preflight, addon/coredns]
+---
+apiVersion: kubeadm.k8s.io/v1beta3
+kind: ClusterConfiguration
+kubernetesVersion: v$KUBERNETES
+imageRepository: $REGISTRY
+controlPlaneEndpoint: $ENDPOINT
+apiServer:
+  certSANs: [$ENDPOINT_NAME]
+  extraArgs:
+    # Without it, open watches hold up every restart for half a minute.
+    shutdown-watch-termination-grace-period: 2s
+etcd:
+  local:
+    imageTag: $ETCD_TAG
+---
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+# The hosts have no cgroup controllers, and share one disk and its swap.
+cgroupDriver: cgroupfs
+cgroupsPerQOS: false
+enforceNodeAllocatable: [none]
+failSwapOn: false
+imageGCHighThresholdPercent: 100
+evictionHard:
+  nodefs.available: 0%
+  nodefs.inodesFree: 0%
+  imagefs.available: 0%
+fileCheckFrequency: 2s

@@ -1,0 +1,11 @@
+---
+apiVersion: kubeadm.k8s.io/v1beta3
+kind: JoinConfiguration
+discovery:
+  bootstrapToken:
+    apiServerEndpoint: $ENDPOINT
+    token: $token
+    unsafeSkipCAVerification: true
+nodeRegistration:
+  imagePullPolicy: Never
+skipPhases: [preflight]

@@ -1,0 +1,93 @@
+"""The gate keeps the lock and the drain from one run to the next."""
+
+import pytest
+
+from plugins.plugin_utils._repair import gate
+from tests.support.conducting import conductor, on
+from tests.support.world import CP, LB, PKI
+
+
+@pytest.fixture
+def conduct(world, tmp_path, monkeypatch):
+    run = conductor(world, tmp_path, monkeypatch)
+
+    def through(stage, host="cp2", answers=(), **given):
+        asked = {"stage": stage, "minutes": 60}
+        return run(answers, name=gate.run_id(host), role="gate", host=host, asked=asked, **given)
+
+    return through
+
+
+def endings(calls):
+    return [call["operation"] for do, _, call in calls if do == "unlock"]
+
+
+def drained(world):
+    for host in LB:
+        entry = {"run": gate.run_id("cp2"), "name": "0001-drain-0", "state": "done", "subject": {"kind": "haproxy"}}
+        world.hosts[host]["repairs"] = [{**entry, "step": {"temporary": True}}]
+    return world
+
+
+def test_entering_drains_and_keeps_the_lock(conduct):
+    run, calls = conduct("enter")
+    assert (run.failure, on(calls, "drain"), on(calls, "undrain"), endings(calls)) == ("", [*LB], [], ["keep"] * 5)
+
+
+def test_a_failure_to_enter_puts_everything_back(conduct):
+    run, calls = conduct("enter", answers={"apply": {"refused": "no other host answers"}})
+    assert (bool(run.failure), on(calls, "undrain"), endings(calls)) == (True, [*LB], ["unlock"] * 5)
+
+
+def test_a_host_goes_into_rotation_only_once_it_is_back(conduct, world):
+    drained(world)
+    _, calls = conduct("leave")
+    assert [do for do, *_ in calls if do in ("apply", "drain", "undrain")] == ["apply", "undrain", "undrain"]
+    run, calls = conduct("leave", answers={"apply": {"refused": "etcd is not running"}})
+    assert (bool(run.failure), on(calls, "undrain"), endings(calls)) == (True, [], ["unlock"] * 5)
+
+
+def test_a_host_that_never_returns_does_not_keep_the_lock(conduct, world):
+    drained(world).power_off("cp2")
+    run, calls = conduct("leave")
+    assert ("cp2 is not back" in run.failure, set(on(calls, "unlock"))) == (True, {*CP, *LB} - {"cp2"})
+
+
+@pytest.mark.parametrize(
+    ("harm", "host", "reason"),
+    [
+        (lambda w: w.stop_etcd("cp3"), "cp2", "it would cost quorum"),
+        (lambda w: w.set("lb2", "daemons", 1, "running", False), "lb1", "no host is left to hold"),
+        (lambda w: w.unreachable("cp2"), "cp2", "could not be read"),
+        (lambda w: w.copy("cp1", "cp2", f"{PKI}/etcd/peer.crt", f"{PKI}/etcd/peer.key"), "cp2", "survive a restart"),
+    ],
+)
+def test_it_refuses(conduct, world, harm, host, reason):
+    harm(world)
+    run, calls = conduct("enter", host)
+    assert (reason in run.failure, calls) == (True, []), run.failure
+
+
+def test_the_broken_host_itself_may_go(conduct, world):
+    world.stop_etcd("cp3")
+    assert conduct("enter", "cp3")[0].failure == ""
+
+
+def test_a_worker_passes_without_a_lock(conduct):
+    assert [conduct(stage, "w1")[1] for stage in ("enter", "leave")] == [[], []]
+
+
+def test_check_mode_takes_and_releases_nothing(conduct, world):
+    drained(world)
+    assert {do for stage in ("enter", "leave") for do, *_ in conduct(stage, check=True)[1]} == {"rehearse"}
+
+
+def test_another_hosts_maintenance_is_not_waited_for(conduct):
+    holder = {"holder": {"run": gate.run_id("cp1"), "calls": 9, "lapsed": False}}
+    run, calls = conduct("enter", answers={("lock", "cp2"): holder})
+    assert (run.failure[:21], on(calls, "watch"), on(calls, "unlock")) == ("cp1 is in maintenance", [], ["cp1"])
+
+
+def test_a_runs_name_is_safe_as_a_folder_and_tells_hosts_apart():
+    names = {gate.run_id(host) for host in ("../a b", "../a/b", "é" * 300)}
+    assert (len(names), any("/" in name or len(name) > 140 for name in names)) == (3, False)

@@ -1,0 +1,25 @@
+#!/usr/bin/python3
+"""Stands in for Python on a host of the lab. It runs the module on its input, and writes down what that has cost."""
+
+from __future__ import annotations
+
+import atexit
+import json
+import resource
+import sys
+from pathlib import Path
+
+RESULT = "/run/audit-cost"
+
+if __name__ == "__main__":
+    ports: list[int] = []
+
+    def write() -> None:
+        usages = [resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)]
+        seconds, kib = sum(u.ru_utime + u.ru_stime for u in usages), max(u.ru_maxrss for u in usages)
+        Path(RESULT).write_text(json.dumps({"seconds": seconds, "megabytes": kib * 1024 / 1e6, "ports": ports}))
+
+    # Each request has a connection of its own.
+    sys.addaudithook(lambda event, details: ports.append(details[2]) if event == "http.client.connect" else None)
+    atexit.register(write)
+    exec(compile(sys.stdin.read(), "module", "exec"), {"__name__": "__main__"})  # noqa: S102

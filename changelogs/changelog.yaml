@@ -6,6 +6,8 @@ releases:
       major_changes:
         - Audit - the playbooks and roles ``audit``, ``analyze`` and ``preflight``,
           for one cluster or a fleet, with log diagnosis and the filter ``diagnose``.
+        - Drills - the playbook and role ``drill``, and the role ``gate`` for patching
+          and rebooting.
         - Lifecycle - the playbooks and roles ``backup``, ``replace_node`` and ``recover_quorum``.
         - Modules that change - ``haproxy_backend``, ``nginx_upstream``, ``keepalived_instance``,
           ``static_pod``, ``etcd_member``, ``etcd_snapshot`` and ``etcd_maintenance``.

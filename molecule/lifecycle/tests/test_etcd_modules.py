@@ -80,7 +80,8 @@ def test_a_member_is_promoted_once_it_runs_and_a_leader_is_removed(run, inject, 
     files = {"cert-file": "peer.crt", "key-file": "peer.key", "trusted-ca-file": "ca.crt"}
     tls = " ".join(f"--{side}{flag} {PKI}/etcd/{name}" for side in ("", "peer-") for flag, name in files.items())
     spare.run(
-        f"kubeadm init phase certs etcd-peer --kubernetes-version {KUBERNETES}; systemd-run /opt/etcd/etcd --name cp4 {tls} "
+        f"kubeadm init phase certs etcd-peer --kubernetes-version {KUBERNETES}; "
+        f"systemd-run /opt/etcd/etcd --name cp4 {tls} "
         f"--data-dir /root/data --listen-peer-urls {NEW} --initial-advertise-peer-urls {NEW} --initial-cluster {peers} "
         f"--listen-client-urls {client} --advertise-client-urls {client} --initial-cluster-state existing"
     )

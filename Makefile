@@ -58,7 +58,7 @@ molecule: setup
 	.venv/bin/molecule test $(SCENARIOS)
 
 # Each part that has passed leaves a mark, and is not run again for the same code. `make soak-PART` runs one.
-SOAKS := properties $(addprefix fuzz-,proxies yaml der etcd files) ansible-oldest ansible-newest \
+SOAKS := properties $(addprefix fuzz-,proxies yaml der etcd files) ansible-oldest ansible-newest old-lab \
 	$(filter-out -s,$(SCENARIOS))
 SOAKED := .venv/soaked/$(firstword $(shell { git rev-parse HEAD && git diff HEAD; } 2>/dev/null | cksum))
 FUZZ_SECONDS ?= 600
@@ -81,6 +81,13 @@ soak-ansible-%: setup
 	$(LAB) up
 	export QUORATE_ANSIBLE && QUORATE_ANSIBLE=$$(.venv/bin/python -m tools.other_ansible $*) && \
 	$(ON_LAB) -m 'not soak' tests/playbooks molecule/default/tests molecule/repair/tests; $(THEN_DOWN)
+
+# Kubernetes, etcd, HAProxy, nginx, keepalived and systemd, each a generation older.
+soak-old-lab: export QUORATE_LAB = old
+soak-old-lab: setup
+	$(LAB) down
+	$(LAB) up
+	$(ON_LAB) -m 'not soak' molecule/default/tests molecule/repair/tests molecule/drills/tests; $(THEN_DOWN)
 
 soak-%: setup
 	$(LAB) up

@@ -23,12 +23,12 @@ REBOOT = {
 
 @pytest.fixture
 def maintain(tmp_path, inject):
-    def run(hosts, *tasks, serial=1, **variables):
+    def run(hosts, *tasks, serial=1, arguments=(), **variables):
         (tmp_path / "play.yml").write_text(
             json.dumps([{"hosts": hosts, "serial": serial, "gather_facts": False, "tasks": tasks}])
         )
         given = {"quorate_thresholds": playbooks.FORGIVING, **variables}
-        return playbooks.play(str(tmp_path / "play.yml"), "-i", INVENTORY, **given)
+        return playbooks.play(str(tmp_path / "play.yml"), "-i", INVENTORY, *arguments, **given)
 
     return run
 
@@ -83,9 +83,9 @@ def test_it_holds_the_lock_until_the_host_has_left(maintain):
 
 
 @soak
-def test_entering_twice_and_a_host_that_does_not_come_back(maintain):
-    assert maintain("cp3", ENTER, ENTER).code == 0
-    assert "cp3 is in maintenance" in maintain("cp2", ENTER).output
+def test_a_second_entry_and_a_host_that_does_not_come_back(maintain):
+    assert maintain("cp3", ENTER).code == 0
+    assert all("cp3 is in maintenance" in maintain(host, ENTER).output for host in ("cp2", "cp3"))
     Machine("cp3").run("systemctl stop kubelet")
     left = maintain("cp3", LEAVE, quorate_gate_timeout=5)
     Machine("cp3").run("systemctl start kubelet")
@@ -107,5 +107,6 @@ def test_entering_twice_and_a_host_that_does_not_come_back(maintain):
 def test_it_stops_the_play(maintain, inject, fault, hosts, serial, reason):
     inject(*filter(None, [fault]))
     before = boots(CONTROL_PLANE)
-    run = maintain(hosts, ENTER, REBOOT, LEAVE, serial=serial)
+    careless = {"block": [ENTER, REBOOT, LEAVE], "ignore_errors": True, "tags": "patch"}
+    run = maintain(hosts, careless, serial=serial, arguments=("--tags", "patch"))
     assert (run.code, reason in run.output, boots(CONTROL_PLANE), leftovers()) == (2, True, before, ""), run.output

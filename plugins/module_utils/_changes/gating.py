@@ -44,7 +44,7 @@ class StepAside(Deed):
             self.subject["node"] if API_SERVER in working and not _unready(self.context, self.subject["node"]) else ""
         )
         title = {"title": "step aside for maintenance", "temporary": True}
-        entry = Entry(self.context.run, f"0000-{ASIDE}", title, {"kind": ASIDE})
+        entry = Entry(self.context.run, f"0000-{ASIDE}", title, {"kind": ASIDE, "drains": self.subject["drains"]})
         entry.baseline = {"working": working, "node": node, "stopped": unit}
         entry.save(journal.DONE)
         try:

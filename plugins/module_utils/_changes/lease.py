@@ -79,12 +79,12 @@ def outwait(holder: dict[str, Any] | None, seconds: float) -> dict[str, Any]:
     return look()
 
 
-def take(run: str, dead: list[str]) -> dict[str, Any]:
+def take(run: str, dead: list[str], *, resumes: bool = False) -> dict[str, Any]:
     """Returns the holder that is in the way, if any. A lapsed lease may belong to a run that is busy on another host,
-    so only those of runs that are known to be dead are taken over."""
+    so only those of runs that are known to be dead are taken over, and by a run that `resumes`, those of its name."""
     with _alone():
         holder = _describe(_read())
-        if holder and holder["run"] != run and not (holder["run"] in dead and holder["lapsed"]):
+        if holder and not (resumes and holder["run"] == run) and not (holder["run"] in dead and holder["lapsed"]):
             return holder
         _write(run, 0)
     return {}

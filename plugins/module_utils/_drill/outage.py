@@ -12,6 +12,7 @@ from .._changes.base import Baseline, Context, Deed, wait_until
 from .._changes.daemons import Daemon
 from .._changes.journal import Contents
 from .._edits.draft import RefusedError
+from .._probes import discovery
 
 _NAME = "drill"
 #: Beyond the fault's own time, for the controller to come and end it.
@@ -55,10 +56,20 @@ class Outage(Deed):
         self._commands()
         if self.subject["drops_vip"] and any(p["contained"] for p in self.host.processes_of("keepalived")):
             raise RefusedError("keepalived is a pod here, which cannot be made to drop the VIP unannounced")
+        if any(process["contained"] for process in self._victims()):
+            self._require_startable_kubelet()
         for subject in self.subject["restarts"]:
             daemon = Daemon.of(subject)
             daemon.require_reloadable(daemon.files)
             daemon.validate({})
+
+    def _require_startable_kubelet(self) -> None:
+        """Nothing else starts the pod again."""
+        process, config = self.host.processes_of("kubelet")[0], discovery.kubelet(self.host).file_of("config")
+        if os.readlink(f"/proc/{process['pid']}/exe").endswith(" (deleted)"):
+            raise RefusedError("the kubelet has been replaced since it started. Restart it first")
+        if config and not (os.path.exists(config) and os.stat(config).st_mtime <= process["started"] + 1):
+            raise RefusedError(f"{config} has changed since the kubelet started. Restart it first")
 
     def activate(self, baseline: Baseline) -> None:
         (do, undo), victims = self._commands(), self._victims()

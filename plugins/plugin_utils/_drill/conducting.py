@@ -12,9 +12,8 @@ from .._repair.state import Json, Run, Visit
 from .._repair.steps import Step
 from .._repair.visiting import Visitor
 from .._snapshot import Snapshot
-from . import measuring, planning
+from . import faults, measuring, planning
 from .planning import Asked
-from .prediction import predict
 
 LOAD, OBSERVE, LIFT, TALLY = "start traffic", "observe", "lift the fault", "end traffic"
 #: The visit that each of these cleans up after.
@@ -36,10 +35,14 @@ class Driller(Visitor):
         return [Visit(do, host, step.number) for do, host in pairs]
 
     def _obstacle(self, situation: Situation, step: Step) -> str | None:
+        """The fault is worked out anew, since an earlier drill may have moved the leader or the VIP."""
         kind, host = step.drill["kind"], steps.host_named(situation.cluster, step.host)
-        expected = predict(situation, kind, host, self._asked.timeout)
-        step.drill["within"] = expected.within  # an earlier drill may have moved the leader here
-        return planning.objection(situation, step, kind, expected)
+        reason: str | None = f"{host} no longer has {faults.NEEDS[kind]}"
+        if host in faults.targets(situation.cluster, kind):
+            fresh, expected, reason = planning.draft(situation, self._asked, kind, host)
+            step.subject, step.title, step.drill["within"] = fresh.subject, fresh.title, expected.within
+        step.drill["refused"] = reason
+        return reason
 
     def _is_due(self, visit: Visit) -> bool:
         return _ENDS[visit.do] in self._step(visit).drill if visit.do in _ENDS else super()._is_due(visit)
@@ -93,6 +96,8 @@ class Driller(Visitor):
 
 def _disagreement(drill: Json) -> str | None:
     after, within = drill["measured"]["recovered_after"], drill["within"]
+    if not drill["measured"]["served_afterwards"]:
+        return "requests still failed once the host was back"
     if after is None:
         return "requests kept failing while the fault lasted"
     return (
@@ -111,6 +116,8 @@ def results(run: Run) -> list[Json]:
         return {**named, "predicted": predicted, "measured": drill.get("measured")}
 
     def outcome(drill: Json) -> tuple[str, str | None]:
+        if drill.get("refused"):
+            return "refused", drill["refused"]
         if drill.get(OBSERVE, {}).get("over_budget"):
             return "over-budget", "more requests failed than the budget allows"
         if "measured" not in drill:

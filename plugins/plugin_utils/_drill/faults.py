@@ -25,7 +25,7 @@ NEEDS = {
 
 
 def targets(cluster: Cluster, kind: str) -> list[Host]:
-    """The one that tells the most comes first."""
+    """The default comes first: the VIP's holder for a whole host, and another for one program."""
 
     def fits(host: Host) -> bool:
         api, member = cluster.apiservers.get(host), cluster.etcd.member_on(host)
@@ -36,7 +36,9 @@ def targets(cluster: Cluster, kind: str) -> list[Host]:
         return bool(api and api.ready) if kind == API else host.key in carrying(cluster)
 
     found = [host for host in cluster.hosts if host.live and fits(host)]
-    return sorted(found, key=lambda host: (host not in cluster.apiservers, not held_by(cluster, host)))
+    return sorted(
+        found, key=lambda host: (host not in cluster.apiservers, bool(held_by(cluster, host)) != (kind == HOST))
+    )
 
 
 def _proxies(cluster: Cluster, host: Host) -> list[dict[str, object]]:

@@ -14,6 +14,8 @@ Span = tuple[float, float]
 
 #: So long the API has to be seen serving, with the fault still there.
 _SERVING_SECONDS = 4
+#: The end of the traffic, well after the fault.
+_LAST_SECONDS = 1.5
 #: A watch that is behind by less is not drawn.
 _LAG_SECONDS = 1
 
@@ -42,6 +44,7 @@ def measure(raw: Iterable[Sample], began: float, seconds: float, timeout: float)
         "errors": dict(Counter(sample.error for sample in failed).most_common(5)),
         "longest_gap": round(max(_longest_gap(requests, kind, end) for kind in PER_SECOND), 1),
         "recovered_after": round(max(last, 0), 1) if proven else None,
+        "served_afterwards": all(sample.at < requests[-1].at - _LAST_SECONDS for sample in failed),
         "watch_lag": round(max((to - since for since, to in lags), default=0), 1),
         "watch_restarts": sum(sample.kind == REWATCH for sample in samples),
         "timeline": {

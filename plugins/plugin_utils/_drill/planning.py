@@ -84,11 +84,8 @@ def _target(situation: Situation, kind: str, name: str, *, is_asked: bool) -> Ho
 
 
 def _add(situation: Situation, made: Plan, asked: Asked, kind: str, host: Host) -> None:
-    cluster, expected = situation.cluster, predict(situation, kind, host, asked.timeout)
-    needed = math.ceil((expected.within or 0) + measuring.proof_seconds(asked.timeout))
-    step = faults.step(cluster, kind, host, min(max(asked.seconds, needed), _LONGEST))
-    witness = _witness(cluster, host)
-    reason = objection(situation, step, kind, expected)
+    cluster, witness = situation.cluster, _witness(situation.cluster, host)
+    step, expected, reason = draft(situation, asked, kind, host)
     if reason or not witness:
         reason = reason or "no other host has an API server that is ready, to send the traffic from"
         made.held.append(Held([{"id": None, "rule": kind, "host": host.key}], reason, unsafe=True))
@@ -106,9 +103,15 @@ def _witness(cluster: Cluster, target: Host) -> Host | None:
     )
 
 
-def objection(situation: Situation, step: Step, kind: str, expected: Prediction) -> str | None:
-    if step.host not in (host.key for host in faults.targets(situation.cluster, kind)):
-        return f"{step.host} no longer has {faults.NEEDS[kind]}"
+def draft(situation: Situation, asked: Asked, kind: str, host: Host) -> tuple[Step, Prediction, str | None]:
+    """The drill as things are now, and why it must not be run."""
+    expected = predict(situation, kind, host, asked.timeout)
+    needed = math.ceil((expected.within or 0) + measuring.proof_seconds(asked.timeout))
+    step = faults.step(situation.cluster, kind, host, min(max(asked.seconds, needed), _LONGEST))
+    return step, expected, _objection(situation, step, expected)
+
+
+def _objection(situation: Situation, step: Step, expected: Prediction) -> str | None:
     if expected.outcome.ok is None:
         return f"whether it would be survived is not known. Missing: {listing(expected.outcome.reasons, limit=2)}"
     if not expected.outcome.ok:

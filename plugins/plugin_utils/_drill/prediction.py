@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ...module_utils._formats.program import API_SERVER, ETCD
 from .._model import failover
 from .._model.cluster import Cluster
+from .._model.health_checks import HEALTH_PATHS
 from .._model.hosts import Host
 from .._model.vips import Carrier
 from .._repair.base import Situation
@@ -36,12 +37,13 @@ class Prediction(NamedTuple):
 def predict(situation: Situation, kind: str, host: Host, timeout: float) -> Prediction:
     """`timeout` is how long a client waits."""
     cluster, damage = situation.cluster, Damage.of(situation.cluster, situation.judgement)
-    if kind in (API, MEMBER, LEADER):
+    if _moves_vip(cluster, kind, host):
+        outcome = every([Simulation(cluster, damage).serves(frozenset([host])), *_stranding(cluster, kind, host)])
+    elif kind == HOST:
+        outcome = every([Simulation(cluster, damage).serves(frozenset([host])), *_waiting(cluster, host, timeout)])
+    else:
         stopped = frozenset([(host, API_SERVER if kind == API else ETCD)])
         outcome = Simulation(cluster, replace(damage, stopped=stopped)).serves(frozenset())
-    else:
-        others = _stranding(cluster, host) if kind == PROXY else _waiting(cluster, host, timeout)
-        outcome = every([Simulation(cluster, damage).serves(frozenset([host])), *others])
     longest = _longest(_delays(cluster, kind, host))
     return Prediction(outcome, None if longest is None else longest + _SLACK_SECONDS)
 
@@ -51,12 +53,28 @@ def held_by(cluster: Cluster, host: Host) -> list[Carrier]:
     return [carrier for carrier in carriers if any(map(carrier.holds, carrier.addresses))]
 
 
-def _stranding(cluster: Cluster, host: Host) -> Iterator[Outcome]:
+def _moves_vip(cluster: Cluster, kind: str, host: Host) -> bool:
+    """Whether it takes out what answers on the VIP: the proxy, or where there is none, the API server or its etcd."""
+    is_direct = any(failover.listening(cluster, carrier) == {API_SERVER} for carrier in held_by(cluster, host))
+    return kind == PROXY or (is_direct and (kind == API or (kind != HOST and _stores(cluster, host) <= {host})))
+
+
+def _stores(cluster: Cluster, host: Host) -> set[Host | None]:
+    """The hosts of the members that an API server uses."""
+    program = host.in_force(API_SERVER)
+    members = (cluster.member_at(target, host) for target in (program.targets("etcd-servers") if program else []))
+    return {member.host if member else None for member in members}
+
+
+def _stranding(cluster: Cluster, kind: str, host: Host) -> Iterator[Outcome]:
     """A host that is alive keeps the VIP, unless a check takes it away."""
     for vip, carrier in ((vip, c) for vip in cluster.vips for c in held_by(cluster, host) if c in vip.carriers):
         watched = carrier.watchers(failover.listening(cluster, carrier))
-        reason = failover.obstacle(cluster, vip, carrier) if watched else "nothing there watches the proxy"
-        if reason is None:
+        reason = failover.obstacle(cluster, vip, carrier) if watched else "nothing there would notice"
+        asks_health = any(path in (tracker.command or "") for tracker in watched for path in HEALTH_PATHS)
+        if carrier.kube_vip and kind != PROXY:
+            continue  # it renews its lease through its own API server
+        if reason is None or (not reason and kind in (MEMBER, LEADER) and not asks_health):
             yield unknown(f"whether {vip} leaves {host}")
         elif reason:
             yield no(f"{vip} stays on {host}: {reason}")
@@ -81,18 +99,17 @@ def _delays(cluster: Cluster, kind: str, host: Host) -> Iterator[float | None]:
     member = cluster.etcd.member_on(host)
     if kind in (API, HOST):
         yield _detection(cluster, host)
-    if kind in (PROXY, HOST):
-        yield from (_takeover(cluster, carrier, watched=kind == PROXY) for carrier in held_by(cluster, host))
+    for carrier in held_by(cluster, host) if kind == HOST or _moves_vip(cluster, kind, host) else []:
+        takeover = _takeover(cluster, carrier, watched=kind != HOST)
+        yield takeover and takeover + _READYZ_SECONDS * (kind in (MEMBER, LEADER))
     if kind in (API, PROXY) or not member:
         return
     election = 2 * (member.program.number("election-timeout", 1000) or 1000) / 1000 if member.program else None
     yield election if member.leads else 0
     for other in (other for other in cluster.apiservers if kind != HOST or other is not host):
-        program = other.in_force(API_SERVER)
-        used = {cluster.member_at(target, other) for target in (program.targets("etcd-servers") if program else [])}
-        if used == {member}:
+        if (used := _stores(cluster, other)) == {host}:
             yield None if (detection := _detection(cluster, other)) is None else _READYZ_SECONDS + detection
-        elif member in used and kind == HOST:
+        elif host in used and kind == HOST:
             yield _ETCD_KEEPALIVE_SECONDS
 
 

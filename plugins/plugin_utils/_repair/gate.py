@@ -66,6 +66,7 @@ def _entering(situation: Situation, host: Host) -> list[Step]:
     )
     step.notes += ["kube-vip is not asked to hand over, so its VIP moves when it stops"] * any(c.kube_vip for c in own)
     plans.plan_drains(cluster, step)
+    step.subject["drains"] = step.drains
     return [step]
 
 
@@ -78,12 +79,19 @@ def _used(cluster: Cluster, addresses: list[str]) -> list[str]:
 def _leaving(cluster: Cluster, host: Host, run: str) -> list[Step]:
     if not host.read:
         raise QuorateError(f"{host} is not back: {host.evidence['error']}")
-    own = [(key, entry["subject"]["kind"]) for key, entry in plans.unfinished(cluster) if entry["run"] == run]
-    if not own and host.key not in carrying(cluster):
+    if not _took_part(cluster, host, run):
         return []
     step = deed(host, "return", "gate: wait until it is back, and put it into rotation")
-    step.drains = sorted({key for key, kind in own if kind != ASIDE})
+    own = [(key, entry["subject"]) for key, entry in plans.unfinished(cluster) if entry["run"] == run]
+    found = [key for key, subject in own if subject["kind"] != ASIDE]
+    # One that cannot be read fails the run, after the others have had their turn.
+    unread = [h.key for h in cluster.unread if any(h.key in subject.get("drains", []) for _, subject in own)]
+    step.drains = list(dict.fromkeys([*found, *unread]))
     return [step]
+
+
+def _took_part(cluster: Cluster, host: Host, run: str) -> bool:
+    return host.key in carrying(cluster) or any(entry["run"] == run for _, entry in plans.unfinished(cluster))
 
 
 class Gatekeeper(Visitor):
@@ -101,15 +109,19 @@ class Gatekeeper(Visitor):
         cluster = situation.cluster
         if not 1 <= number("quorate_gate_minutes", self.run.given["asked"]["minutes"]) <= 7 * 24 * 60:
             raise QuorateError("quorate_gate_minutes must be from 1 to 10080, which is a week")
-        if self._enters:
-            return Plan(_entering(situation, self._host(cluster)))
         host = self._host(cluster)
-        if not self.run.only_plans and (not host.read or host.key in carrying(cluster)):
-            self.run.inherited = carrying(cluster)  # whatever comes of it, the maintenance is over
-        return Plan(_leaving(cluster, host, self.run.id))
+        return Plan(_entering(situation, host) if self._enters else _leaving(cluster, host, self.run.id))
+
+    def _plan(self) -> Cluster:
+        if not self._enters and not self.run.only_plans:  # whatever comes of it, the maintenance is over
+            cluster = self.situation().cluster
+            host = self._host(cluster)
+            self.run.inherited = carrying(cluster) if not host.read or _took_part(cluster, host, self.run.id) else []
+        return super()._plan()
 
     def _unfinished(self, cluster: Cluster) -> list[tuple[str, Json]]:
-        return [pair for pair in super()._unfinished(cluster) if self._enters or pair[1]["run"] != self.run.id]
+        found = super()._unfinished(cluster) if self.run.steps else []
+        return [pair for pair in found if self._enters or pair[1]["run"] != self.run.id]
 
     def _visits(self, step: Step) -> list[Visit]:
         if self._enters:

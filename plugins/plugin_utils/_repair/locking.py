@@ -32,7 +32,8 @@ def call(run: Run, visit: Visit) -> tuple[str, Json]:
     if visit.do == "unlock":
         return "unlock", {}
     if visit.do == "take over" or (visit.do == "lock" and not any(run.holders.values())):
-        return "lock", {"dead": [holder["run"] for holder in run.holders.values() if holder]}
+        dead = [holder["run"] for holder in run.holders.values() if holder]
+        return "lock", {"dead": dead, "resumes": bool(run.inherited)}
     return "look", {"holder": run.holders[visit.host] if visit.do == "watch" else None}
 
 
@@ -42,7 +43,7 @@ def answered(run: Run, visit: Visit, answer: Json) -> None:
         run.locked.remove(visit.host)
     elif took and not holder:
         run.locked.append(visit.host)
-    elif holder and holder["run"].startswith(MAINTENANCE) and holder["run"] != run.id and not holder["lapsed"]:
+    elif holder and holder["run"].startswith(MAINTENANCE) and not holder["lapsed"]:
         name = holder["run"].removeprefix(MAINTENANCE)
         run.fail(f"{name} is in maintenance, and holds the lock until it has left the gate. Nothing was changed")
     elif visit.do == "lock":

@@ -9,6 +9,8 @@
   ansible.builtin.include_role:
     name: quorate.k8s.remediate
     tasks_from: run
+    apply:
+      ignore_errors: false  # whatever the play says: a refusal has to stop it
   vars:
     _quorate_role: gate
     _quorate_patience: "{{ quorate_gate_timeout }}"

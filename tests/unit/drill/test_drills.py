@@ -1,5 +1,7 @@
 """What a drill predicts, refuses, measures, and always cleans up."""
 
+import json
+
 import pytest
 
 from plugins.plugin_utils._drill import conducting, measuring, planning
@@ -50,7 +52,7 @@ def test_etcd_is_never_killed_and_ssh_never_closed(world):
     [
         (lambda w: w.stop_etcd("cp3"), "leader", "etcd has 1 of 3 voters left"),
         (lambda w: w.haproxy("option httpchk GET /readyz", ""), "etcd-member", "has no etcd endpoint left"),
-        (lambda w: w.keepalived("pgrep -x haproxy", "pgrep -x other"), "proxy", "nothing there watches the proxy"),
+        (lambda w: w.keepalived("pgrep -x haproxy", "pgrep -x other"), "proxy", "nothing there would notice"),
         (lambda w: w.keepalived("interval 1", "weight -1"), "proxy", "its priority drops to"),
         (lambda w: w.client("w1", "192.0.2.11:6443"), "api-server", "the API server on cp1 is stopped"),
         (lambda w: w.nginx("proxy_timeout 1h;"), "host", "has no check, and waits 1 min"),
@@ -59,6 +61,19 @@ def test_etcd_is_never_killed_and_ssh_never_closed(world):
 )
 def test_what_would_not_be_survived_is_refused(world, harm, refused, reason):
     assert reason in refusals(plan(harm(world)))[refused]
+
+
+@pytest.mark.parametrize(
+    ("script", "refused"), [("curl -fk https://localhost:6443/readyz", []), ("nc -z ::1 6443", ["leader"])]
+)
+def test_a_vip_on_the_api_servers_moves_if_its_check_would_notice(world, script, refused):
+    for node, balancer in zip(("cp1", "cp2"), ("lb1", "lb2")):
+        old, host = world.hosts.pop(balancer), world.hosts[node]
+        host["daemons"] = [daemon for daemon in old["daemons"] if daemon["component"] == "keepalived"]
+        host["files"] |= {path: record for path, record in old["files"].items() if "keepalived" in path}
+    world.hosts["cp1"]["system"]["addresses"].append("192.0.2.10")
+    world.keepalived("pgrep -x haproxy|nginx", script, ("cp1", "cp2"))
+    assert list(refusals(plan(world, drills="api-server:cp1,leader"))) == refused
 
 
 def test_a_slow_check_makes_the_fault_last_longer(world):
@@ -108,7 +123,7 @@ def test_the_figures(given, expected):
 def conduct(world, tmp_path, monkeypatch):
     run = conductor(world, tmp_path, monkeypatch)
     asked = ASKED | {"confirm": IDENTITY, "drills": "api-server,proxy"}
-    return lambda answers=(): run(WELL | dict(answers), role="drill", asked=asked)
+    return lambda answers=(), **more: run(WELL | dict(answers), role="drill", asked=asked | more)
 
 
 def outcomes(run):
@@ -133,6 +148,7 @@ def test_each_drill_is_measured_and_shown(conduct):
         ({OBSERVE: {"at": 1, "over_budget": True}}, "over-budget", ["cp1"]),
         ({LIFT: {**WELL[LIFT], "amiss": "kube-apiserver is not running"}}, "disagrees", ["cp1"]),
         ({TALLY: {"samples": samples((0, 20))}}, "disagrees", ["cp1"]),
+        ({TALLY: {"samples": samples((20.1, 99))}}, "disagrees", ["cp1"]),
         ({TALLY: {"samples": samples((0, 11.5))}}, "disagrees", ["cp1"]),
     ],
 )
@@ -140,6 +156,16 @@ def test_whatever_goes_wrong_it_cleans_up_and_goes_no_further(conduct, answers, 
     run, calls = conduct(answers)
     assert (bool(run.failure), outcomes(run)) == (True, [result, "not-run"])
     assert (on(calls, LIFT), on(calls, TALLY), len(on(calls, "unlock"))) == (lifted, ["cp2"], 5)
+
+
+def test_the_fault_follows_a_vip_that_has_moved_since_the_plan(conduct, world):
+    moved = json.loads(json.dumps(world.hosts))
+    for name, addresses in (("lb1", ["192.0.2.21"]), ("lb2", ["192.0.2.22", "192.0.2.10"])):
+        moved[name]["system"]["addresses"] = addresses
+    reads = {("read", name): {"evidence": moved[name], "call": moved[name]["call"]} for name in ("lb1", "lb2")}
+    run, calls = conduct(reads, drills="host:lb2,proxy")
+    sent = [call["arguments"]["step"]["subject"]["drops_vip"] for do, _, call in calls if do == "apply"]
+    assert (sent, outcomes(run), "lb1 no longer has the VIP" in run.failure) == ([True], ["agrees", "refused"], True)
 
 
 def test_a_target_whose_clock_is_wrong(conduct):

@@ -47,10 +47,22 @@ def test_a_host_goes_into_rotation_only_once_it_is_back(conduct, world):
     assert (bool(run.failure), on(calls, "undrain"), endings(calls)) == (True, [], ["unlock"] * 5)
 
 
-def test_a_host_that_never_returns_does_not_keep_the_lock(conduct, world):
-    drained(world).power_off("cp2")
+def test_a_lock_that_cannot_be_kept_stops_the_play(conduct):
+    assert "could not be kept on lb2" in conduct("enter", answers={"unlock": {"refused": "no"}})[0].failure
+
+
+def test_a_load_balancer_that_still_has_it_drained_is_named(conduct, world):
+    aside = {**drained(world).hosts["lb1"]["repairs"][0], "subject": {"kind": "aside", "drains": [*LB]}}
+    world.set("cp2", "repairs", [aside]).unreachable("lb1")
+    run, calls = conduct("leave", answers={("undrain", "lb1"): {"refused": "unreachable"}})
+    assert (on(calls, "undrain"), "cannot undrain on lb1" in run.failure) == (["lb2", "lb1"], True)
+
+
+@pytest.mark.parametrize("unreachable", [True, False])
+def test_a_host_that_never_returns_does_not_keep_the_lock(conduct, world, unreachable):
+    drained(world).hosts["cp2"] = {"error": "no Python", "unreachable": unreachable, "address": "192.0.2.12"}
     run, calls = conduct("leave")
-    assert ("cp2 is not back" in run.failure, set(on(calls, "unlock"))) == (True, {*CP, *LB} - {"cp2"})
+    assert ("no Python" in run.failure, set(on(calls, "unlock"))) == (True, {*CP, *LB} - {"cp2"})
 
 
 @pytest.mark.parametrize(
@@ -73,7 +85,8 @@ def test_the_broken_host_itself_may_go(conduct, world):
     assert conduct("enter", "cp3")[0].failure == ""
 
 
-def test_a_worker_passes_without_a_lock(conduct):
+def test_a_worker_passes_without_a_lock(conduct, world):
+    drained(world)
     assert [conduct(stage, "w1")[1] for stage in ("enter", "leave")] == [[], []]
 
 

@@ -15,7 +15,7 @@ from .._edits.draft import RefusedError
 from .._formats import pod, yaml_reader
 from .._formats.program import API_SERVER, CONTROL_PLANE, ETCD, Program
 from .._formats.redaction import scrub
-from .._probes import proxies
+from .._probes import commands
 from .._probes.discovery import Host
 from . import etcd_care, health, sandbox
 from .base import Baseline, Change, Context, require, wait_until
@@ -33,7 +33,7 @@ def validate_flags(host: Host, program: Program) -> bool:
     for process in running:
         contained, pid = process["contained"], process["pid"]
         binary = (
-            os.readlink(f"/proc/{pid}/exe") if contained else shutil.which(program.component, path=proxies.SYSTEM_PATH)
+            os.readlink(f"/proc/{pid}/exe") if contained else shutil.which(program.component, path=commands.SYSTEM_PATH)
         )
         words = [
             f"--{name}={flag.value}" for name, flags in program.flags.items() for flag in flags if "$" not in flag.value

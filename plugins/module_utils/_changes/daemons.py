@@ -14,7 +14,7 @@ from typing import Any
 
 from .._edits.draft import RefusedError
 from .._formats import masking
-from .._probes import processes, proxies
+from .._probes import commands, processes, proxies
 from . import lease, sandbox, storage
 from .journal import Contents
 
@@ -65,7 +65,7 @@ class Daemon:
         binary = (
             os.readlink(f"/proc/{pid}/exe")
             if self.contained
-            else shutil.which(self.component, path=proxies.SYSTEM_PATH)
+            else shutil.which(self.component, path=commands.SYSTEM_PATH)
         )
         if not binary:
             raise RefusedError(f"{self.component} is not installed, so its own test cannot be run")

@@ -9,7 +9,7 @@ import struct
 from .._edits.draft import RefusedError
 from .._formats import dns
 from .._probes import system
-from .._probes.proxies import SYSTEM_PATH
+from .._probes.commands import SYSTEM_PATH
 from . import sandbox
 from .base import Baseline, Change, require
 from .journal import Contents

@@ -13,8 +13,8 @@ from .._changes import lease
 from .._edits.draft import RefusedError
 from .._formats.program import ETCD
 from .._probes import commands
+from .._probes.commands import SYSTEM_PATH
 from .._probes.discovery import Host
-from .._probes.proxies import SYSTEM_PATH
 
 _SECONDS = 60
 

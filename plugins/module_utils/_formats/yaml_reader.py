@@ -10,6 +10,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from .source import FormatError
@@ -73,8 +74,9 @@ class Node:
 _ABSENT = Node()
 
 
+@lru_cache(maxsize=32)
 def load_all(text: str) -> list[Node]:
-    """Every document that is not empty."""
+    """Every document that is not empty. Callers share the result, and must not change it."""
     markers = list(_MARKER.finditer(text))
     spans = zip([0, *(marker.end() for marker in markers)], [*(marker.start() for marker in markers), len(text)])
     reader = _Reader(text)

@@ -1,4 +1,9 @@
-"""All the evidence of one host, in one visit. docs/formats.md describes the result."""
+"""All the evidence of one host, in one visit. docs/formats.md describes the result.
+
+A host compiles what it imports at every call, so a probe that only some hosts need is imported where it is used.
+"""
+
+# ruff: noqa: PLC0415
 
 from __future__ import annotations
 
@@ -8,8 +13,9 @@ from functools import partial
 from typing import Any
 
 from .._changes import journal
+from .._formats.layouts import OPENSHIFT
 from .._formats.program import OTHER_ETCDS
-from . import apiserver, clients, discovery, etcd, etcd_folder, openshift, proxies, restarts, system
+from . import apiserver, clients, discovery, etcd, restarts, system
 from .discovery import Host
 from .session import ProbeError, Session, Task
 
@@ -54,7 +60,7 @@ def collect(  # noqa: PLR0913
     def read_logs() -> object:
         if log_minutes <= 0 or log_mib <= 0:
             return None
-        from . import logs  # noqa: PLC0415 - a host compiles what it imports at every call, and a repair makes many
+        from . import logs
 
         return logs.probe(host, log_minutes, log_mib)
 
@@ -63,11 +69,11 @@ def collect(  # noqa: PLR0913
         "apiserver": ("api-*", lambda: apiserver.probe(host, kubeconfig)),
         "etcd": ("etcd-*", lambda: etcd.probe(host, hashed)),
         "other_etcds": ("etcd-*", other_etcds),
-        "dns": ("openshift-dns", lambda: openshift.probe(host)),
+        "dns": ("openshift-dns", lambda: _names(host)),
         "platform": ("*", lambda: host.layout.name),
         "elected": ("leader-no-standby", lambda: apiserver.probe_elected(host)),
         "reached": ("*", as_client),
-        "daemons": ("lb-*", lambda: probe_daemons(host, discovery.daemons(host))),
+        "daemons": ("lb-*", lambda: _daemons(host)),
         "restarts": ("api-restarting", restarts.read),
         "logs": ("logs", read_logs),
         "repairs": ("*", journal.summary),
@@ -76,6 +82,8 @@ def collect(  # noqa: PLR0913
     found = {name: session.result(task, probes[name][0], f"the {name} probe", grace=1) for name, task in tasks.items()}
     survey = found["etcd"] or {"endpoints": {}, "own": None}
     if not survey["endpoints"].get(survey["own"], {}).get("healthy"):
+        from . import etcd_folder
+
         found["etcd_data"] = session.result(Task(partial(etcd_folder.read, host)), "etcd-*", "etcd's data", grace=2)
     return {
         **{name: value for name, value in found.items() if value},
@@ -88,13 +96,17 @@ def collect(  # noqa: PLR0913
     }
 
 
-def probe_daemons(host: Host, daemons: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    for daemon in daemons:
-        config = proxies.read_files(host, daemon)
-        if config:
-            backends = Task(partial(clients.reach, host, proxies.api_backends(config), "lb-backend-down"))
-            daemon.update(proxies.inspect(host, daemon, config))
-            daemon["reached"] = (
-                host.session.result(backends, "lb-backend-down", "reaching the backends", grace=0.5) or {}
-            )
-    return daemons
+def _daemons(host: Host) -> list[dict[str, Any]]:
+    if not (found := discovery.daemons(host)):
+        return []
+    from . import proxies
+
+    return proxies.probe(host, found)
+
+
+def _names(host: Host) -> dict[str, Any] | None:
+    if not (host.layout.name == OPENSHIFT or any(map(host.processes_of, ("dnsmasq", "haproxy", "nginx")))):
+        return None
+    from . import openshift
+
+    return openshift.probe(host)

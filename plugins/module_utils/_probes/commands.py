@@ -6,8 +6,8 @@ import shutil
 import subprocess
 
 from .._formats.redaction import scrub_log
-from .proxies import SYSTEM_PATH
 
+SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/nginx/sbin"
 PATH = f"{SYSTEM_PATH}:/opt/bin"
 
 

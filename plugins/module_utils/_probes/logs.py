@@ -16,8 +16,8 @@ from .._formats.program import COMPONENTS
 from .._logs.blocks import BLOCK
 from .._logs.scanner import Scanner, Summary
 from .._logs.times import Calendar
+from .commands import SYSTEM_PATH
 from .discovery import Host
-from .proxies import SYSTEM_PATH
 
 _FILES = {
     "nginx": "nginx/error.log",

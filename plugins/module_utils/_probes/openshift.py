@@ -8,7 +8,6 @@ from typing import Any
 from .._balancer import daemons as loaders
 from .._formats import dns, openshift
 from .._formats.addresses import is_name
-from .._formats.layouts import OPENSHIFT
 from .._formats.program import from_process
 from . import clients, discovery, system
 from .discovery import Host
@@ -26,8 +25,6 @@ def dnsmasq_files(host: Host) -> list[str]:
 
 
 def probe(host: Host) -> dict[str, Any] | None:
-    if not (host.layout.name == OPENSHIFT or any(map(host.processes_of, ("dnsmasq", "haproxy", "nginx")))):
-        return None
     clients.read_kubeconfigs(host)
     texts = [host.files.record(path, "dnsmasq").get("text", "") for path in dnsmasq_files(host)]
     proxies = (daemon for daemon in discovery.daemons(host) if daemon["component"] != "keepalived")

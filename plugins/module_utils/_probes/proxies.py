@@ -8,6 +8,7 @@ import re
 import shutil
 import socket
 import subprocess
+from functools import partial
 from typing import Any
 
 from .._balancer import daemons as loaders
@@ -15,12 +16,26 @@ from .._balancer.model import Configuration
 from .._formats.addresses import Target
 from .._formats.program import Program
 from .._formats.redaction import MASK, scrub
+from . import clients
+from .commands import SYSTEM_PATH
 from .discovery import Host
 from .files import BECOME, explain
+from .session import Task
 
 #: Only the system's own binaries are run, never what a process claims to be.
-SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/local/nginx/sbin"
 _STAT_COLUMNS = ("status", "check_status", "check_code", "scur", "slim")
+
+
+def probe(host: Host, daemons: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    for daemon in daemons:
+        config = read_files(host, daemon)
+        if config:
+            backends = Task(partial(clients.reach, host, api_backends(config), "lb-backend-down"))
+            daemon.update(inspect(host, daemon, config))
+            daemon["reached"] = (
+                host.session.result(backends, "lb-backend-down", "reaching the backends", grace=0.5) or {}
+            )
+    return daemons
 
 
 def read_files(host: Host, daemon: dict[str, Any]) -> Configuration | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import signal
 import subprocess
 from collections.abc import Iterator
@@ -51,6 +52,7 @@ class HostAction(ActionBase):
     def reach(self, module: str, options: dict[str, Any], task_vars: dict[str, Any], key: str, seconds: float) -> Any:
         """The module's result, if it has the key. Or else `error`, and `unreachable` if that is why."""
         seconds += _CONNECT_SECONDS
+        gc.freeze()  # as in ControllerAction
         try:
             with _deadline(seconds):
                 result = self._execute_module(f"quorate.k8s.{module}", options, task_vars=task_vars)

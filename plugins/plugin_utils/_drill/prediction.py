@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from ...module_utils._balancer.model import Check
 from ...module_utils._formats.program import API_SERVER, ETCD
 from .._model import failover
 from .._model.cluster import Cluster
@@ -98,7 +100,7 @@ def _delays(cluster: Cluster, kind: str, host: Host) -> Iterator[float | None]:
     """Each thing that has to notice. They do so side by side."""
     member = cluster.etcd.member_on(host)
     if kind in (API, HOST):
-        yield _detection(cluster, host)
+        yield _detection(cluster, host, math.inf if kind == HOST else 0)
     for carrier in held_by(cluster, host) if kind == HOST or _moves_vip(cluster, kind, host) else []:
         takeover = _takeover(cluster, carrier, watched=kind != HOST)
         yield takeover and takeover + _READYZ_SECONDS * (kind in (MEMBER, LEADER))
@@ -108,15 +110,23 @@ def _delays(cluster: Cluster, kind: str, host: Host) -> Iterator[float | None]:
     yield election if member.leads else 0
     for other in (other for other in cluster.apiservers if kind != HOST or other is not host):
         if (used := _stores(cluster, other)) == {host}:
-            yield None if (detection := _detection(cluster, other)) is None else _READYZ_SECONDS + detection
+            yield _detection(cluster, other, _READYZ_SECONDS)
         elif host in used and kind == HOST:
             yield _ETCD_KEEPALIVE_SECONDS
 
 
-def _detection(cluster: Cluster, host: Host) -> float | None:
-    """Without checks there is nothing to wait for: a failed connection is tried elsewhere."""
-    checks = (b.check for balancer in cluster.shared_balancers for b, at in balancer.active if at is host)
-    return _longest(None if not c else 0 if c.kind.value in ("none", "passive") else c.detection for c in checks)
+def _detection(cluster: Cluster, host: Host, hanging: float) -> float | None:
+    """Each check that fails takes `hanging` seconds to do so, or until the next is due."""
+
+    def of(check: Check | None) -> float | None:
+        if check and check.kind.value in ("none", "passive"):
+            return 0  # there is nothing to wait for: a failed connection is tried elsewhere
+        if not (check and check.detection and check.interval and check.interval.value):
+            return None
+        interval = check.interval.value
+        return check.detection + math.ceil(check.detection / interval) * min(hanging, interval)
+
+    return _longest(of(b.check) for balancer in cluster.shared_balancers for b, at in balancer.active if at is host)
 
 
 def _takeover(cluster: Cluster, carrier: Carrier, *, watched: bool) -> float | None:

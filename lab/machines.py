@@ -62,7 +62,7 @@ class Machine:
     def _spawn(self, root: Path) -> None:
         nspawn = [
             *("systemd-nspawn", "--quiet", "--boot", f"--directory={root}", f"--machine={NAME}-{self.name}"),
-            *("--register=no", "--keep-unit", "--capability=all", "--console=passive"),
+            *("--register=no", "--keep-unit", "--capability=all", "--console=read-only"),
             *("--resolv-conf=off", "--link-journal=no"),
             f"--network-namespace-path={network.namespace(self.name)}",
             f"--bind={self._runtime / 'containerd'}:/var/lib/containerd",  # its overlays cannot sit on an overlay
@@ -83,7 +83,9 @@ class Machine:
 
     def reboot(self) -> None:
         """An orderly shutdown, as `reboot` makes, and a new start from the same disk."""
-        self.attempt("systemctl poweroff")
+        # The lab's pause containers ignore SIGTERM, and would be given 90 s.
+        self.write("/run/systemd/system.conf.d/haste.conf", "[Manager]\nDefaultTimeoutStopSec=8\n")
+        self.attempt("systemctl daemon-reload; systemctl poweroff")
         wait_until(f"{self.name} has shut down", lambda: not self.running, timeout=150)
         self.halt()
         self.boot()

@@ -8,5 +8,9 @@
     _quorate_matches: "{{ query('ansible.builtin.inventory_hostnames', _quorate_pattern) }}"
   gather_facts: false
   strategy: ansible.builtin.linear
-  roles:
-    - quorate.k8s.audit
+  tasks:
+    - name: Audit
+      ansible.builtin.import_role:
+        name: quorate.k8s.audit
+        # Ansible would start a process for each host to check what the role's first task checks once.
+        rolespec_validate: false

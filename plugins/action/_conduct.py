@@ -15,15 +15,8 @@ from ..plugin_utils._errors import QuorateError
 from ..plugin_utils._recording import record
 from ..plugin_utils._repair import conductors, outcome
 from ..plugin_utils._repair.conductor import Conductor
-from ..plugin_utils._repair.state import Run, Visit
 from ..plugin_utils._reports import digest, files, repair
 from ..plugin_utils._spool import Spool
-
-
-def _label(run: Run, visit: Visit) -> str:
-    """Nothing from a host, since it becomes a variable."""
-    subject = f" {run.steps[visit.step - 1].host}" if visit.step and visit.do.endswith("drain") else ""
-    return (f"step {visit.step}: " if visit.step else "") + visit.do + subject
 
 
 class ActionModule(ControllerAction):
@@ -42,7 +35,7 @@ class ActionModule(ControllerAction):
             plan = outcome.describe(run, None)
             (folder / "plan").write_text(json.dumps(plan))
             Display().display(f"\n{repair.plan(plan, with_diffs=run.given['diff'])}\n")
-        visits = [{"host": v.host, "index": index, "label": _label(run, v)} for index, v in enumerate(run.visits)]
+        visits = [{"host": v.host, "index": index, "label": conductor.label(v)} for index, v in enumerate(run.visits)]
         would_change = args["stage"] == "change" and run.given["check"] and bool(run.steps) and not run.failure
         return {"visits": visits, "touched": run.touched, "changed": would_change}
 

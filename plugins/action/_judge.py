@@ -6,21 +6,19 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ansible.module_utils.parsing.convert_bool import boolean
-
 from ..plugin_utils._ansible import cloud
 from ..plugin_utils._ansible.controller_action import ControllerAction, failed, publish, report_folder
 from ..plugin_utils._errors import QuorateError
 from ..plugin_utils._fleet import entries, naming
 from ..plugin_utils._model import building
-from ..plugin_utils._settings import Settings, declared
+from ..plugin_utils._settings import Settings, declared, switch
 from ..plugin_utils._snapshot import Snapshot
 from ..plugin_utils._spool import Spool
 
 
 class ActionModule(ControllerAction):
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        """Where a `cluster` is given, even an empty one, the result is left in the spool for `_conclude`."""
+        """The result is left in the spool for `_conclude`."""
         spool = Spool(Path(args["spool"]), str(args.get("cluster", "")))
         evidence = partial(self._evidence, spool, args, task_vars)
         if spool.cluster:
@@ -30,8 +28,6 @@ class ActionModule(ControllerAction):
             result = publish(evidence(settings := Settings.parse(args)), settings, report_folder(args))
         except QuorateError as error:
             result = failed(error)
-        if "cluster" not in args:
-            return result
         spool.put_verdict(result)
         return {}
 
@@ -40,7 +36,7 @@ class ActionModule(ControllerAction):
             raise naming.unassigned(spool.hosts())
         cloud.look(spool, cloud.client(self._templar, task_vars))
         snapshot = {**spool.snapshot(), **declared(args)}
-        if boolean(args["outside_view"]):
+        if switch("quorate_outside_view", args["outside_view"]):
             from ..plugin_utils import _outside_view  # noqa: PLC0415 - requests is slow to import
 
             snapshot["outside"] = _outside_view.ask(

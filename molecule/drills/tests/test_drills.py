@@ -40,7 +40,7 @@ def results(run):
 
 def traces():
     found = "".join(each(HOSTS, lambda name: Machine(name).attempt(f"set +e; {TRACES}").stdout))
-    return found + FIRST.run("kubectl -n kube-system get configmap quorate-drill --ignore-not-found -o name")
+    return found + FIRST.attempt("kubectl -n kube-system get configmap quorate-drill --ignore-not-found 2>&1").stdout
 
 
 def test_nothing_happens_until_it_is_confirmed(identity):
@@ -96,8 +96,8 @@ def test_external_etcd_behind_nginx(inject):
 
 @soak
 def test_it_stops_past_the_budget(inject, identity):
-    run = drill(confirm=identity, drills="proxy,leader", drill_seconds=60, drill_budget=5)
-    assert (run.code, results(run), traces()) == (2, {"proxy": "over-budget", "leader": "not-run"}, ""), run.output
+    run = drill(confirm=identity, drills="leader,proxy", drill_seconds=60, drill_budget=5)
+    assert (run.code, results(run), traces()) == (2, {"leader": "over-budget", "proxy": "not-run"}, ""), run.output
     assert run.report["drills"][0]["measured"]["seconds"] < 15
 
 

@@ -39,7 +39,8 @@ class Beginning(ControllerAction):
         spool = Spool(Path(tempfile.mkdtemp(prefix="quorate-", dir=constants.DEFAULT_LOCAL_TMP)))
         spool.expect(hosts)
         spool.divide(clusters)
-        teams = {name: [host for host in readers if host in members] for name, members in clusters.items()}
+        playing = set(readers)
+        teams = {name: [host for host in members if host in playing] for name, members in clusters.items()}
         return {
             "spool": str(spool.folder),
             "visits": _fleet_visits(clusters, teams, readers) if clusters else _visits(hosts, readers),

@@ -65,6 +65,11 @@ class Conductor:
         if stage == "change":
             self.run.visits += locking.release(self.run)
 
+    def label(self, visit: Visit) -> str:
+        """Nothing from a host, since it becomes a variable."""
+        subject = f" {self.run.steps[visit.step - 1].host}" if visit.step and visit.do.endswith("drain") else ""
+        return (f"step {visit.step}: " if visit.step else "") + visit.do + subject
+
     def _make_plan(self, situation: Situation, snapshot: _snapshot.Snapshot) -> Plan:
         run = self.run
         if run.playbook == "recover_quorum":

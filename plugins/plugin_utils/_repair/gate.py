@@ -123,6 +123,18 @@ class Gatekeeper(Visitor):
         found = super()._unfinished(cluster) if self.run.steps else []
         return [pair for pair in found if self._enters or pair[1]["run"] != self.run.id]
 
+    def _change(self) -> list[Visit]:
+        visits = super()._change()
+        self.run.touched &= not self._enters  # an audit of a host that has stepped aside would tell nothing
+        return visits
+
+    def label(self, visit: Visit) -> str:
+        return (
+            "keep the lock, unless it failed"
+            if visit.do == "unlock" and self._enters and self.run.steps
+            else super().label(visit)
+        )
+
     def _visits(self, step: Step) -> list[Visit]:
         if self._enters:
             return super()._visits(step)

@@ -54,4 +54,9 @@
     thresholds: "{{ quorate_thresholds }}"
     waivers: "{{ (quorate_waivers or []) + _quorate_waivers | default([]) }}"
   run_once: true
+
+- name: Give the verdict
+  quorate.k8s._conclude:
+    spool: "{{ _quorate_run.spool }}"
+  run_once: true
   register: quorate_result

@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 KUBESPRAY, KOPS, OPENSHIFT, K3S, RKE2 = "kubespray", "kops", "OpenShift", "k3s", "RKE2"
+#: Where kubeadm keeps etcd's data.
+KUBEADMS_ETCD = "/var/lib/etcd"
 
 
 class Layout(NamedTuple):

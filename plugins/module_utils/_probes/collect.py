@@ -1,23 +1,24 @@
 """All the evidence of one host, in one visit. docs/formats.md describes the result.
 
 A host compiles what it imports at every call, so a probe that only some hosts need is imported where it is used.
+That is never in a thread: Python 3.9 can hand one a module that another has yet to finish.
 """
 
 # ruff: noqa: PLC0415
 
 from __future__ import annotations
 
+import os
 import time
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from .._changes import journal
-from .._formats.layouts import OPENSHIFT
-from .._formats.program import OTHER_ETCDS
-from . import apiserver, clients, discovery, etcd, restarts, system
+from .._formats.layouts import KUBEADMS_ETCD, OPENSHIFT
+from .._formats.program import CONTROL_PLANE, ETCD, OTHER_ETCDS
+from . import clients, discovery, system
 from .discovery import Host
-from .session import ProbeError, Session, Task
+from .session import ProbeError, Probes, Session, Task
 
 
 def visit(timeout: float, digest_key: bytes | None = None) -> Host:
@@ -40,48 +41,31 @@ def collect(  # noqa: PLR0913
 ) -> dict[str, Any]:
     started = time.time()
     host = visit(timeout, digest_key.encode() if digest_key else None)
-    session, hashed = host.session, int(etcd_hash_max_mib * 2**20)
+    session = host.session
 
     def as_client() -> dict[str, Any]:
         discovery.read_named_files(host)
         discovery.read_rancher(host)
-        for certificate, key in etcd.certificate_pairs(host)[:1]:
-            if certificate and key and host.files.exists(certificate, "pem"):
-                host.files.record(key, "pem")
         clients.read_kubeconfigs(host)
         return clients.reach(host, clients.servers(host), "endpoint-*")
 
-    def other_etcds() -> dict[str, Any]:
-        found = {name: other for name in OTHER_ETCDS if (other := discovery.other_etcd(host, name))}
-        for other in found.values():
-            discovery.read_named_files(other)
-        return {name: {"etcd": etcd.probe(other, hashed), "units": other.units} for name, other in found.items()}
-
-    def read_logs() -> object:
-        if log_minutes <= 0 or log_mib <= 0:
-            return None
+    probes: Probes = {
+        "system": ("*", system.describe),
+        "platform": ("*", lambda: host.layout.name),
+        "reached": ("*", as_client),
+        "repairs": ("*", journal.summary),
+        **_particular(host, kubeconfig, int(etcd_hash_max_mib * 2**20)),
+    }
+    if log_minutes > 0 and log_mib > 0:
         from . import logs
 
-        return logs.probe(host, log_minutes, log_mib)
-
-    probes: dict[str, tuple[str, Callable[[], Any]]] = {
-        "system": ("*", system.describe),
-        "apiserver": ("api-*", lambda: apiserver.probe(host, kubeconfig)),
-        "etcd": ("etcd-*", lambda: etcd.probe(host, hashed)),
-        "other_etcds": ("etcd-*", other_etcds),
-        "dns": ("openshift-dns", lambda: _names(host)),
-        "platform": ("*", lambda: host.layout.name),
-        "elected": ("leader-no-standby", lambda: apiserver.probe_elected(host)),
-        "reached": ("*", as_client),
-        "daemons": ("lb-*", lambda: _daemons(host)),
-        "restarts": ("api-restarting", restarts.read),
-        "logs": ("logs", read_logs),
-        "repairs": ("*", journal.summary),
-    }
+        probes["logs"] = ("logs", partial(logs.probe, host, log_minutes, log_mib))
     tasks = {name: Task(call) for name, (_, call) in probes.items()}
     found = {name: session.result(task, probes[name][0], f"the {name} probe", grace=1) for name, task in tasks.items()}
-    survey = found["etcd"] or {"endpoints": {}, "own": None}
-    if not survey["endpoints"].get(survey["own"], {}).get("healthy"):
+    survey = found.get("etcd") or {"endpoints": {}, "own": None}
+    if not survey["endpoints"].get(survey["own"], {}).get("healthy") and (
+        host.program(ETCD) or os.path.isdir(KUBEADMS_ETCD)
+    ):
         from . import etcd_folder
 
         found["etcd_data"] = session.result(Task(partial(etcd_folder.read, host)), "etcd-*", "etcd's data", grace=2)
@@ -96,17 +80,24 @@ def collect(  # noqa: PLR0913
     }
 
 
-def _daemons(host: Host) -> list[dict[str, Any]]:
-    if not (found := discovery.daemons(host)):
-        return []
-    from . import proxies
+def _particular(host: Host, kubeconfig: str | None, hash_limit: int) -> Probes:
+    """The probes for what this host has."""
 
-    return proxies.probe(host, found)
+    def other_etcds() -> dict[str, Host]:
+        return {name: other for name in OTHER_ETCDS if (other := discovery.other_etcd(host, name))}
 
+    probes: Probes = {}
+    others = host.session.result(Task(other_etcds), "etcd-*", "looking for other etcds") or {}
+    if others or any(map(host.program, CONTROL_PLANE)):
+        from . import plane
 
-def _names(host: Host) -> dict[str, Any] | None:
-    if not (host.layout.name == OPENSHIFT or any(map(host.processes_of, ("dnsmasq", "haproxy", "nginx")))):
-        return None
-    from . import openshift
+        probes.update(plane.probes(host, others, kubeconfig, hash_limit))
+    if daemons := host.session.result(Task(partial(discovery.daemons, host)), "lb-*", "looking for daemons"):
+        from . import proxies
 
-    return openshift.probe(host)
+        probes["daemons"] = ("lb-*", partial(proxies.probe, host, daemons))
+    if host.layout.name == OPENSHIFT or any(map(host.processes_of, ("dnsmasq", "haproxy", "nginx"))):
+        from . import openshift
+
+        probes["dns"] = ("openshift-dns", partial(openshift.probe, host))
+    return probes

@@ -7,19 +7,19 @@ import os
 from typing import Any
 
 from .._formats import etcd_data
+from .._formats.layouts import KUBEADMS_ETCD
 from .._formats.program import ETCD
 from .._formats.source import FormatError
 from .discovery import Host
 from .files import explain
 
-KUBEADMS = "/var/lib/etcd"
 #: Data that a recovery has decided on. It takes the place of `member` before etcd next starts.
 RESTORED = "member.restored"
 
 
 def locate(host: Host) -> str | None:
     program = host.program(ETCD)
-    return program.file_of("data-dir") if program else KUBEADMS
+    return program.file_of("data-dir") if program else KUBEADMS_ETCD
 
 
 def read(host: Host) -> dict[str, Any] | None:

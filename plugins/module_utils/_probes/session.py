@@ -10,6 +10,8 @@ from typing import Any, Generic, TypeVar
 
 T = TypeVar("T")
 K = TypeVar("K")
+#: By its name in the evidence: the rules that depend on a probe, and the probe.
+Probes = dict[str, tuple[str, Callable[[], Any]]]
 
 #: A visit ends after this many probe timeouts: enough for the longest chain of probes that depend on each other.
 DEADLINE_FACTOR = 6

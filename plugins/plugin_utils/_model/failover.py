@@ -25,7 +25,8 @@ def unseen_peer(cluster: Cluster, vip: Vip) -> bool:
         return True
     on_nodes = not hosts.isdisjoint(cluster.apiservers)
     if cluster.live:
-        return any(not host.down and (on_nodes or host not in cluster.apiservers) for host in cluster.unread)
+        unseen = (*cluster.unread, *(host for host in cluster.hosts if host.hidden_daemons))
+        return any(not host.down and (on_nodes or host not in cluster.apiservers) for host in unseen)
     # In a bundle, a host's keepalived.conf may simply have been left out.
     candidates = {balancer.host for balancer in cluster.shared_balancers} | (
         set(cluster.apiservers) if on_nodes else set()

@@ -123,6 +123,12 @@ class Host:
         family = [other for other in held if (":" in other) == (":" in address)]
         return address in family and len(family) > 1 and address not in own
 
+    @property
+    def hidden_daemons(self) -> list[str]:
+        """Why it is not known whether it has a proxy or keepalived."""
+        gaps = [] if self.evidence.get("daemons") else self.evidence.get("gaps", [])
+        return [gap["reason"] for gap in gaps if gap["rules"] == "lb-*"]
+
     def runs(self, component: str) -> bool | None:
         return self.started(component) is not None if self.live else None
 

@@ -181,6 +181,7 @@ def _require_whole(situation: Situation) -> None:
     """A host that is out of reach is what a degraded cluster has. One that answers and cannot be read is a mistake."""
     for host in (host for host in situation.cluster.hosts if host.listed):
         reasons = [gap["reason"] for gap in host.evidence.get("gaps", []) if BECOME in gap["reason"]]
+        reasons += host.hidden_daemons  # it would be left out of every drain
         if not host.read and not host.evidence.get("unreachable"):
             reasons.append(host.evidence["error"])
         if reasons:

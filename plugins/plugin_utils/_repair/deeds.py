@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils._probes.etcd_folder import KUBEADMS
+from ...module_utils._formats.layouts import KUBEADMS_ETCD
 from .._errors import QuorateError
 from .._model import candidates, lineage
 from .._model.balancers import Balancer
@@ -24,7 +24,7 @@ def deed(host: Host, kind: str, title: str, **subject: Any) -> Step:
 def retire(cluster: Cluster, host: Host, title: str, **what: bool) -> Step:
     declared = (config.cluster["etcd"]["local"]["dataDir"].text for config in cluster.kubeadm)
     return deed(
-        host, "retire", title, data=lineage.stored(host).get("folder") or next(declared, "") or KUBEADMS, **what
+        host, "retire", title, data=lineage.stored(host).get("folder") or next(declared, "") or KUBEADMS_ETCD, **what
     )
 
 

@@ -46,6 +46,7 @@ def _environment() -> jinja2.Environment:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=_printable,
+        optimized=False,  # it costs more than it saves on a page that is filled once
         trim_blocks=True,
         lstrip_blocks=True,
     )

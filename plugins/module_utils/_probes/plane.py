@@ -1,0 +1,30 @@
+"""The probes that only a host with a part of the control plane needs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from . import apiserver, discovery, etcd, restarts
+from .discovery import Host
+from .session import Probes
+
+
+def probes(host: Host, others: dict[str, Host], kubeconfig: str | None, hash_limit: int) -> Probes:
+    def own_etcd() -> dict[str, Any] | None:
+        for certificate, key in etcd.certificate_pairs(host)[:1]:
+            if certificate and key and host.files.exists(certificate, "pem"):
+                host.files.record(key, "pem")
+        return etcd.probe(host, hash_limit)
+
+    def other_etcds() -> dict[str, Any]:
+        for other in others.values():
+            discovery.read_named_files(other)
+        return {name: {"etcd": etcd.probe(other, hash_limit), "units": other.units} for name, other in others.items()}
+
+    return {
+        "apiserver": ("api-*", lambda: apiserver.probe(host, kubeconfig)),
+        "etcd": ("etcd-*", own_etcd),
+        "other_etcds": ("etcd-*", other_etcds),
+        "elected": ("leader-no-standby", lambda: apiserver.probe_elected(host)),
+        "restarts": ("api-restarting", restarts.read),
+    }

@@ -20,12 +20,17 @@ class ActionModule(ControllerAction):
             replacing.plan(situation, {**given, "stage": stage}, check=True)
         request = nodes.read(cluster, given)
         leaving = [leaver.host for leaver in request.leavers if leaver.host and leaver.host not in request.added]
+        joins, is_plan = bool(request.joiners), bool(self._task.check_mode)
+        late = [leaver.name for leaver in request.late]  # only names from the user, since a result becomes a variable
+        gone = [host.key for host in leaving if host.listed and not host.read]
+        carries = bool(request.nodes and candidates.carried_files(cluster))
+        # In check mode nothing has been cleared away or copied, and that would be all that the preflight finds.
         return {
             "loses_a_voter": any(leaver.member and not leaver.member.learner for leaver in request.leavers),
             "joiners": [host.key for host in request.joiners],
-            "carries": bool(request.nodes and candidates.carried_files(cluster)),
-            "makes_room": bool(request.early),
-            # Only names from the user, since a result becomes a variable.
-            "late": [leaver.name for leaver in request.late],
-            "gone": [host.key for host in leaving if host.listed and not host.read],
+            "preflights": joins and not (is_plan and request.early),
+            "waivers": [{"rule": "join-file-missing", "reason": "a real run copies it first"}] * (is_plan and carries),
+            "remove": given["remove"] if is_plan else late,
+            "gone": gone,
+            "unread": [] if is_plan else [name for name in gone if name not in late],
         }

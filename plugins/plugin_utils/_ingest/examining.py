@@ -28,6 +28,8 @@ class File:
     data: bytes = b""
     log: Summary | None = None
     is_spare: bool = False
+    #: Of a snapshot, which is read past the size at which other files are cut off.
+    whole_size: int = 0
     failures: list[str] = field(default_factory=list)
 
 
@@ -45,6 +47,7 @@ def examine(entry: sources.Entry, now: datetime) -> File:
         if entry.data is None:
             return File(trouble=sources.too_large(sources.MAX_LARGE_FILE_MIB))
         if stored := _as_snapshot(entry.data):
+            stored.whole_size = len(entry.data)
             return stored
     return _as_text(entry, now, is_log=is_log)
 

@@ -67,7 +67,7 @@ def _read(source: Path, now: datetime) -> dict[str, File]:
     reader, files = sources.Reader(source), {}
     for entry in reader.entries():
         file = files[entry.path] = examine(entry, now)
-        reader.hold(0 if file.log else len(entry.data or b""))
+        reader.hold(0 if file.log else file.whole_size or len(entry.data or b""))
     return {path: files[path] for path in sorted(files)}
 
 

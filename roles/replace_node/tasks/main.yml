@@ -28,16 +28,15 @@
     _quorate_order: "{{ _quorate_named | combine({'stage': 'clear', 'join': {}}) }}"
   when: _quorate_left.joiners | length > 0
 
-# In check mode the old node is still there, and would be all that the preflight finds.
 - name: Check that the join would work
   ansible.builtin.include_role:
     name: quorate.k8s.preflight
   vars:
     _quorate_add: "{{ _quorate_left.joiners }}"
     _quorate_fail_on: critical
-    _quorate_waivers: "{{ [_quorate_carried] if ansible_check_mode and _quorate_left.carries else [] }}"
+    _quorate_waivers: "{{ _quorate_left.waivers }}"
     _quorate_without: "{{ _quorate_left.gone }}"
-  when: _quorate_left.joiners | length > 0 and not (ansible_check_mode and _quorate_left.makes_room)
+  when: _quorate_left.preflights
 
 - name: Join, add to the load balancers, and remove a node that still works
   ansible.builtin.include_role:
@@ -47,8 +46,8 @@
     _quorate_role: replace_node
     _quorate_order:
       stage: join
-      remove: "{{ _quorate_named['remove'] if ansible_check_mode else _quorate_left.late }}"
+      remove: "{{ _quorate_left['remove'] }}"
       add: "{{ _quorate_named['add'] }}"
       join: "{{ quorate_join_configuration }}"
       gone: "{{ _quorate_left.gone }}"
-    _quorate_without: "{{ [] if ansible_check_mode else _quorate_left.gone | difference(_quorate_left.late) }}"
+    _quorate_without: "{{ _quorate_left.unread }}"

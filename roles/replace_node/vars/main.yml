@@ -1,4 +1,3 @@
 ---
 # A variable from the command line would outrank one that recover_quorum passes under the same name.
 _quorate_named: "{{ _quorate_request | default({'remove': quorate_remove, 'add': quorate_add}) }}"
-_quorate_carried: {rule: join-file-missing, reason: a real run copies it first}

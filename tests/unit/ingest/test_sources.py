@@ -138,3 +138,10 @@ def test_a_snapshot_that_cannot_be_used(tmp_path, change, cause):
 def test_a_snapshot_that_is_cut_off(tmp_path):
     with pytest.raises(QuorateError, match="damaged snapshot"):
         analyze(write(tmp_path, {"x": json.dumps(World().snapshot)[:5000]}) / "x")
+
+
+def test_a_large_snapshot_counts_in_full_toward_the_limit(world, tmp_path, monkeypatch):
+    (tmp_path / "snapshot.json").write_text(json.dumps(world.snapshot) + " " * 14 * 2**20)
+    monkeypatch.setattr(sources, "MAX_TOTAL_MIB", 13)
+    with pytest.raises(QuorateError, match="13 MiB"):
+        loading.load(tmp_path, NOW)

@@ -1,4 +1,4 @@
-"""Private: runs control_plane_info on one host. Whatever happens becomes evidence, never a failed task."""
+"""Private: runs control_plane_info on one host. Whatever happens there becomes evidence, never a failed task."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from typing import Any
 from ..module_utils._probes.session import DEADLINE_FACTOR
 from ..plugin_utils._ansible.reach import HostAction
 from ..plugin_utils._errors import QuorateError
+from ..plugin_utils._settings import require_probe_limits
 from ..plugin_utils._spool import Spool
 from ..plugin_utils._thresholds import Thresholds
 
@@ -27,6 +28,10 @@ class ActionModule(HostAction):
         super().run(tmp, task_vars)
         args, task_vars = self._task.args, task_vars or {}
         spool, host = Spool(Path(args["spool"])), str(self._task.delegate_to)
+        try:
+            require_probe_limits(args)  # each host may have its own
+        except QuorateError as error:
+            return {"failed": True, "msg": str(error)}
         options = {name: args[name] for name in _OPTIONS if args.get(name) not in ("", None)}
         if "thresholds" in args:
             options["etcd_hash_max_mib"] = _hash_limit(args["thresholds"])

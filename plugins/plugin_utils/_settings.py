@@ -12,7 +12,7 @@ from . import _baseline
 from ._errors import QuorateError, unknown_name
 from ._findings import Report
 from ._rules import catalog
-from ._thresholds import Thresholds
+from ._thresholds import Thresholds, number
 from ._waivers import Waiver
 
 FAIL_ON = ("critical", "warning", "never")
@@ -66,6 +66,13 @@ def _waiver(where: str, entry: Any) -> Waiver:
         raise unknown_name(f"{where}.rule", entry["rule"], catalog.RULES)
     until = parse_time(f"{where}.until", entry["until"], end_of_day=True) if entry.get("until") else None
     return Waiver(str(entry["rule"]), str(entry["reason"]), str(entry["host"]) if entry.get("host") else None, until)
+
+
+def require_probe_limits(given: Mapping[str, Any]) -> None:
+    if not number("quorate_timeout", given["timeout"]):
+        raise QuorateError("quorate_timeout must be above 0")
+    for name in ("log_minutes", "log_mib"):
+        number(f"quorate_{name}", given.get(name, 0))
 
 
 def switch(name: str, value: Any) -> bool | None:

@@ -55,6 +55,7 @@ def test_a_cluster_whose_hosts_ansible_has_dropped_is_still_listed(folder):
     code, output = ansible(folder, "quorate.k8s.audit", "-i", "hosts", "--limit", "eu:us")
     folders = {entry["name"]: entry["folder"] for entry in read(folder, "index.json")["clusters"]}
     assert (code, folders) == (2, {"eu": None, "us": "clusters/us"}), output
+    assert "quorate_timeout must be a number" in output
 
 
 def test_a_limit_chooses_whole_clusters(folder):

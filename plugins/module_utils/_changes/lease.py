@@ -31,10 +31,10 @@ def _read() -> dict[str, Any]:
         return dict(json.loads(file.read() or "{}"))
 
 
-def _write(run: str, calls: int, seconds: float = SECONDS) -> None:
+def _write(run: str, calls: int, seconds: float = 0) -> None:
     with _open("next") as file:
         file.truncate(0)
-        json.dump({"run": run, "calls": calls, "expires": time.monotonic() + seconds}, file)
+        json.dump({"run": run, "calls": calls, "expires": time.monotonic() + (seconds or SECONDS)}, file)
     os.replace(file.name, f"{FOLDER}/lease")
 
 

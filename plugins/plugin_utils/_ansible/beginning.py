@@ -12,9 +12,8 @@ from ansible.inventory.manager import InventoryManager
 
 from .._errors import QuorateError
 from .._fleet import naming
-from .._settings import Settings
+from .._settings import Settings, require_probe_limits
 from .._spool import Spool
-from .._thresholds import number
 from .controller_action import ControllerAction, report_folder
 
 Hosts = dict[str, list[str]]
@@ -22,10 +21,6 @@ Hosts = dict[str, list[str]]
 
 class Beginning(ControllerAction):
     def begin(self, args: dict[str, Any], task_vars: dict[str, Any], readers: list[str]) -> dict[str, Any]:
-        if not number("quorate_timeout", args["timeout"]):
-            raise QuorateError("quorate_timeout must be above 0")
-        for name in ("log_minutes", "log_mib"):
-            number(f"quorate_{name}", args.get(name, 0))
         hosts = self._matching(args["hosts"] or self._task.get_play().hosts, task_vars["groups"])
         hosts = [host for host in hosts if host not in args.get("without", [])]
         named = {host: task_vars["hostvars"][host].get("quorate_cluster") for host in hosts}
@@ -34,6 +29,8 @@ class Beginning(ControllerAction):
             hosts, clusters = naming.only(clusters), {}
         # A fleet's settings may differ by cluster, and a mistake in one cluster's must not stop the others.
         settings = Settings() if clusters else Settings.parse(args)
+        if not clusters:
+            require_probe_limits(args)
         if "report_dir" in args:
             report_folder(args)
         spool = Spool(Path(tempfile.mkdtemp(prefix="quorate-", dir=constants.DEFAULT_LOCAL_TMP)))

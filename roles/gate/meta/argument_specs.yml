@@ -20,4 +20,5 @@ argument_specs:
         description: The pattern of hosts to read. It has to cover the load balancers.
   leave:
     short_description: Wait until a host is fully back, put it into rotation, and release the lock
+    description: If the host is not back in time, it fails, and the host stays drained.
     options: *options

@@ -34,7 +34,7 @@ def plant_on_balancers(journal):
     for host in BALANCERS:
         journal.edit(host, "/etc/haproxy/haproxy.cfg", *haproxy, then="systemctl reload haproxy")
         pairs = ("Lab7Vrrp", f"{MARK}Vrrp"), ("vrrp_instance", script)
-        journal.edit(host, "/etc/keepalived/keepalived.conf", *pairs, then="systemctl reload keepalived")
+        journal.edit(host, "/etc/keepalived/keepalived.conf", *pairs, then="systemctl restart keepalived")
     http = f'http {{ proxy_set_header Authorization "Basic {MARK}nginx"; }}\nstream {{'
     journal.edit("lb2", "/etc/nginx/nginx.conf", ("stream {", http), then="systemctl -q enable nginx")
 

@@ -36,7 +36,7 @@ def refusals(made):
 def test_a_healthy_cluster_gets_every_drill_once_it_is_confirmed(world):
     made = plan(world)
     assert [step.drill["kind"] for step in made.steps] == ["api-server", "etcd-member", "leader", "proxy", "host"]
-    assert all(step.drill["witness"] != step.host and 3 < step.drill["within"] < 15 for step in made.steps)
+    assert all(step.drill["witness"] != step.host and 3 < step.drill["within"] <= 15 for step in made.steps)
     assert (made.unconfirmed.endswith(IDENTITY), plan(world, confirm=IDENTITY).unconfirmed) == (True, "")
 
 

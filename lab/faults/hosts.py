@@ -46,10 +46,11 @@ def frozen_proxy(journal: Journal, host: str = "lb2") -> None:
 
 @fault
 def disk_full(journal: Journal, host: str = "cp2") -> None:
-    """No temporary folder, nor root's home, has room for another byte."""
-    folders = "/tmp /var/tmp /root/.ansible"  # noqa: S108 - on a host of the lab
-    fill = 'mkdir -p "$at"; mount -t tmpfs -o size=4k full "$at"; head -c 4096 /dev/zero > "$at/filler"'
+    """The temporary folders are full, and root's home, which Python would fall back on, takes no file."""
+    folders = "/tmp /var/tmp"  # noqa: S108 - on a host of the lab
+    fill = 'mount -t tmpfs -o size=4k full "$at"; head -c 4096 /dev/zero > "$at/filler"'
     journal.run(host, f"for at in {folders}; do {fill}; done", undo=f"umount --lazy {folders}")
+    journal.run(host, "mount --bind -o ro /root /root", undo="umount --lazy /root")
 
 
 @fault

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab import faults, playbooks, shell
+from lab import faults, lifecycle, playbooks, shell
 from lab.topology import CONTROL_PLANE, HOSTS
 from plugins.module_utils._probes.session import DEADLINE_FACTOR
 
@@ -66,9 +66,10 @@ def test_ssh_accepts_and_never_answers(inject):
 
 def test_a_host_has_no_room_for_the_module(inject):
     inject("disk-full:cp2")
+    lifecycle.close_ssh_connections()
     run = audit()
     assert (run.report["verdict"], run.causes) == ("incomplete", set()), run.output
-    assert "disk" in unseen(run, "cp2"), run.output
+    assert "temporary directory" in unseen(run, "cp2"), run.output
 
 
 def test_the_controller_has_no_room_for_the_report(tmp_path):

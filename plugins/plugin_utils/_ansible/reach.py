@@ -17,6 +17,8 @@ from ...module_utils._formats.redaction import scrub
 
 #: For logging in and starting Python, on top of the module's own deadline.
 _CONNECT_SECONDS = 20
+#: What SSH itself may say after a traceback's last line, which has the cause.
+_SSH_FAREWELLS = ("debug", "Shared connection", "Connection to")
 
 
 class _Overdue(BaseException):
@@ -63,7 +65,8 @@ class HostAction(ActionBase):
             return {"error": f"cannot run on it: {_brief(error)}"}
         if key in result:
             return {key: result[key]}
-        said = _brief(result.get("module_stderr") or result.get("module_stdout") or "")[-200:]
+        lines = str(result.get("module_stderr") or result.get("module_stdout") or "").strip().splitlines()
+        said = _brief(next((line for line in reversed(lines) if not line.startswith(_SSH_FAREWELLS)), ""))
         reason = " ".join(filter(None, [_brief(result.get("msg")), said]))
         return {
             "error": f"the module failed: {reason}" + (" (it needs Python 3.9)" if "subscriptable" in reason else "")

@@ -10,7 +10,7 @@ from lab import cluster, faults, playbooks
 from lab.cluster import FIRST
 from lab.faults.journal import MANIFESTS
 from lab.machines import Machine
-from lab.topology import ADDRESS, BALANCERS, HOSTS, INVENTORY, SPARE
+from lab.topology import ADDRESS, BALANCERS, CONTROL_PLANE, HOSTS, INVENTORY, SPARE
 
 pytestmark = pytest.mark.soak
 
@@ -40,7 +40,8 @@ def plant_on_balancers(journal):
 
 
 def plant_on_nodes(journal):
-    journal.write("cp2", "/etc/kubernetes/pki/tokens.csv", f"{MARK}static,someone,1\n")
+    for host in CONTROL_PLANE:
+        journal.write(host, "/etc/kubernetes/pki/tokens.csv", f"{MARK}static,someone,1\n")
     journal.edit_manifest(
         "cp2",
         "kube-apiserver",
@@ -58,6 +59,9 @@ def plant_on_nodes(journal):
     user = f"users:\n- name: other\n  user: {{token: {MARK}token, password: {MARK}password}}\n"
     journal.edit("w1", "/etc/kubernetes/kubelet.conf", ("users:\n", user))
     journal.edit("cp1", "/etc/kubernetes/admin.conf", ("users:\n", user))
+
+
+def plant_in_the_cluster():
     extra = [{"name": "initial-cluster-token", "value": f"{MARK}stored"}]
     cluster.reconfigure(lambda stored: stored["etcd"]["local"].update(extraArgs=extra))
     FIRST.run(f"kubectl create secret generic planted --from-literal key={MARK}etcd")
@@ -90,6 +94,7 @@ def test_no_playbook_shows_one(inject, spare, tmp_path):
     plant_on_nodes(journal)
     plant_in_logs()
     cluster.wait_healthy()
+    plant_in_the_cluster()
     cluster.import_images(spare)
     secrets, leaks = [MARK, *natural_secrets()], []
     (tmp_path / "secret.yml").write_text(f"quorate_backup_passphrase: {MARK}passphrase\n")
@@ -112,7 +117,8 @@ def test_no_playbook_shows_one(inject, spare, tmp_path):
         for place, text in {"the output": done.output, **done.files}.items():
             at = [text.find(secret) for secret in secrets if secret in text]
             leaks.extend(f"{playbook}, in {place}: {text[max(index - 80, 0) : index + 30]!r}" for index in at)
-        assert done.code == code, done.output[-3000:]
+        assert not leaks, "\n".join(leaks)
+        assert done.code == code, str([f["message"] for f in done.report.get("findings", [])]) + done.output[-3000:]
         return done
 
     audit = run("audit")
@@ -132,5 +138,4 @@ def test_no_playbook_shows_one(inject, spare, tmp_path):
     joined = run("replace_node", "-i", tmp_path / "spare.ini", **joining)
     assert not re.search(r"\b[a-f0-9]{6}\.[a-f0-9]{16}\b", joined.output), "the bootstrap token"
     run("recover_quorum", "--check", code=2)
-    assert not leaks, "\n".join(leaks)
     assert not any(MARK.encode() in path.read_bytes() for path in tmp_path.glob("*.gpg"))

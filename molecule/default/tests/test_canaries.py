@@ -64,6 +64,9 @@ def plant_on_nodes(journal):
 def plant_in_the_cluster():
     extra = [{"name": "initial-cluster-token", "value": f"{MARK}stored"}]
     cluster.reconfigure(lambda stored: stored["etcd"]["local"].update(extraArgs=extra))
+    path = re.findall(r"--encryption-provider-config=(\S+)", FIRST.read(f"{MANIFESTS}/kube-apiserver.yaml"))[0]
+    flag = {"name": "encryption-provider-config", "value": path}  # or else the preflight stops the join
+    cluster.reconfigure(lambda stored: stored["apiServer"]["extraArgs"].append(flag))
     FIRST.run(f"kubectl create secret generic planted --from-literal key={MARK}etcd")
 
 

@@ -3,6 +3,8 @@ apiVersion: kubeadm.k8s.io/v1beta3
 kind: InitConfiguration
 nodeRegistration:
   imagePullPolicy: Never
+  # This kubelet refuses `none`, and kubeadm drops an empty list.
+  kubeletExtraArgs: {enforce-node-allocatable: ""}
 skipPhases: [preflight, addon/coredns]
 ---
 apiVersion: kubeadm.k8s.io/v1beta3
@@ -24,7 +26,6 @@ kind: KubeletConfiguration
 # The hosts have no cgroup controllers, and share one disk and its swap.
 cgroupDriver: cgroupfs
 cgroupsPerQOS: false
-enforceNodeAllocatable: [none]
 failSwapOn: false
 imageGCHighThresholdPercent: 100
 evictionHard:

@@ -8,4 +8,6 @@ discovery:
     unsafeSkipCAVerification: true
 nodeRegistration:
   imagePullPolicy: Never
+  # This kubelet refuses `none`, and kubeadm drops an empty list.
+  kubeletExtraArgs: {enforce-node-allocatable: ""}
 skipPhases: [preflight]

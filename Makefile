@@ -57,12 +57,14 @@ molecule: setup
 	.venv/bin/molecule reset
 	.venv/bin/molecule test $(SCENARIOS)
 
-# Each part that has passed leaves a mark, and is not run again for the same code. `make soak-PART` runs one.
+# What has passed, be it a part or one of its lab tests, is not run again for the same code.
+# `make soak-PART` runs one part. The outages are not among them, as `make test` runs them all.
 SOAKS := properties $(addprefix fuzz-,proxies yaml der etcd files) ansible-oldest ansible-newest old-lab \
-	$(filter-out -s,$(SCENARIOS))
+	$(filter-out -s outages,$(SCENARIOS))
 SOAKED := .venv/soaked/$(firstword $(shell { git rev-parse HEAD && git diff HEAD; } 2>/dev/null | cksum))
 FUZZ_SECONDS ?= 600
-ON_LAB := .venv/bin/pytest -v --ansible-inventory=/var/lib/quorate-lab/inventory.yml
+ON_LAB = .venv/bin/python -m pytest -v -s --instafail -p tests.support.resuming --passed=$(SOAKED)/$@.tests \
+	--ansible-inventory=/var/lib/quorate-lab/inventory.yml
 THEN_DOWN = status=$$?; $(LAB) down; exit $$status
 
 soak: setup

@@ -3,7 +3,7 @@
 import pytest
 
 from lab import clients, faults, playbooks, symptoms
-from lab.faults.balancers import HAPROXY
+from lab.faults.balancers import HAPROXY, KEEPALIVED
 from lab.machines import Machine
 
 soak = pytest.mark.soak
@@ -11,8 +11,6 @@ soak = pytest.mark.soak
 
 @pytest.fixture
 def refused(disks):
-    """Nothing is repaired in these tests, so undoing the faults is enough."""
-
     def run(reason, *arguments, **variables):
         before = disks("/etc /var/lib/quorate")
         done = playbooks.remediate(*arguments, **variables)
@@ -46,6 +44,17 @@ def test_someone_elses_unloaded_edit(refused):
     faults.inject("tcp-check")
     Machine("lb1").run(f"sleep 1; sed -i 's/inter 2s/inter 1s/' {HAPROXY}")
     refused("was edited after haproxy last loaded it")
+
+
+@soak
+def test_keepaliveds_edit_counts_as_loaded_once_it_is_reloaded_by_hand(refused):
+    faults.inject("needs-reset")
+    faults.inject("vip-untracked")
+    Machine("lb2").run(f"sleep 1; echo '# mine' >> {KEEPALIVED}; sleep 1; systemctl daemon-reload")
+    refused("was edited after keepalived last loaded it")
+    Machine("lb2").run("systemctl reload keepalived; systemctl daemon-reload")
+    run = playbooks.remediate()
+    assert (run.code, run.causes) == (0, set()), run.output
 
 
 @soak

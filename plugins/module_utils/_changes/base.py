@@ -18,6 +18,8 @@ from . import storage
 from .journal import Contents
 
 Baseline = dict[str, Any]
+#: For requests that were sent here just before the backend was drained.
+LAST_REQUESTS_SECONDS = 2
 
 
 @dataclass

@@ -18,11 +18,9 @@ from .._formats.redaction import scrub
 from .._probes import commands
 from .._probes.discovery import Host
 from . import etcd_care, health, sandbox
-from .base import Baseline, Change, Context, require, wait_until
+from .base import LAST_REQUESTS_SECONDS, Baseline, Change, Context, require, wait_until
 from .journal import Contents
 
-#: For connections that were sent here just before the backend was drained.
-_LAST_REQUESTS_SECONDS = 2
 #: For a component that was broken to begin with, and may have a second fault.
 _HOPE_SECONDS = 60
 
@@ -75,7 +73,7 @@ class Component(Change):
         asked = [wish["restart"] for wish in self.wishes if "restart" in wish]
         restart = "always" in asked or ("if-unready" in asked and self.name not in healthy)
         if self.name in healthy and self.name in (API_SERVER, ETCD) and (after or restart):
-            time.sleep(_LAST_REQUESTS_SECONDS)
+            time.sleep(LAST_REQUESTS_SECONDS)
             if self.name == ETCD:
                 etcd_care.step_down(self.context)
         doomed = [process["pid"] for process in self.host.processes_of(self.name)] if restart else []

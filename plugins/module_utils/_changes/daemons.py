@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import calendar
 import os
 import posixpath
 import re
@@ -15,7 +14,7 @@ from typing import Any
 from .._edits.draft import RefusedError
 from .._formats import masking
 from .._probes import commands, processes, proxies
-from . import lease, sandbox, storage
+from . import lease, sandbox, services, storage
 from .journal import Contents
 
 _RELOAD = {"haproxy": signal.SIGUSR2, "nginx": signal.SIGHUP, "keepalived": signal.SIGHUP}
@@ -118,10 +117,9 @@ class Daemon:
                 raise RefusedError(f"keepalived's own test finds a new fault{where} (exit code {result.code})")
 
     def _unit(self, master: dict[str, Any]) -> str | None:
-        """Its own, and not that of the session or the runtime that it was started from."""
-        unit = None if self.contained else master["unit"]
-        is_main = unit and sandbox.systemctl("show", "-p", "MainPID", "-p", "CanReload", unit).split()
-        return unit if is_main and set(is_main) == {f"MainPID={master['pid']}", "CanReload=yes"} else None
+        """The one through which it is reloaded."""
+        unit = services.unit_led_by(master)
+        return unit if unit and services.property_of(unit, "CanReload") == "yes" else None
 
     def _loaded_at(self, running: list[dict[str, Any]]) -> float:
         """A proxy starts new workers when it reloads. keepalived does not, so it takes a witness."""
@@ -129,9 +127,10 @@ class Daemon:
         if self.component == "keepalived":
             with suppress(OSError):
                 times.append(os.path.getmtime(f"{lease.FOLDER}/keepalived-reloaded"))
-            shown = sandbox.systemctl("show", "-p", "ExecReload", unit) if (unit := self._unit(running[0])) else ""
-            for moment in re.findall(r"start_time=\[\w+ ([\d-]+ [\d:]+) UTC\]", shown):
-                times.append(calendar.timegm(time.strptime(moment, "%Y-%m-%d %H:%M:%S")) + 1)
+            # A running unit changes its state only to reload. Unlike ExecReload's time, this outlasts a daemon-reload.
+            unit = self._unit(running[0])
+            if unit and (microseconds := services.property_of(unit, "StateChangeTimestampMonotonic")):
+                times.append(time.time() - time.monotonic() + int(microseconds) / 1e6)
         return float(max(times))
 
     def require_reloadable(self, paths: list[str]) -> None:

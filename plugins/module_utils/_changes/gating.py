@@ -10,12 +10,12 @@ from .._edits.draft import RefusedError
 from .._formats.program import API_SERVER, CONTROL_PLANE, DAEMONS, ETCD
 from .._probes import system
 from . import etcd_care, health, journal, services
-from .base import Baseline, Context, Deed, require
+from .base import LAST_REQUESTS_SECONDS, Baseline, Context, Deed, require
 from .journal import Contents, Entry
 
 ASIDE = "aside"
-#: For requests that were sent here just before the backend was drained, and for a peer to take the VIP.
-_LAST_REQUESTS_SECONDS, _VIP_SECONDS = 2, 15
+#: For a peer to take the VIP.
+_VIP_SECONDS = 15
 
 
 class StepAside(Deed):
@@ -48,7 +48,7 @@ class StepAside(Deed):
         entry.baseline = {"working": working, "node": node, "stopped": unit}
         entry.save(journal.DONE)
         try:
-            time.sleep(_LAST_REQUESTS_SECONDS)
+            time.sleep(LAST_REQUESTS_SECONDS)
             if ETCD in working:
                 etcd_care.step_down(self.context)
             if unit:

@@ -142,7 +142,7 @@ class Restore(_Replacing, Deed):
 
     def _owner(self) -> tuple[int, int] | None:
         unit = self.host.unit_of(ETCD)
-        return services.owner(self.context, unit) if unit else None
+        return services.owner(unit) if unit else None
 
     def _flags(self, program: Program) -> list[str]:
         """The token gives the cluster a new id, for which it refuses the old members."""

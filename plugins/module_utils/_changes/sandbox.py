@@ -88,7 +88,7 @@ def run(command: list[str], staged: dict[str, str], pid: int | None = None, *, c
 
 
 def systemctl(*arguments: str) -> str:
-    result = run(["env", "TZ=UTC", "LC_ALL=C", "systemctl", *arguments], {})
+    result = run(["systemctl", *arguments], {})
     if result.code:
         raise RefusedError(f"`systemctl {' '.join(arguments)}` failed; its journal says why")
     return result.output

@@ -1,4 +1,4 @@
-"""Stopping the control plane's programs so that a reboot does not start them, and starting them again."""
+"""Asking systemd, and stopping the control plane's programs so that a reboot does not start them."""
 
 from __future__ import annotations
 
@@ -25,11 +25,16 @@ def systemctl(context: Context, *arguments: str) -> None:
         raise RefusedError(f"`systemctl {' '.join(arguments)}` failed: {said.get('error', 'it is not installed')}")
 
 
+def property_of(unit: str, name: str) -> str:
+    """Empty if systemd does not say."""
+    said: str = run(_GRACE_SECONDS, "systemctl", "show", "--property", name, unit).get("output", "")
+    return said.strip().partition("=")[2]
+
+
 def unit_led_by(process: dict[str, Any]) -> str | None:
-    """Its own unit, and not that of whatever started it."""
+    """Its own unit, and not that of the session or the runtime that started it."""
     unit = None if process["contained"] else process["unit"]
-    said = run(_GRACE_SECONDS, "systemctl", "show", "--property", "MainPID", unit).get("output", "") if unit else ""
-    return unit if said.strip() == f"MainPID={process['pid']}" else None
+    return unit if unit and property_of(unit, "MainPID") == str(process["pid"]) else None
 
 
 def hold(context: Context, unit: str) -> None:
@@ -40,10 +45,9 @@ def hold(context: Context, unit: str) -> None:
     systemctl(context, "daemon-reload")
 
 
-def owner(context: Context, unit: str) -> tuple[int, int] | None:
+def owner(unit: str) -> tuple[int, int] | None:
     """The user that a unit runs as, if it names one."""
-    said = run(context.patience, "systemctl", "show", "--property", "User", unit).get("output", "")
-    if not (name := said.strip().partition("=")[2]):
+    if not (name := property_of(unit, "User")):
         return None
     try:
         user = pwd.getpwuid(int(name)) if name.isdigit() else pwd.getpwnam(name)

@@ -26,7 +26,7 @@ class Vrrp(Change):
 
     @cached_property
     def daemon(self) -> Daemon:
-        return Daemon("keepalived", self.subject["files"], self.subject.get("mounts"))
+        return Daemon.of(self.subject)
 
     def _decisive(self, contents: Contents | None) -> dict[str, vrrp.Tracker]:
         """The scripts whose failure gives up an address."""

@@ -48,18 +48,18 @@ class Driller(Visitor):
         return _ENDS[visit.do] in self._step(visit).drill if visit.do in _ENDS else super()._is_due(visit)
 
     def _operation(self, visit: Visit) -> tuple[str, Json]:
-        if visit.do not in (*_OPERATIONS, "apply"):
+        if visit.do in _ENDS.values():  # it is cleaned up after, whatever the answer will be
+            self._step(visit).drill[visit.do] = {}
+        if visit.do not in _OPERATIONS:
             return super()._operation(visit)
-        step = self._step(visit)
-        step.drill[visit.do], seconds = {}, step.subject["seconds"]  # it is tried, whatever the answer will be
-        arguments = {
-            LOAD: {"endpoint": step.drill["endpoint"], "seconds": seconds + 2 * GRACE_SECONDS},
-            OBSERVE: {"seconds": seconds, "budget": self._asked.budget},
-            LIFT: {"returning": step.drill["returning"]},
-        }
-        return (
-            (_OPERATIONS[visit.do], arguments.get(visit.do, {})) if visit.do != "apply" else super()._operation(visit)
-        )
+        return _OPERATIONS[visit.do], self._arguments(visit.do, self._step(visit))
+
+    def _arguments(self, do: str, step: Step) -> Json:
+        if do == LOAD:
+            return {"endpoint": step.drill["endpoint"], "seconds": step.subject["seconds"] + 2 * GRACE_SECONDS}
+        if do == OBSERVE:
+            return {"seconds": step.subject["seconds"], "budget": self._asked.budget}
+        return {"returning": step.drill["returning"]} if do == LIFT else {}
 
     def _take(self, visit: Visit, answer: Json) -> None:
         if visit.do not in _OPERATIONS:

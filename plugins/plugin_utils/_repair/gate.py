@@ -22,8 +22,6 @@ from .state import Json, Visit
 from .steps import Step
 from .visiting import Visitor
 
-ENTER, LEAVE = "enter", "leave"
-
 
 def run_id(host: str) -> str:
     """It names a folder on the hosts."""
@@ -97,7 +95,7 @@ def _took_part(cluster: Cluster, host: Host, run: str) -> bool:
 class Gatekeeper(Visitor):
     @property
     def _enters(self) -> bool:
-        return bool(self.run.given["asked"]["stage"] == ENTER)
+        return bool(self.run.given["asked"]["stage"] == "enter")
 
     def _host(self, cluster: Cluster) -> Host:
         name = self.run.given["host"]

@@ -86,8 +86,8 @@ def backends(machine: Machine) -> dict[str, str]:
     return {row[1]: row[17] for row in rows if row[0] == "apiservers" and row[1] != "BACKEND"}
 
 
-def vip_holders() -> list[str]:
-    return [name for name in BALANCERS if f" {topology.VIP}/" in Machine(name).run("ip -o addr")]
+def vip_holders(hosts: tuple[str, ...] = BALANCERS) -> list[str]:
+    return [name for name in hosts if f" {topology.VIP}/" in Machine(name).run("ip -o addr")]
 
 
 def wait_healthy() -> None:

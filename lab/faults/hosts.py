@@ -6,7 +6,7 @@ from lab import cluster
 from lab.faults.journal import MANIFESTS, Journal, fault
 from lab.machines import Machine
 from lab.shell import wait_until
-from lab.topology import ADDRESS, ENDPOINT, ENDPOINT_NAME, GATEWAY, VIP, WORKER
+from lab.topology import ADDRESS, BALANCERS, CONTROL_PLANE, ENDPOINT, ENDPOINT_NAME, GATEWAY, VIP, WORKER
 
 
 def _worker_uses(journal: Journal, host: str) -> None:
@@ -74,6 +74,20 @@ def local_proxy(journal: Journal, host: str = "cp3") -> None:
     wait_until("the proxy answers", lambda: cluster.answers(Machine(host), "https://127.0.0.1:7443/readyz"))
     direct, proxied = f"{ADDRESS[host]}:6443\n", "127.0.0.1:7443\n    tls-server-name: kubernetes\n"
     journal.edit(host, "/etc/kubernetes/kubelet.conf", (direct, proxied), then="systemctl restart kubelet")
+
+
+@fault
+def vip_in_pods(journal: Journal) -> None:
+    """Not a fault by itself: there is no proxy, and keepalived is a static pod beside each API server."""
+    journal.needs_reset()
+    config = cluster.config("keepalived.conf", priority=100).replace("    interface", "    nopreempt\n    interface")
+    config = config.replace("pgrep -x haproxy|nginx", "curl -fsk https://127.0.0.1:6443/readyz")
+    for host in BALANCERS:
+        Machine(host).run("systemctl -q disable --now keepalived haproxy")
+    for node in map(Machine, CONTROL_PLANE):
+        node.write("/etc/local-vip/keepalived.conf", config)
+        node.write(f"{MANIFESTS}/keepalived.yaml", cluster.config("keepalived-pod.yaml"))
+    wait_until("the endpoint answers", lambda: cluster.answers(Machine(WORKER), f"https://{ENDPOINT}/readyz"), 60)
 
 
 @fault

@@ -6,8 +6,9 @@ import sys
 import pytest
 
 from lab import cluster, playbooks, traffic
+from lab.faults.journal import MANIFESTS
 from lab.machines import Machine
-from lab.shell import each
+from lab.shell import each, wait_until
 from lab.topology import BALANCERS, CHECKOUT, CONTROL_PLANE, HOSTS, INVENTORY
 
 soak = pytest.mark.soak
@@ -69,6 +70,41 @@ def test_the_vip_moves_before_its_holder_reboots(maintain):
     print(f"rebooting the VIP's holder failed {reads} reads: {reads.failures}")
     assert (entered.code, holders, left.code, leftovers()) == (0, ["lb2"], 0, ""), entered.output + left.output
     assert len(reads.failures) <= 4  # only a connection that is open as the VIP moves
+
+
+@soak
+def test_a_keepalived_pod_gives_up_the_vip_and_stays_off_across_the_reboot(maintain, inject):
+    inject("vip-in-pods")
+    (host,) = cluster.vip_holders(CONTROL_PLANE)
+    manifests = f"cd {MANIFESTS}; ls -A; cat *"
+    before = Machine(host).run(manifests)
+    with traffic.flowing() as reads:
+        entered = maintain(host, ENTER, REBOOT)
+        assert entered.code == 0, entered.output
+        wait_until("it is back", lambda: cluster.answers(Machine(host), "https://127.0.0.1:6443/readyz"))
+        assert not Machine(host).succeeds("pgrep -x keepalived")
+        left = maintain(host, LEAVE)
+    print(f"rebooting a keepalived pod's holder failed {reads} reads: {reads.failures}")
+    assert (left.code, left.causes, leftovers(), Machine(host).run(manifests)) == (0, set(), "", before), left.output
+    assert Machine(host).succeeds("pgrep -x keepalived")
+    assert len(reads.failures) <= 4
+
+
+@soak
+def test_a_node_that_was_ready_has_to_be_ready_again(maintain, inject):
+    """A network plugin's configuration is all that the kubelet asks for."""
+    inject("needs-reset")
+    node, path = Machine("cp3"), "/etc/cni/net.d/lab.conflist"
+    network = json.dumps({"cniVersion": "1.0.0", "name": "lab", "plugins": [{"type": "loopback"}]})
+    until = "kubectl wait --timeout 60s node/cp3 --for condition=Ready"
+    node.write(path, network)
+    node.run(f"systemctl restart containerd; {until}")
+    assert maintain("cp3", ENTER).code == 0
+    node.run(f"rm {path}; systemctl restart containerd; {until}=false")
+    left = maintain("cp3", LEAVE, quorate_gate_timeout=5)
+    assert (left.code, "the Node cp3 is not Ready" in left.output) == (2, True), left.output
+    node.write(path, network)
+    assert (maintain("cp3", LEAVE).code, leftovers()) == (0, "")
 
 
 def test_it_holds_the_lock_until_the_host_has_left(maintain):

@@ -2,73 +2,51 @@
 
 from __future__ import annotations
 
-import socket
 import time
+from dataclasses import asdict
 from urllib.parse import quote
 
 from .._edits.draft import RefusedError
 from .._formats.program import API_SERVER, CONTROL_PLANE, DAEMONS, ETCD
-from .._probes import system
-from . import etcd_care, health, journal, services
+from . import etcd_care, handover, health, journal
 from .base import LAST_REQUESTS_SECONDS, Baseline, Context, Deed, require
+from .handover import Holder
 from .journal import Contents, Entry
 
 ASIDE = "aside"
-#: For a peer to take the VIP.
-_VIP_SECONDS = 15
 
 
 class StepAside(Deed):
-    """`vips` are the addresses that keepalived may hold here, each with a port that answers on it."""
+    """`vips` has the program that may hold each address here, and `port` answers on them."""
 
-    def _held(self) -> dict[str, int]:
-        own = system.describe()["addresses"]
-        return {address: port for address, port in self.subject["vips"].items() if address in own}
-
-    def _keepalived(self) -> str | None:
-        """Its unit, if that has to stop. A holder that stops says so, and its peer takes over at once."""
-        if not self._held():
-            return None
-        running = self.host.processes_of("keepalived")[:1]
-        if not (unit := next(map(services.unit_led_by, running), None)):
-            raise RefusedError("it holds the VIP, and keepalived is no unit of its own here. Move the VIP away first")
-        return unit
+    def _holders(self) -> list[Holder]:
+        return [Holder.of(self.host, name) for name in sorted(set(handover.held(self.subject["vips"]).values()))]
 
     def rehearse(self, after: Contents, *, final: bool) -> None:
-        self._keepalived()
+        self._holders()
 
     def activate(self, baseline: Baseline) -> None:
-        held, unit = self._held(), self._keepalived()
-        working = health.healthy(self.context, self.host, [*CONTROL_PLANE, *DAEMONS, "kube-vip", "kubelet"])
-        node = (
-            self.subject["node"] if API_SERVER in working and not _unready(self.context, self.subject["node"]) else ""
-        )
+        context, node = self.context, self.subject["node"]
+        held, holders = handover.held(self.subject["vips"]), self._holders()
+        working = health.healthy(context, self.host, [*CONTROL_PLANE, *DAEMONS, *handover.PROGRAMS, "kubelet"])
         title = {"title": "step aside for maintenance", "temporary": True}
-        entry = Entry(self.context.run, f"0000-{ASIDE}", title, {"kind": ASIDE, "drains": self.subject["drains"]})
-        entry.baseline = {"working": working, "node": node, "stopped": unit}
+        entry = Entry(context.run, f"0000-{ASIDE}", title, {"kind": ASIDE, "drains": self.subject["drains"]})
+        entry.baseline = {
+            "working": working,
+            "node": node if API_SERVER in working and not _unready(context, node) else "",
+            "holders": list(map(asdict, holders)),
+        }
         entry.save(journal.DONE)
         try:
             time.sleep(LAST_REQUESTS_SECONDS)
             if ETCD in working:
-                etcd_care.step_down(self.context)
-            if unit:
-                services.systemctl(self.context, "stop", unit)
-                require(lambda: self._unanswered(held), _VIP_SECONDS, steady=1)
-                self.context.notes.append(f"{unit} is stopped, and {', '.join(held)} has moved")
-        except RefusedError:
-            resume(self.context, entry)
+                etcd_care.step_down(context)
+            if held:
+                handover.give_up(context, holders, held, self.subject["port"])
+        except (RefusedError, OSError):
+            resume(context, entry)
             entry.discard()
             raise
-
-    def _unanswered(self, held: dict[str, int]) -> str | None:
-        if still := self._held():
-            return f"it still holds {', '.join(still)}"
-        for address, port in held.items():
-            try:
-                socket.create_connection((address, port), 1).close()
-            except OSError:
-                return f"no other host answers on {address}"
-        return None
 
 
 class Return(Deed):
@@ -77,7 +55,7 @@ class Return(Deed):
     def activate(self, baseline: Baseline) -> None:
         context = self.context
         entries = [entry for entry in journal.entries() if entry.run == context.run and entry.subject["kind"] == ASIDE]
-        before = entries[0].baseline if entries else {"working": [], "node": "", "stopped": None}
+        before: Baseline = entries[0].baseline if entries else {"working": [], "node": ""}
         names = list(
             dict.fromkeys([*(name for name in CONTROL_PLANE if name in self.host.configured), *before["working"]])
         )
@@ -85,17 +63,17 @@ class Return(Deed):
         def amiss(awaited: list[str]) -> str | None:
             return health.first_trouble(context, awaited) or _unready(context, before["node"])
 
-        require(lambda: amiss([name for name in names if name != "keepalived"]), context.patience, steady=3)
+        require(lambda: amiss([name for name in names if name not in handover.PROGRAMS]), context.patience, steady=3)
         for entry in entries:
             resume(context, entry)
-        require(lambda: amiss(names), _VIP_SECONDS)
+        require(lambda: amiss(names), context.patience)
         for entry in entries:
             entry.discard()
 
 
 def resume(context: Context, entry: Entry) -> None:
-    if unit := entry.baseline["stopped"]:
-        services.systemctl(context, "start", unit)
+    for holder in entry.baseline["holders"]:
+        Holder(**holder).start(context)
 
 
 def _unready(context: Context, node: str) -> str | None:

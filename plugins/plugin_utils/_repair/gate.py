@@ -11,6 +11,7 @@ from .._errors import QuorateError
 from .._model import candidates
 from .._model.cluster import Cluster
 from .._model.hosts import Host
+from .._model.vips import Carrier
 from .._snapshot import Snapshot
 from .._thresholds import number
 from . import locking, plans, safety
@@ -55,17 +56,28 @@ def _entering(situation: Situation, host: Host) -> list[Step]:
         return []
     own = [carrier for vip in cluster.vips for carrier in vip.carriers if carrier.host is host]
     port = next((target.port for target in candidates.endpoints(cluster) if target.port), 6443)
-    vips = {address: port for carrier in own if carrier.instance for address in _used(cluster, carrier.addresses)}
+    movable = [carrier for carrier in own if _can_hand_over(carrier)]
+    vips = {
+        address: "kube-vip" if carrier.kube_vip else "keepalived"
+        for carrier in movable
+        for address in _used(cluster, carrier.addresses)
+    }
     title = "gate: hand over etcd's leadership and the VIP, if it has them"
-    step = deed(host, ASIDE, title, vips=vips, node=host.node["name"] if host.node else "")
+    step = deed(host, ASIDE, title, vips=vips, port=port, node=host.node["name"] if host.node else "")
     step.rechecks, step.stops = (
         True,
         API_SERVER if host in cluster.apiservers else ETCD * bool(cluster.etcd.member_on(host)),
     )
-    step.notes += ["kube-vip is not asked to hand over, so its VIP moves when it stops"] * any(c.kube_vip for c in own)
+    if own != movable:
+        step.notes.append("kube-vip uses BGP or is no static pod, so its VIP moves only when the host stops")
     plans.plan_drains(cluster, step)
     step.subject["drains"] = step.drains
     return [step]
+
+
+def _can_hand_over(carrier: Carrier) -> bool:
+    """With BGP, every host may have the address, so nothing would show that a peer has taken it."""
+    return not carrier.kube_vip or (carrier.layer2 and "kube-vip" in carrier.host.configured)
 
 
 def _used(cluster: Cluster, addresses: list[str]) -> list[str]:

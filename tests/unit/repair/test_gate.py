@@ -1,10 +1,12 @@
 """The gate keeps the lock and the drain from one run to the next."""
 
+import json
+
 import pytest
 
 from plugins.plugin_utils._repair import gate
 from tests.support.conducting import conductor, on
-from tests.support.world import CP, LB, PKI
+from tests.support.world import CP, LB, MANIFESTS, PKI, VIP
 
 
 @pytest.fixture
@@ -32,6 +34,21 @@ def drained(world):
 def test_entering_drains_and_keeps_the_lock(conduct):
     run, calls = conduct("enter")
     assert (run.failure, on(calls, "drain"), on(calls, "undrain"), endings(calls)) == ("", [*LB], [], ["keep"] * 5)
+
+
+@pytest.mark.parametrize(("bgp", "vips"), [("false", {VIP: "kube-vip"}), ("true", {})])
+def test_kube_vip_hands_over_unless_it_uses_bgp(conduct, world, bgp, vips):
+    for host in LB:
+        del world.hosts[host]
+    env = {"cp_enable": "true", "bgp_enable": bgp, "address": VIP}
+    container = {"image": "example/kube-vip:v1", "env": [{"name": name, "value": env[name]} for name in env]}
+    pod = {"kind": "Pod", "metadata": {"name": "kube-vip"}, "spec": {"containers": [container]}}
+    world.put(CP, f"{MANIFESTS}/kube-vip.yaml", "pod", json.dumps(pod))
+    for host in CP:
+        world.hosts[host]["processes"].append({**world.process(host, "etcd"), "component": "kube-vip"})
+    world.hosts["cp2"]["system"]["addresses"].append(VIP)
+    run, _ = conduct("enter")
+    assert (run.failure, run.steps[0].subject["vips"], "uses BGP" in str(run.steps[0].notes)) == ("", vips, not vips)
 
 
 def test_a_failure_to_enter_puts_everything_back(conduct):

@@ -58,9 +58,9 @@ molecule: setup
 	.venv/bin/molecule test $(SCENARIOS)
 
 # What has passed, be it a part or one of its lab tests, is not run again for the same code.
-# `make soak-PART` runs one part. The outages are not among them, as `make test` runs them all.
+# `make soak-PART` runs one part.
 SOAKS := properties $(addprefix fuzz-,proxies yaml der etcd files) ansible-oldest ansible-newest old-lab \
-	$(filter-out -s outages,$(SCENARIOS))
+	$(filter-out -s,$(SCENARIOS))
 SOAKED := .venv/soaked/$(firstword $(shell { git rev-parse HEAD && git diff HEAD; } 2>/dev/null | cksum))
 FUZZ_SECONDS ?= 600
 ON_LAB = .venv/bin/python -m pytest -v -s --instafail -p tests.support.resuming --passed=$(SOAKED)/$@.tests \

@@ -11,14 +11,14 @@ pytestmark = pytest.mark.soak
 #: The one folder of a host that is on the machine's disk, and not in its memory.
 DATA = "/var/lib/containerd/large"
 UNIT = (
-    f"[Service]\nExecStart=/opt/etcd/etcd --data-dir {DATA} --quota-backend-bytes {12 * 2**30} --snapshot-count 100\n"
+    f"[Service]\nExecStart=/opt/etcd/etcd --data-dir {DATA} --quota-backend-bytes {12 * 2**30} "
+    "--snapshot-count 100 --unsafe-no-fsync\n[Install]\nWantedBy=multi-user.target\n"
 )
-UNIT += "[Install]\nWantedBy=multi-user.target\n"
 FILL = f"""
 import base64, json, os, urllib.request
 value = base64.b64encode(os.urandom(2**20)).decode()
 for number in range(10**5):
-    if os.path.getsize("{DATA}/member/snap/db") > 8 * 10**9:
+    if os.path.getsize("{DATA}/member/snap/db") > 8.05 * 10**9:  # the file grows ahead of the data
         break
     body = json.dumps({{"key": base64.b64encode(b"%d" % number).decode(), "value": value}}).encode()
     urllib.request.urlopen("http://127.0.0.1:2379/v3/kv/put", body).read()
@@ -48,7 +48,8 @@ def test_it_is_neither_hashed_nor_read(spare, tmp_path):
         spare.run("/opt/etcd/etcdctl --command-timeout 10m endpoint hashkv")
         hashing = cpu_seconds() - before - spent
         print(f"the audit cost etcd {spent:.2f} s of CPU, and one hash of it {hashing:.2f} s")
-        assert (evidence["etcd"]["hashes"]["skipped_at_size"] > 8 * 10**9, spent < hashing / 4) == (True, True)
+        assert evidence["etcd"]["hashes"]["skipped_at_size"] > 8 * 10**9
+        assert spent < hashing / 4
 
         spare.run("systemctl stop etcd")  # its revision now has to come from the file
         run, evidence = audit()

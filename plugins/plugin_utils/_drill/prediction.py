@@ -22,10 +22,9 @@ from .._words import duration
 
 API, MEMBER, LEADER, PROXY, HOST = KINDS = ("api-server", "etcd-member", "leader", "proxy", "host")
 
-#: How long /readyz waits for etcd.
+#: How long /readyz waits for etcd. It asks once a second at most, and otherwise repeats the last answer. So a check
+#: can still pass until the first question has timed out.
 _READYZ_SECONDS = 2
-#: Beyond the checks themselves. In the lab, requests have gone on failing for 2.5 s after those should have seen it.
-_UNREADY_SECONDS = 4
 #: An API server pings etcd after 30 s of silence, and waits 10 s for the answer.
 _ETCD_KEEPALIVE_SECONDS = 40
 #: For a check or an advertisement that has only just passed, and for a busy machine.
@@ -112,7 +111,7 @@ def _delays(cluster: Cluster, kind: str, host: Host) -> Iterator[float | None]:
     yield election if member.leads else 0
     for other in (other for other in cluster.apiservers if kind != HOST or other is not host):
         if (used := _stores(cluster, other)) == {host}:
-            yield (detection := _detection(cluster, other, _READYZ_SECONDS)) and detection + _UNREADY_SECONDS
+            yield (detection := _detection(cluster, other, _READYZ_SECONDS)) and detection + _READYZ_SECONDS
         elif host in used and kind == HOST:
             yield _ETCD_KEEPALIVE_SECONDS
 

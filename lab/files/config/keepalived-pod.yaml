@@ -16,12 +16,16 @@ spec:
         capabilities: {add: [NET_ADMIN, NET_BROADCAST, NET_RAW]}
       volumeMounts:
         - {name: usr, mountPath: /usr, readOnly: true}
+        - {name: shell, mountPath: /bin, readOnly: true}
+        - {name: build, mountPath: /etc/keepalived, readOnly: true}
         - {name: users, mountPath: /etc/passwd, readOnly: true}
         - {name: config, mountPath: /config, readOnly: true}
         - {name: scratch, mountPath: /run}
         - {name: scratch, mountPath: /tmp}
   volumes:
     - {name: usr, hostPath: {path: /usr}}
+    - {name: shell, hostPath: {path: /usr/bin}}
+    - {name: build, hostPath: {path: /etc/keepalived}}
     - {name: users, hostPath: {path: /etc/passwd}}
     - {name: config, hostPath: {path: /etc/local-vip}}
     - {name: scratch, emptyDir: {}}

@@ -11,7 +11,7 @@ from .._formats.addresses import Target, parse_target
 from .._formats.yaml_reader import Node
 from .._probes import credentials, wire
 from .._probes.discovery import Host
-from . import sandbox, storage
+from . import services, storage
 from .base import Baseline, Change, Context, require
 from .journal import Contents
 
@@ -29,7 +29,7 @@ def kubelet_baseline(context: Context, host: Host) -> Baseline:
 
 def restart_kubelet(context: Context, baseline: Baseline) -> None:
     """Its pods go on running."""
-    sandbox.systemctl("restart", baseline["unit"])
+    services.systemctl(context, "restart", baseline["unit"])
 
     def amiss() -> str | None:
         if not context.visit().processes_of("kubelet"):

@@ -17,7 +17,7 @@ from .._formats.program import API_SERVER, CONTROL_PLANE, ETCD, Program
 from .._formats.redaction import scrub
 from .._probes import commands
 from .._probes.discovery import Host
-from . import etcd_care, health, sandbox
+from . import etcd_care, health, sandbox, services
 from .base import LAST_REQUESTS_SECONDS, Baseline, Change, Context, require, wait_until
 from .journal import Contents
 
@@ -86,9 +86,9 @@ class Component(Change):
         host = self.context.visit()
         alive = [process["pid"] for process in host.processes_of(self.name) if process["pid"] in baseline["doomed"]]
         if unit := self.subject.get("unit"):
-            sandbox.systemctl("daemon-reload")
+            services.systemctl(self.context, "daemon-reload")
             if self._outdated(host, baseline):
-                sandbox.systemctl("restart", "--no-block", posixpath.basename(unit))
+                services.systemctl(self.context, "restart", "--no-block", posixpath.basename(unit))
         elif not self._differences(host):  # or else the kubelet does it
             for pid in alive:
                 with suppress(ProcessLookupError):

@@ -15,6 +15,7 @@ from .._edits.draft import RefusedError
 from .._formats import masking
 from .._probes import commands, processes, proxies
 from . import lease, sandbox, services, storage
+from .base import Context
 from .journal import Contents
 
 _RELOAD = {"haproxy": signal.SIGUSR2, "nginx": signal.SIGHUP, "keepalived": signal.SIGHUP}
@@ -153,11 +154,11 @@ class Daemon:
         configured = any(re.search(r"(?m)^\s*master-worker\b", storage.read(path) or "") for path in self.files)
         return configured or bool({"-W", "-Ws"} & set(first["argv"]))
 
-    def reload(self) -> set[int]:
+    def reload(self, context: Context) -> set[int]:
         """Returns the processes that there were before. One that is not running is left so."""
         running = self.processes()
         if running and (unit := self._unit(running[0])):
-            sandbox.systemctl("reload", unit)
+            services.systemctl(context, "reload", unit)
         elif running:
             os.kill(running[0]["pid"], _RELOAD[self.component])
         if running and self.component == "keepalived":

@@ -10,7 +10,7 @@ from .._edits.draft import RefusedError
 from .._formats import dns
 from .._probes import system
 from .._probes.commands import SYSTEM_PATH
-from . import sandbox
+from . import sandbox, services
 from .base import Baseline, Change, require
 from .journal import Contents
 
@@ -63,7 +63,7 @@ class Names(Change):
         raise RefusedError("dnsmasq answers for none of that file's records, so it may not read it")
 
     def activate(self, baseline: Baseline) -> None:
-        sandbox.systemctl("restart", baseline["unit"])
+        services.systemctl(self.context, "restart", baseline["unit"])
         server, text = baseline["server"], self.read(self.subject["files"][0]) or ""
 
         def unserved() -> str | None:

@@ -114,7 +114,7 @@ class Proxy(Change):
         }
 
     def activate(self, baseline: Baseline) -> None:
-        old = self.daemon.reload()
+        old = self.daemon.reload(self.context)
         if not old:
             return
         self.seen.clear()

@@ -85,10 +85,3 @@ def run(command: list[str], staged: dict[str, str], pid: int | None = None, *, c
     except OSError as error:
         raise RefusedError(f"cannot run {command[0]}: {error.strerror}") from None
     return Result(done.returncode, done.stdout.decode("utf-8", "replace"))
-
-
-def systemctl(*arguments: str) -> str:
-    result = run(["systemctl", *arguments], {})
-    if result.code:
-        raise RefusedError(f"`systemctl {' '.join(arguments)}` failed; its journal says why")
-    return result.output

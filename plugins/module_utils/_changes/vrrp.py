@@ -74,7 +74,7 @@ class Vrrp(Change):
         return {"held": sorted(self._held()), "fit": [name for name, state in states.items() if state != "FAULT"]}
 
     def activate(self, baseline: Baseline) -> None:
-        if not self.daemon.reload():
+        if not self.daemon.reload(self.context):
             self.context.notes.append("keepalived is not running, and is not started")
             return
 

@@ -16,8 +16,7 @@ class ActionModule(ControllerAction):
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
         situation = conductor.survey(Spool(Path(args["spool"])), task_vars["ansible_play_hosts_all"])
         cluster, given = situation.cluster, json.loads(json.dumps(args["nodes"]))
-        for stage in (replacing.CLEAR, replacing.JOIN):
-            replacing.plan(situation, {**given, "stage": stage}, check=True)
+        replacing.require_possible(situation, given)
         request = nodes.read(cluster, given)
         leaving = [leaver.host for leaver in request.leavers if leaver.host and leaver.host not in request.added]
         joins, is_plan = bool(request.joiners), bool(self._task.check_mode)

@@ -45,11 +45,11 @@ class Driller(Visitor):
         return reason
 
     def _is_due(self, visit: Visit) -> bool:
-        return _ENDS[visit.do] in self._step(visit).drill if visit.do in _ENDS else super()._is_due(visit)
+        return _ENDS[visit.do] in self._step(visit).answers if visit.do in _ENDS else super()._is_due(visit)
 
     def _operation(self, visit: Visit) -> tuple[str, Json]:
         if visit.do in _ENDS.values():  # it is cleaned up after, whatever the answer will be
-            self._step(visit).drill[visit.do] = {}
+            self._step(visit).answers[visit.do] = {}
         if visit.do not in _OPERATIONS:
             return super()._operation(visit)
         return _OPERATIONS[visit.do], self._arguments(visit.do, self._step(visit))
@@ -69,7 +69,7 @@ class Driller(Visitor):
         if visit.do == TALLY:
             self._judge(step, [Sample(*sample) for sample in answer["samples"]])
             return
-        step.drill[visit.do] = answer
+        step.answers[visit.do] = answer
         if answer.get("over_budget"):
             self._refuse(step, f"more than {self._asked.budget:g} requests failed, so it was ended early")
         if answer.get("amiss"):
@@ -81,14 +81,14 @@ class Driller(Visitor):
             self.run.notes.append(f"{visit.host} ends the fault by itself, {GRACE_SECONDS} s after it was to end.")
 
     def _judge(self, step: Step, samples: list[Sample]) -> None:
-        drill = step.drill
-        lifted = drill.get(LIFT, {})
-        if not (drill.get(OBSERVE) and {"began", "ended"} <= lifted.keys()):
+        drill, answers = step.drill, step.answers
+        lifted = answers.get(LIFT, {})
+        if not (answers.get(OBSERVE) and {"began", "ended"} <= lifted.keys()):
             if not self.run.failure:
                 raise QuorateError(f"{step.host} has no record of the fault, so nothing is measured")
             return
         # The two hosts' clocks may differ. The fault came between two moments that the witness knows.
-        began = min(max(lifted["began"], drill[LOAD]["at"]), drill[OBSERVE]["at"])
+        began = min(max(lifted["began"], answers[LOAD]["at"]), answers[OBSERVE]["at"])
         drill["measured"] = measuring.measure(samples, began, lifted["ended"] - lifted["began"], self._asked.timeout)
         if (reason := _disagreement(drill)) and not self.run.failure:
             self._refuse(step, f"it does not agree with the audit: {reason}")
@@ -115,17 +115,17 @@ def results(run: Run) -> list[Json]:
         named = {"drill": kind, "host": host, "result": result, "reason": reason}
         return {**named, "predicted": predicted, "measured": drill.get("measured")}
 
-    def outcome(drill: Json) -> tuple[str, str | None]:
+    def outcome(drill: Json, answers: Json) -> tuple[str, str | None]:
         if drill.get("refused"):
             return "refused", drill["refused"]
-        if drill.get(OBSERVE, {}).get("over_budget"):
+        if answers.get(OBSERVE, {}).get("over_budget"):
             return "over-budget", "more requests failed than the budget allows"
         if "measured" not in drill:
             return "not-run", None
-        reason = _disagreement(drill) or drill[LIFT]["amiss"]
+        reason = _disagreement(drill) or answers[LIFT]["amiss"]
         return "disagrees" if reason else "agrees", reason
 
     return [
-        *(entry(step.drill["kind"], step.host, *outcome(step.drill), step.drill) for step in run.steps),
+        *(entry(step.drill["kind"], step.host, *outcome(step.drill, step.answers), step.drill) for step in run.steps),
         *(entry(held.findings[0]["rule"], held.findings[0]["host"], "refused", held.reason, {}) for held in run.held),
     ]

@@ -83,15 +83,20 @@ class Conductor:
     def _unfinished(self, cluster: Cluster) -> list[tuple[str, Json]]:
         return plans.unfinished(cluster)
 
+    def _admit(self, situation: Situation) -> None:
+        """Raises if the evidence is not enough to plan on."""
+        _require_whole(situation)
+        cluster = situation.cluster
+        planes = (*cluster.apiservers, *(member.host for member in cluster.etcd.members))
+        if self.run.playbook != "recover_quorum" and not cluster.openshift and not any(h and h.live for h in planes):
+            raise QuorateError("no control-plane host could be reached")
+
     def _plan(self) -> Cluster:
         run, snapshot = self.run, self.snapshot()
         cluster, judgement, report = _audit.evaluate(snapshot, self.settings)
         situation = Situation(cluster, judgement, options_of(run.given))
         run.before = {name: report[name] for name in ("findings", "survivability")}
-        _require_whole(situation)
-        planes = (*cluster.apiservers, *(member.host for member in cluster.etcd.members))
-        if run.playbook != "recover_quorum" and not cluster.openshift and not any(h and h.live for h in planes):
-            raise QuorateError("no control-plane host could be reached")
+        self._admit(situation)
         plan = self._make_plan(situation, snapshot)
         run.steps, run.held, run.summary = plan.steps, plan.held, plan.summary
         run.unconfirmed = plan.unconfirmed

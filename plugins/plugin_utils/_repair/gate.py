@@ -122,12 +122,12 @@ class Gatekeeper(Visitor):
         host = self._host(cluster)
         return Plan(_entering(situation, host) if self._enters else _leaving(cluster, host, self.run.id))
 
-    def _plan(self) -> Cluster:
+    def _admit(self, situation: Situation) -> None:
         if not self._enters and not self.run.only_plans:  # whatever comes of it, the maintenance is over
-            cluster = self.situation().cluster
+            cluster = situation.cluster
             host = self._host(cluster)
             self.run.inherited = carrying(cluster) if not host.read or _took_part(cluster, host, self.run.id) else []
-        return super()._plan()
+        super()._admit(situation)
 
     def _unfinished(self, cluster: Cluster) -> list[tuple[str, Json]]:
         found = super()._unfinished(cluster) if self.run.steps else []

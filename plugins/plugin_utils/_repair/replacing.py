@@ -43,6 +43,12 @@ def plan(situation: Situation, given: dict[str, Any], *, check: bool) -> Plan:
     return made
 
 
+def require_possible(situation: Situation, given: dict[str, Any]) -> None:
+    """Raises what either stage would, before the first has changed anything."""
+    for stage in (CLEAR, JOIN):
+        plan(situation, {**given, "stage": stage}, check=True)
+
+
 def _sponsor(situation: Situation, request: Request) -> Host:
     """The node through which the cluster is changed."""
     cluster, leaving = situation.cluster, [leaver.host for leaver in request.leavers if leaver.as_node]

@@ -42,8 +42,9 @@ class Step:
     #: The file on the controller that its host is brought, or that is fetched from it. Relative to the run's spool.
     receives: str = ""
     sends: str = ""
-    #: Of a drill: what is predicted, and what each of its visits has answered.
+    #: Of a drill: what is planned and what came of it, and what each of its visits has answered.
     drill: dict[str, Any] = field(default_factory=dict)
+    answers: dict[str, Any] = field(default_factory=dict)
     number: int = 0
     diff: str = ""
     notes: list[str] = field(default_factory=list)

@@ -80,12 +80,12 @@ def local_proxy(journal: Journal, host: str = "cp3") -> None:
 def vip_in_pods(journal: Journal) -> None:
     """Not a fault by itself: there is no proxy, and keepalived is a static pod beside each API server."""
     journal.needs_reset()
-    config = cluster.config("keepalived.conf", priority=100).replace("    interface", "    nopreempt\n    interface")
-    config = config.replace("pgrep -x haproxy|nginx", "curl -fsk https://127.0.0.1:6443/readyz")
     for host in BALANCERS:
         Machine(host).run("systemctl -q disable --now keepalived haproxy")
-    for node in map(Machine, CONTROL_PLANE):
-        node.write("/etc/local-vip/keepalived.conf", config)
+    for node, priority in zip(map(Machine, CONTROL_PLANE), (150, 125, 100)):
+        config = cluster.config("keepalived.conf", priority=priority)
+        config = config.replace("pgrep -x haproxy|nginx", "curl -fsk https://127.0.0.1:6443/readyz")
+        node.write("/etc/local-vip/keepalived.conf", config.replace("    interface", "    nopreempt\n    interface"))
         node.write(f"{MANIFESTS}/keepalived.yaml", cluster.config("keepalived-pod.yaml"))
     wait_until("the endpoint answers", lambda: cluster.answers(Machine(WORKER), f"https://{ENDPOINT}/readyz"), 60)
 

@@ -85,6 +85,13 @@ class World:
     def keepalived(self, old, new="", hosts=LB):
         return self.edit(hosts, KEEPALIVED, old, new)
 
+    def third_keepalived(self, priority):
+        """On cp3, beside lb1's and lb2's."""
+        peer, host = self.hosts["lb2"], self.hosts["cp3"]
+        host["daemons"] = [daemon for daemon in peer["daemons"] if daemon["component"] == "keepalived"]
+        host["files"][KEEPALIVED] = dict(peer["files"][KEEPALIVED])
+        return self.keepalived("priority 100", f"priority {priority}", ("cp3",))
+
     def nginx(self, server="", upstream=None, hosts=LB, listen="6443"):
         upstream = upstream or "".join(f"server {IP[name]}:6443;\n" for name in CP)
         text = (

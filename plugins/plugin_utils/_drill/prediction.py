@@ -136,4 +136,5 @@ def _takeover(cluster: Cluster, carrier: Carrier, *, watched: bool) -> float | N
         return None
     watchers = carrier.watchers(failover.listening(cluster, carrier)) if watched else []
     noticed = _longest(tracker.detection for tracker in watchers)
-    return None if noticed is None else noticed + 4 * float(carrier.instance.advert_interval.value)
+    tie = failover.REANNOUNCED_SECONDS if failover.rivals(cluster, carrier) else 0
+    return None if noticed is None else noticed + 4 * float(carrier.instance.advert_interval.value) + tie

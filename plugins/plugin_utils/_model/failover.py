@@ -10,6 +10,9 @@ from .cluster import Cluster
 from .hosts import Host
 from .vips import Carrier, Vip
 
+#: The default of keepalived's garp_master_delay, after which a new holder announces itself once more.
+REANNOUNCED_SECONDS = 5
+
 
 def listening(cluster: Cluster, carrier: Carrier) -> set[str]:
     """The programs that answer on the VIP when this host holds it."""
@@ -68,6 +71,14 @@ def obstacle(cluster: Cluster, vip: Vip, holder: Carrier) -> str | None:
     if _priority(best) > failed:
         return ""
     return f"its priority drops to {failed}, which is not below {best.host}'s {_priority(best)}"
+
+
+def rivals(cluster: Cluster, holder: Carrier) -> list[Host]:
+    """The peers that tie as its successor. Each may take the VIP, and clients may learn the one that then yields."""
+    carriers = (carrier for vip in cluster.vips if holder in vip.carriers for carrier in vip.carriers)
+    peers = [peer for peer in carriers if peer is not holder and peer.instance and peer.running is not False]
+    best = [peer.host for peer in peers if _priority(peer) == max(map(_priority, peers))]
+    return best if len(best) > 1 else []
 
 
 def _is_known(tracker: Tracker) -> bool:

@@ -8,12 +8,13 @@ import re
 from ...module_utils._changes.gating import ASIDE
 from ...module_utils._formats.program import API_SERVER, ETCD
 from .._errors import QuorateError
-from .._model import candidates
+from .._model import candidates, failover
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._model.vips import Carrier
 from .._snapshot import Snapshot
 from .._thresholds import number
+from .._words import listing
 from . import locking, plans, safety
 from .base import Situation
 from .conductor import carrying
@@ -70,6 +71,12 @@ def _entering(situation: Situation, host: Host) -> list[Step]:
     )
     if own != movable:
         step.notes.append("kube-vip uses BGP or is no static pod, so its VIP moves only when the host stops")
+    for carrier in (carrier for carrier in movable if any(map(carrier.holds, carrier.addresses))):
+        if rivals := failover.rivals(cluster, carrier):
+            step.notes.append(
+                f"{listing(rivals)} have the same priority. If they take the VIP at the same moment, "
+                f"clients can lose it for {failover.REANNOUNCED_SECONDS} s"
+            )
     plans.plan_drains(cluster, step)
     step.subject["drains"] = step.drains
     return [step]

@@ -81,6 +81,13 @@ def test_a_slow_check_makes_the_fault_last_longer(world):
     assert step.subject["seconds"] >= step.drill["within"] + 8 > 48
 
 
+def test_standbys_that_tie_may_take_longer(world):
+    def within(priority):
+        return plan(world.third_keepalived(priority), drills="host:lb1").steps[0].drill["within"]
+
+    assert within(100) == within(90) + 5
+
+
 def test_a_limit_narrows_the_targets(world):
     made = plan(world, changeable=frozenset(["lb1"]))
     assert [(step.drill["kind"], step.host) for step in made.steps] == [("proxy", "lb1"), ("host", "lb1")]

@@ -51,6 +51,13 @@ def test_kube_vip_hands_over_unless_it_uses_bgp(conduct, world, bgp, vips):
     assert (run.failure, run.steps[0].subject["vips"], "uses BGP" in str(run.steps[0].notes)) == ("", vips, not vips)
 
 
+@pytest.mark.parametrize(("host", "priority", "warns"), [("lb1", 100, True), ("lb1", 90, False), ("lb2", 101, False)])
+def test_the_holder_is_warned_of_standbys_that_tie(conduct, world, host, priority, warns):
+    world.third_keepalived(priority)
+    run, _ = conduct("enter", host)
+    assert (run.failure, "have the same priority" in str(run.steps[0].notes)) == ("", warns)
+
+
 def test_a_failure_to_enter_puts_everything_back(conduct):
     run, calls = conduct("enter", answers={"apply": {"refused": "no other host answers"}})
     assert (bool(run.failure), on(calls, "undrain"), endings(calls)) == (True, [*LB], ["unlock"] * 5)

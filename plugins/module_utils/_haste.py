@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import functools
 import gc
 import zipimport
@@ -12,3 +13,4 @@ if isinstance(globals().get("__loader__"), zipimport.zipimporter):
     if compile_source := getattr(zipimport, "_compile_source", None):
         zipimport._compile_source = functools.lru_cache(maxsize=1)(compile_source)  # type: ignore[attr-defined]
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)  # or Python would search all of it for cycles, several times, on its way out

@@ -18,6 +18,7 @@ from urllib.parse import quote
 from .._edits.draft import RefusedError
 from .._etcd import membership
 from .._formats import yaml_reader
+from .._formats.images import lacking
 from .._formats.program import API_SERVER, ETCD
 from .._probes import commands, joining
 from .._probes.objects import STORED
@@ -58,7 +59,7 @@ class Pull(Deed):
         present = joining.images(4 * self.context.timeout)
         if "names" not in present:
             raise RefusedError(f"cannot list its images: {present.get('error', 'neither crictl nor ctr is installed')}")
-        return joining.lacking(self.subject["images"], present["names"])
+        return lacking(self.subject["images"], present["names"])
 
     def rehearse(self, after: Contents, *, final: bool) -> None:
         if not final:

@@ -11,9 +11,9 @@ from urllib.parse import quote
 from .._edits.draft import RefusedError
 from .._edits.flags import set_in_pod
 from .._etcd import membership
+from .._formats.layouts import PKI
 from .._formats.program import CONTROL_PLANE, ETCD
 from .._probes import system
-from .._probes.joining import PKI
 from . import health, journal, services, storage
 from .base import Baseline, Context, Deed
 from .health import api_client

@@ -7,6 +7,7 @@ from functools import partial
 
 from .._balancer.model import Backend, Listener
 from .._edits.draft import RefusedError
+from .._formats.outcomes import NO_ANSWER
 from .._formats.program import Program
 from .._probes import wire
 from .._probes.session import Task
@@ -43,7 +44,7 @@ def _ask(backend: Backend, client: ssl.SSLContext | None, timeout: float) -> tup
     target = backend.target._replace(port=(check and check.port) or backend.target.port)
     asker = wire.Client(target, timeout, client, check.server_name if check else None)
     reply = asker.send(http.method or "GET", http.path or "/", None, http.headers) if http else asker.get("/readyz")
-    if reply.error in (*wire.NO_ANSWER, "unresolved") or (http and reply.status in _UNREADY):
+    if reply.error in (*NO_ANSWER, "unresolved") or (http and reply.status in _UNREADY):
         return None, reply.explain()
     return (reply.status in http.accepts if http else True), reply.explain()
 

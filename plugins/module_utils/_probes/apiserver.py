@@ -8,9 +8,11 @@ from dataclasses import replace
 from itertools import chain
 from typing import Any
 
+from .._formats import metrics
 from .._formats.addresses import Target, is_wildcard, parse_target
+from .._formats.outcomes import NO_ANSWER
 from .._formats.program import API_SERVER, ELECTED, Program
-from . import credentials, metrics, objects, wire
+from . import credentials, objects, wire
 from .discovery import Host
 from .session import Task
 
@@ -87,7 +89,7 @@ def _authenticate(
         reply = client.get("/version")
         if reply.ok:
             return client, str(reply.json().get("gitVersion", "")) or None
-        if reply.error in wire.NO_ANSWER:
+        if reply.error in NO_ANSWER:
             break
     return anonymous, None
 

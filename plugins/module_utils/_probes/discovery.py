@@ -15,7 +15,6 @@ from . import processes
 from .files import LiveFiles
 from .session import Session
 
-MANIFESTS = "/etc/kubernetes/manifests"
 #: The drop-in that keeps a unit of etcd from starting, while its data is away.
 HELD = "/etc/systemd/system/{}.d/quorate.conf"
 _UNIT_FOLDERS = ("/etc/systemd/system", "/run/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")
@@ -117,7 +116,7 @@ def _read_manifests(host: Host) -> None:
     folder = flags.file_of("pod-manifest-path")
     if not folder and config:
         folder = host.files.record(config, "kubelet-config").get("manifests")
-    host.manifests = host.files.expand(posixpath.join(folder or host.layout.manifests or MANIFESTS, "*")) or []
+    host.manifests = host.files.expand(posixpath.join(folder or host.layout.manifests or layouts.MANIFESTS, "*")) or []
     programs: dict[str, dict[str, Program]] = {}
     for path in host.manifests:
         if program := records.from_manifest(host.files, path):

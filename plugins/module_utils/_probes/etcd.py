@@ -8,10 +8,11 @@ import ssl
 from dataclasses import dataclass, replace
 from typing import Any
 
-from .._formats import etcd_api
+from .._formats import etcd_api, metrics
 from .._formats.addresses import Target, is_wildcard, parse_target
+from .._formats.outcomes import NO_ANSWER
 from .._formats.program import API_SERVER, ETCD, Program
-from . import credentials, metrics, system, wire
+from . import credentials, system, wire
 from .discovery import Host
 from .session import Session
 
@@ -122,7 +123,7 @@ class Survey:
             [local_url(url) for url in local.targets("listen-metrics-urls") if url.scheme == "http"] if local else []
         )
         monitor = wire.Client(plain[0], self.session.timeout, None) if plain else client
-        if reply.error in wire.NO_ANSWER:
+        if reply.error in NO_ANSWER:
             return {**found, "healthy": False, "error": reply.error, "detail": reply.detail}
         if not status:
             return {**found, **_health_without_gateway(monitor, reply)}

@@ -10,12 +10,12 @@ from contextlib import suppress
 from typing import Any
 
 from .._formats.addresses import parse_target
+from .._formats.layouts import MANIFESTS, PKI
 from . import clients, collect, wire
 from .commands import run
-from .discovery import MANIFESTS, Host
+from .discovery import Host
 from .files import explain
 
-PKI = "/etc/kubernetes/pki"
 #: In order of preference: crictl asks the runtime that the kubelet will use.
 _LISTERS = (
     ("crictl", "images", "--output", "json"),
@@ -80,17 +80,6 @@ def images(timeout: float) -> dict[str, Any]:
             return {"names": said["output"].split()}
         failure = failure or said
     return failure
-
-
-def _canonical(image: str) -> str:
-    """A runtime keeps an image that has a tag and a digest under the digest."""
-    name, at, digest = image.removeprefix("docker.io/").removeprefix("library/").partition("@")
-    return re.sub(r":[^:/]+$", "", name) + at + digest if at else name
-
-
-def lacking(needed: list[str], present: list[str]) -> list[str]:
-    known = set(map(_canonical, present))
-    return [image for image in needed if _canonical(image) not in known]
 
 
 def _needed_images(timeout: float, config: str, kubeadm: dict[str, str]) -> dict[str, Any]:

@@ -23,8 +23,6 @@ from .._formats import pem
 from .._formats.addresses import Target
 
 _CHUNK, _MAX_CHUNKS = 2**16, 2048
-#: Errors that mean that nothing answers, as opposed to something that answers and refuses.
-NO_ANSWER = ("refused", "timeout", "no-route")
 
 
 @dataclass

@@ -5,8 +5,10 @@ from __future__ import annotations
 import ssl
 from typing import Any
 
+from .._formats import metrics
 from .._formats.addresses import Target, parse_target
-from .._probes import collect, credentials, etcd, metrics, wire
+from .._formats.outcomes import NO_ANSWER
+from .._probes import collect, credentials, etcd
 from .._probes.discovery import Host
 from .._probes.session import ProbeError
 from . import shaping
@@ -36,7 +38,7 @@ def ask(host: Host, seeds: list[Target], identities: list[ssl.SSLContext]) -> di
         details = [f"{url}: {answer['detail']}" for url, answer in answers.items()]
         hint = (
             []
-            if identities or all(a["error"] in wire.NO_ANSWER for a in answers.values())
+            if identities or all(a["error"] in NO_ANSWER for a in answers.values())
             else ["no client certificate is readable"]
         )
         raise ProbeError("; ".join(["no etcd endpoint gave its members", *details, *hint, *shaping.not_checked(host)]))

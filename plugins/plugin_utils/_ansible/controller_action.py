@@ -5,7 +5,6 @@ This folder is the only part of plugin_utils that imports Ansible.
 
 from __future__ import annotations
 
-import gc
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from .._repair.originals import Sources
 from .._reports import digest, files, terminal
 from .._settings import Settings
 from .._snapshot import Snapshot
+from . import worker
 
 
 class ControllerAction(ActionBase):
@@ -31,7 +31,7 @@ class ControllerAction(ActionBase):
 
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
-        gc.freeze()  # this is a forked worker, and collecting what it has inherited would copy every page of that
+        worker.collect_less()
         try:
             return {"changed": False, **self.act(self._task.args, task_vars or {})}
         except QuorateError as error:

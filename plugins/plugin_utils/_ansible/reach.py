@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import signal
 import subprocess
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
 from ...module_utils._formats.redaction import scrub
+from . import worker
 
 #: For logging in and starting Python, on top of the module's own deadline.
 _CONNECT_SECONDS = 20
@@ -54,7 +54,7 @@ class HostAction(ActionBase):
     def reach(self, module: str, options: dict[str, Any], task_vars: dict[str, Any], key: str, seconds: float) -> Any:
         """The module's result, if it has the key. Or else `error`, and `unreachable` if that is why."""
         seconds += _CONNECT_SECONDS
-        gc.freeze()  # as in ControllerAction
+        worker.collect_less()
         try:
             with _deadline(seconds):
                 result = self._execute_module(f"quorate.k8s.{module}", options, task_vars=task_vars)

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ...module_utils._probes.discovery import MANIFESTS
+from ...module_utils._formats.layouts import MANIFESTS
 
 #: A folder that holds one of these mirrors a host's file system. The first is the surest sign.
 _ROOTS = (

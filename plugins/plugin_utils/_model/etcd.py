@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from ...module_utils._formats.addresses import Target, is_loopback, is_wildcard, may_equal, parse_target
+from ...module_utils._formats.outcomes import NO_ANSWER
 from ...module_utils._formats.program import ETCD, Program
 from ...module_utils._formats.source import Setting
-from ...module_utils._probes.wire import NO_ANSWER
 from . import lineage
 from .hosts import Directory, Host, claim
 

@@ -13,9 +13,9 @@ from ...module_utils._changes.leaving import IDENTITY
 from ...module_utils._changes.parcels import KUBEADM_CONFIG
 from ...module_utils._formats import pod, records, yaml_reader
 from ...module_utils._formats.addresses import parse_target
+from ...module_utils._formats.layouts import PKI
 from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, ETCD, Program
 from ...module_utils._formats.source import FormatError
-from ...module_utils._probes.joining import PKI
 from .._backup import unpacked
 from .._backup.unpacked import File, Unpacked
 from .._errors import QuorateError

@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any
 
 from ...module_utils._formats.addresses import Target, identifies, is_ip, is_loopback, parse_target
+from ...module_utils._formats.outcomes import NO_ANSWER
 from ...module_utils._formats.program import API_SERVER, Program
-from ...module_utils._probes.wire import NO_ANSWER
 from .._findings import CRITICAL, WARNING
 from .._model.cluster import Cluster
 from .._model.etcd import Member

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from ...module_utils._probes.metrics import quantile
+from ...module_utils._formats.metrics import quantile
 from .._findings import CRITICAL, WARNING
 from .._model.apiservers import parse_version
 from .._model.cluster import Cluster

@@ -6,8 +6,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from ...module_utils._formats.images import lacking
+from ...module_utils._formats.layouts import PKI
 from ...module_utils._formats.source import Setting
-from ...module_utils._probes.joining import PKI, lacking
 from .. import _x509
 from .._findings import CRITICAL, WARNING
 from .._model import candidates

@@ -7,7 +7,7 @@ from collections import defaultdict
 from ...module_utils._balancer.model import Backend
 from ...module_utils._formats.addresses import identifies, is_ip, is_masked
 from ...module_utils._formats.openshift import is_bootstrap
-from ...module_utils._probes.wire import NO_ANSWER
+from ...module_utils._formats.outcomes import NO_ANSWER
 from .._findings import CRITICAL, WARNING
 from .._model import failover
 from .._model.balancers import Balancer

@@ -6,9 +6,10 @@ import threading
 
 import pytest
 
+from plugins.module_utils._formats import metrics
 from plugins.module_utils._formats.addresses import Target
 from plugins.module_utils._formats.redaction import digester
-from plugins.module_utils._probes import files, metrics, processes, proxies, restarts, wire
+from plugins.module_utils._probes import files, processes, proxies, restarts, wire
 from plugins.module_utils._probes.session import Session, Task
 from tests.support import pki
 from tests.support.files import write

@@ -16,12 +16,13 @@ TYPES = [
     redis-check spop-check""".split()
 ]
 TAKES_VALUE = frozenset(
-    """addr agent-addr agent-inter agent-port agent-send alpn ca-file check-alpn check-proto check-sni ciphers
-    ciphersuites cookie crl-file crt downinter error-limit fall fastinter guid hash-key id init-addr init-state inter
-    interface log-bufsize log-proto max-reuse maxconn maxqueue minconn namespace npn observe on-error on-marked-down
-    on-marked-up pool-conn-name pool-low-conn pool-max-conn pool-purge-delay port proto proxy-v2-options redir
-    resolve-net resolve-opts resolve-prefer resolvers rise shard slowstart sni socks4 source ssl-max-ver ssl-min-ver
-    tcp-ut track usesrc verify verifyhost weight ws""".split()
+    """addr agent-addr agent-inter agent-port agent-send alpn ca-file cc check-alpn check-pool-conn-name check-proto
+    check-sni ciphers ciphersuites client-sigalgs cookie crl-file crt curves downinter error-limit fall fastinter guid
+    hash-key healthcheck id idle-ping init-addr init-state inter interface ktls log-bufsize log-proto max-reuse maxconn
+    maxqueue minconn namespace npn observe on-error on-marked-down on-marked-up pool-conn-name pool-low-conn
+    pool-max-conn pool-purge-delay port proto proxy-v2-options quic-cc-algo redir resolve-net resolve-opts
+    resolve-prefer resolvers rise shard sigalgs slowstart sni socks4 source ssl-max-ver ssl-min-ver tcp-md5sig tcp-ut
+    track usesrc verify verifyhost weight ws""".split()
 )
 
 Options = dict[str, Setting[str]]
@@ -55,6 +56,8 @@ def effective(proxy: Proxy, server: Statement, options: Options, port: int | Non
         return Check(server.setting("custom"))
     if "check" not in options:
         return Check(server.setting("none")) if proxy.complete or "no-check" in options else None
+    if "healthcheck" in options:  # from 3.4: a section of that name replaces the proxy's check
+        return None
     chosen = proxy.last(*TYPES)
     style = chosen.words[1] if chosen else "tcp-check"
     if (not chosen and not proxy.complete) or (style == "httpchk" and _depends_on_version(proxy)):

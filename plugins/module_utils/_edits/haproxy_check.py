@@ -31,6 +31,8 @@ def switch(section: Section, wish: Pool) -> None:
     path = word(wish.check_path, "the check's path")
     if not path.startswith("/"):
         raise RefusedError(f"the check's path must start with a slash, and is {path}")
+    if any("healthcheck" in section.options(server) for server in section.servers):
+        raise RefusedError(f"backend {wish.name} takes its check from a healthcheck section, which is not edited")
     accepted = [200, 401] if wish.check_accepts_unauthorized else [200]
     _set_request(section, path, accepted)
     _set_transport(section, wish)

@@ -83,6 +83,12 @@ def test_a_request_and_its_rules_are_inherited_together(defaults, own, expected)
     assert (check and (check.kind.value, check.method, check.path)) == expected
 
 
+def test_a_check_from_a_section_of_its_own_is_not_taken_for_the_proxys():
+    section = "healthcheck ready\n type httpchk GET /readyz\n"
+    (listener,) = haproxy(f"{section}listen l\n server a h1 check healthcheck ready\n server b h2 check\n").listeners
+    assert [backend.check and backend.check.kind.value for backend in listener.backends] == [None, "tcp"]
+
+
 def test_a_backend_that_nothing_uses_is_no_listener():
     assert haproxy(f"frontend f\n bind :80\n{POOL}").listeners == []
 

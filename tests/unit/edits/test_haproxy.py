@@ -131,6 +131,7 @@ def test_a_new_server_does_not_repeat_a_guid():
         (config('\toption httpchk GET "/readyz\n'), READYZ, "cannot parse /file:10"),
         (config(), {"check_path": "/x\n\tserver evil 10.6.6.6:1"}, "may hold only"),
         (config(), {"servers": [{"address": "10.0.0.3"}]}, "HOST:PORT"),
+        (config("\tdefault-server healthcheck ready\n"), READYZ, "takes its check from a healthcheck section"),
         (config(), {"idle_timeout": 0}, "a time must be"),
         ("global\n\tmaxconn 100\n" + config(), {"min_connections": 4096}, "applies to other services too"),
     ],

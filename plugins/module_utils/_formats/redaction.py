@@ -20,7 +20,7 @@ _PATTERNS = [
     for pattern in (
         r"(://)[^\s/@]+(?=@)",
         r"""(/[\w.-]*\?)(?!(?:verbose|exclude=[\w-]+|&)+(?![^\s"';]))[^\s"';]+""",  # a query string
-        rf"((?<!\S)agent-send\s+){_VALUE}",
+        rf"((?<!\S)(?:agent-send|tcp-md5sig)\s+){_VALUE}",
         rf"((?:{_SENSITIVE}|bgppeers)=)(?!true\b|false\b){_VALUE}",
         rf"((?<!\S)--[\w-]{{0,60}}{_SENSITIVE}\s+)(?!-){_VALUE}",
         rf"((?<![\w-])(?:insecure-)?password\s+){_VALUE}",

@@ -29,6 +29,7 @@ def record(kind, text, key=b"key"):
         ("haproxy", 'backend b\n http-check send meth GET uri /readyz hdr Authorization "Bearer @" hdr X-Y @ body @\n'),
         ("haproxy", "backend b\n option httpchk GET /readyz HTTP/1.1\\r\\nX-Api:\\ @\n"),
         ("haproxy", "backend b\n option httpchk GET /readyz?token=@\n"),
+        ("haproxy", "listen l\n bind :1 tcp-md5sig @\n server s h:1 tcp-md5sig @ check\n"),
         ("haproxy", 'backend b\n http-request set-header X "@\n'),
         ("nginx", 'http { proxy_set_header X "@"; map $a $b { @ 1; } if ($x = "@") { return 200 @; } }'),
         ("nginx", "http { proxy_pass https://user:@@example.com; }"),

@@ -54,8 +54,9 @@ class Run:
 
 
 def command(*arguments: str | Path) -> list[str | Path]:
-    """With Ansible's defaults, not the caller's settings. It yields to the cluster, whose cores it shares."""
-    inherited = [word for name in os.environ if name.startswith("ANSIBLE_") for word in ("-u", name)]
+    """With the defaults, not the caller's settings. It yields to the cluster, whose cores it shares."""
+    settings = [name for name in os.environ if name.startswith(("ANSIBLE_", "PYTHONDONTWRITEBYTECODE"))]
+    inherited = [word for name in settings for word in ("-u", name)]
     return ["nice", "-n", "5", "env", *inherited, PLAYBOOK, *arguments]
 
 

@@ -16,11 +16,15 @@ def galaxy(folder, *arguments):
     assert code == 0, output
 
 
-def install_and_run(folder, source):
+def analyze(folder):
     elsewhere = {"ANSIBLE_COLLECTIONS_PATH": str(folder / "installed"), "ANSIBLE_COLLECTIONS_SCAN_SYS_PATH": "false"}
+    return ansible(folder, "quorate.k8s.analyze", "-e", "quorate_from=lb.cfg", PYTHONDONTWRITEBYTECODE="", **elsewhere)
+
+
+def install_and_run(folder, source):
     galaxy(folder, "install", source, "-p", "installed", "--force", "--offline")
     write(folder, {"lb.cfg": HAPROXY.replace("1h", "1m")})
-    code, output = ansible(folder, "quorate.k8s.analyze", "-e", "quorate_from=lb.cfg", **elsewhere)
+    code, output = analyze(folder)
     assert (code, "lb-idle-timeout" in output) == (0, True), output
     return {path.name for path in (folder / "installed/ansible_collections/quorate/k8s").iterdir() if path.is_dir()}
 
@@ -39,6 +43,15 @@ def test_it_runs_from_a_built_archive(archive, tmp_path):
     with tarfile.open(archive) as packed:
         assert not [name for name in packed.getnames() if "__pycache__" in name or name.startswith(".")]
     assert install_and_run(tmp_path, archive) == SHIPPED
+
+
+def test_compiled_code_is_kept_and_never_outlives_its_source(archive, tmp_path):
+    install_and_run(tmp_path, archive)
+    private = tmp_path / "installed/ansible_collections/quorate/k8s/plugins/plugin_utils"
+    assert list(private.glob("__pycache__/_recording.*.pyc"))
+    with (private / "_recording.py").open("a") as file:
+        file.write("print('an upgrade')\n")
+    assert "an upgrade" in analyze(tmp_path)[1]
 
 
 def test_it_runs_from_a_git_url(tmp_path):

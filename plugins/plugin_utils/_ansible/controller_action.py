@@ -1,7 +1,4 @@
-"""The base of the private actions that run on the controller alone.
-
-This folder is the only part of plugin_utils that imports Ansible.
-"""
+"""The base of the private actions that run on the controller alone."""
 
 from __future__ import annotations
 

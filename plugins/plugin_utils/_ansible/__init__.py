@@ -1,0 +1,5 @@
+"""What the actions share. This is the only part of plugin_utils that imports Ansible."""
+
+from . import bytecode
+
+bytecode.keep()

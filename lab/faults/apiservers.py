@@ -30,6 +30,13 @@ def etcd_servers_repeated(journal: Journal, host: str = "cp2") -> None:
 
 
 @fault
+def etcd_servers_all(journal: Journal) -> None:
+    """Each API server lists every member of stacked etcd, as under kubespray."""
+    for host in CONTROL_PLANE:
+        _etcd_servers(journal, host, *(f"https://{ADDRESS[name]}:2379" for name in CONTROL_PLANE))
+
+
+@fault
 def etcd_over_http(journal: Journal, host: str = "cp2") -> None:
     """An API server speaks plain HTTP to etcd's TLS port."""
     _etcd_servers(journal, host, "http://127.0.0.1:2379")

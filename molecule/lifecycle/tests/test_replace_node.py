@@ -37,6 +37,22 @@ def test_the_dead_first_node_is_replaced_under_traffic(replace, done, state, spa
     )
 
 
+def test_a_node_whose_member_the_other_api_servers_list(replace, done, state, inject, reinstall):
+    """kubeadm adds the member as a learner, which would refuse their requests."""
+    inject("etcd-servers-all")
+    cluster.wait_healthy()
+    reinstall("cp2")
+    time.sleep(45)  # until the API servers have given up their connections to the old host
+    with traffic.flowing() as reads, traffic.flowing(writes=True) as writes:
+        replaced = replace(remove="cp2", add="cp2")
+    print(f"replacing a listed node in place failed {reads} reads and {writes} writes")
+    done(replaced)
+    assert state("cp2") == (["cp1", "cp2", "cp3"],) * 3
+    assert Machine("cp2").succeeds("journalctl -u quorate-learner | grep -q Started")
+    assert "quorate" not in Machine("cp2").run("nft list ruleset")
+    assert reads.failures + writes.failures == []
+
+
 def test_three_nodes_shrink_to_one_and_grow_back(replace, done, state):
     plan = replace("--check", "--diff", remove="cp1,cp2")
     assert (plan.code, "-    server cp1 192.0.2.11:6443" in plan.output) == (0, True), plan.output

@@ -11,17 +11,17 @@ pytestmark = pytest.mark.soak
 #: The one folder of a host that is on the machine's disk, and not in its memory.
 DATA = "/var/lib/containerd/large"
 UNIT = (
-    f"[Service]\nExecStart=/opt/etcd/etcd --data-dir {DATA} --quota-backend-bytes {12 * 2**30} "
+    f"[Service]\nExecStart=/opt/etcd/etcd --data-dir {DATA} --quota-backend-bytes {16 * 2**30} "
     "--snapshot-count 100 --unsafe-no-fsync\n[Install]\nWantedBy=multi-user.target\n"
 )
-FILL = f"""
+#: Writes 8 GB of values, and prints the revision that etcd gave the last.
+FILL = """
 import base64, json, os, urllib.request
-value = base64.b64encode(os.urandom(2**20)).decode()
-for number in range(10**5):
-    if os.path.getsize("{DATA}/member/snap/db") > 8.05 * 10**9:  # the file grows ahead of the data
-        break
-    body = json.dumps({{"key": base64.b64encode(b"%d" % number).decode(), "value": value}}).encode()
-    urllib.request.urlopen("http://127.0.0.1:2379/v3/kv/put", body).read()
+value = base64.b64encode(os.urandom(10**6)).decode()
+for number in range(8000):
+    body = json.dumps({"key": base64.b64encode(b"%d" % number).decode(), "value": value}).encode()
+    answer = json.load(urllib.request.urlopen("http://127.0.0.1:2379/v3/kv/put", body))
+print(answer["header"]["revision"])
 """
 
 
@@ -53,6 +53,6 @@ def test_it_is_neither_hashed_nor_read(spare, tmp_path):
 
         spare.run("systemctl stop etcd")  # its revision now has to come from the file
         run, evidence = audit()
-        assert evidence["etcd_data"]["revision"] > 7000, run.output
+        assert evidence["etcd_data"]["revision"] == int(filled.stdout), run.output
     finally:
         spare.run(f"systemctl stop etcd; rm -rf {DATA}")

@@ -166,7 +166,15 @@ class Gatekeeper(Visitor):
         stays = visit.do == "undrain" and visit.step and self._enters != bool(self.run.failure)
         return not stays and super()._is_due(visit)
 
+    def _keeps_lock(self, visit: Visit) -> bool:
+        return visit.do == "unlock" and self._enters and bool(self.run.steps) and not self.run.failure
+
     def _operation(self, visit: Visit) -> tuple[str, Json]:
-        if visit.do == "unlock" and self._enters and self.run.steps and not self.run.failure:
+        if self._keeps_lock(visit):
             return "keep", {"seconds": 60 * float(self.run.given["asked"]["minutes"])}
         return super()._operation(visit)
+
+    def _failed(self, visit: Visit, reason: str, *, lost: bool) -> None:
+        if self._keeps_lock(visit):
+            self.run.fail(f"the lock could not be kept on {visit.host}: {reason}. Run the gate's `leave`")
+        super()._failed(visit, reason, lost=lost)

@@ -117,8 +117,6 @@ class Visitor(Conductor):
 
     def _failed(self, visit: Visit, reason: str, *, lost: bool) -> None:
         if visit.do == "unlock":
-            if self._operation(visit)[0] == "keep":
-                self.run.fail(f"the lock could not be kept on {visit.host}: {reason}. Run the gate's `leave`")
             self.run.locked.remove(visit.host)  # the lease lapses by itself
         elif not visit.step:
             self.run.fail(

@@ -21,9 +21,19 @@ def _ip(netns: Path, *commands: str) -> None:
     run("ip", "-n", netns.name, "-batch", "-", stdin="\n".join(commands) + "\n")
 
 
+def _mac(address: str) -> str:
+    """Left to the kernel, a host's changes when it boots and the bridge's with its ports, and ARP caches go stale."""
+    return f"02:00:00:00:00:{int(address.rpartition('.')[2]):02x}"
+
+
 def create() -> None:
     run("ip", "netns", "add", NAME)
-    _ip(BRIDGE, "link set lo up", "link add br0 up type bridge", f"addr add {GATEWAY}/24 dev br0")
+    _ip(
+        BRIDGE,
+        "link set lo up",
+        f"link add br0 up address {_mac(GATEWAY)} type bridge",
+        f"addr add {GATEWAY}/24 dev br0",
+    )
 
 
 def attach(host: str) -> None:
@@ -32,8 +42,7 @@ def attach(host: str) -> None:
     _ip(BRIDGE, f"link set {host} master br0 up")
     _ip(
         namespace(host),
-        # A host that boots again keeps its MAC address, or the others' ARP caches would lose it for a while.
-        f"link set eth0 address 02:00:00:00:00:{int(ADDRESS[host].rpartition('.')[2]):02x}",
+        f"link set eth0 address {_mac(ADDRESS[host])}",
         f"addr add {ADDRESS[host]}/24 dev eth0",
         "link set eth0 up",
         "link set lo up",

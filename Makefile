@@ -65,6 +65,8 @@ SOAKED := .venv/soaked/$(firstword $(shell { git rev-parse HEAD && git diff HEAD
 FUZZ_SECONDS ?= 600
 ON_LAB = .venv/bin/python -m pytest -v -s --instafail -p tests.support.resuming --passed=$(SOAKED)/$@.tests \
 	--ansible-inventory=/var/lib/quorate-lab/inventory.yml
+# A lab that was left up has the restarts and the logs of earlier faults, which an audit reports.
+NEW_LAB = $(LAB) down && $(LAB) up
 THEN_DOWN = status=$$?; $(LAB) down; exit $$status
 
 soak: setup
@@ -80,19 +82,18 @@ soak-fuzz-%: setup
 	.venv/bin/python -m tests.fuzz $* $(FUZZ_SECONDS)
 
 soak-ansible-%: setup
-	$(LAB) up
+	$(NEW_LAB)
 	export QUORATE_ANSIBLE && QUORATE_ANSIBLE=$$(.venv/bin/python -m tools.other_ansible $*) && \
 	$(ON_LAB) -m 'not soak' tests/playbooks molecule/default/tests molecule/repair/tests; $(THEN_DOWN)
 
 # Kubernetes, etcd, HAProxy, nginx, keepalived and systemd, each a generation older.
 soak-old-lab: export QUORATE_LAB = old
 soak-old-lab: setup
-	$(LAB) down
-	$(LAB) up
+	$(NEW_LAB)
 	$(ON_LAB) -m 'not soak' molecule/default/tests molecule/repair/tests molecule/drills/tests; $(THEN_DOWN)
 
 soak-%: setup
-	$(LAB) up
+	$(NEW_LAB)
 	$(ON_LAB) -m soak molecule/$*/tests; $(THEN_DOWN)
 
 bench: setup

@@ -52,18 +52,20 @@ def flowing(*, writes: bool = False) -> Iterator[Tally]:
 
     def pace() -> None:
         with ThreadPoolExecutor(2 * PER_SECOND * TIMEOUT, initializer=network.enter) as pool:
-            due = time.monotonic()
+            due, sent = time.monotonic(), []
             while not stop.wait(max(due - time.monotonic(), 0)):
-                pool.submit(request)
+                sent.append(pool.submit(request))
                 due += 1 / (WRITES_PER_SECOND if writes else PER_SECOND)
+        for future in sent:
+            future.result()  # a request that crashed is in no tally, and must not pass for one that worked
 
-    thread = threading.Thread(target=pace)
-    thread.start()
-    try:
-        yield tally
-    finally:
-        stop.set()
-        thread.join()
+    with ThreadPoolExecutor(1) as background:
+        pacing = background.submit(pace)
+        try:
+            yield tally
+        finally:
+            stop.set()
+    pacing.result()
 
 
 class Watch:

@@ -16,7 +16,7 @@ from typing import Any
 from .._changes import journal
 from .._formats.layouts import KUBEADMS_ETCD, OPENSHIFT
 from .._formats.program import CONTROL_PLANE, ETCD, OTHER_ETCDS
-from . import clients, discovery, system
+from . import boot, clients, discovery, last_words, system
 from .discovery import Host
 from .session import ProbeError, Probes, Session, Task
 
@@ -38,6 +38,7 @@ def collect(  # noqa: PLR0913
     etcd_hash_max_mib: float = 0,
     log_minutes: float = 0,
     log_mib: float = 0,
+    verify_wal: bool = False,
 ) -> dict[str, Any]:
     started = time.time()
     host = visit(timeout, digest_key.encode() if digest_key else None)
@@ -49,12 +50,15 @@ def collect(  # noqa: PLR0913
         clients.read_kubeconfigs(host)
         return clients.reach(host, clients.servers(host), "endpoint-*")
 
+    daemons = session.result(Task(partial(discovery.daemons, host)), "lb-*", "looking for daemons") or []
     probes: Probes = {
         "system": ("*", system.describe),
         "platform": ("*", lambda: host.layout.name),
         "reached": ("*", as_client),
         "repairs": ("*", journal.summary),
-        **_particular(host, kubeconfig, int(etcd_hash_max_mib * 2**20)),
+        "boot": ("host-will-not-return", partial(boot.probe, host, daemons, verify_wal=verify_wal)),
+        "last_words": ("logs", partial(last_words.probe, host, daemons)),
+        **_particular(host, daemons, kubeconfig, int(etcd_hash_max_mib * 2**20)),
     }
     if log_minutes > 0 and log_mib > 0:
         from . import logs
@@ -80,7 +84,7 @@ def collect(  # noqa: PLR0913
     }
 
 
-def _particular(host: Host, kubeconfig: str | None, hash_limit: int) -> Probes:
+def _particular(host: Host, daemons: list[dict[str, Any]], kubeconfig: str | None, hash_limit: int) -> Probes:
     """The probes for what this host has."""
 
     def other_etcds() -> dict[str, Host]:
@@ -92,7 +96,7 @@ def _particular(host: Host, kubeconfig: str | None, hash_limit: int) -> Probes:
         from . import plane
 
         probes.update(plane.probes(host, others, kubeconfig, hash_limit))
-    if daemons := host.session.result(Task(partial(discovery.daemons, host)), "lb-*", "looking for daemons"):
+    if daemons:
         from . import proxies
 
         probes["daemons"] = ("lb-*", partial(proxies.probe, host, daemons))

@@ -12,7 +12,7 @@ from .._judging import Judgement
 from .._model import candidates
 from .._model.cluster import Cluster
 from .._model.hosts import Host
-from . import audience
+from . import audience, returning
 from .damage import Damage
 from .outcome import Outcome, every, no, some, unknown
 from .routes import Routes
@@ -105,6 +105,15 @@ def _entry(outcome: Outcome) -> dict[str, Any]:
     }
 
 
+def _return_entry(outcome: Outcome) -> dict[str, Any]:
+    reasons = list(outcome.reasons)
+    return {
+        "returns": outcome.ok,
+        "returns_because": reasons if outcome.ok is False else [],
+        "returns_missing": reasons if outcome.ok is None else [],
+    }
+
+
 def assess(cluster: Cluster, judgement: Judgement) -> dict[str, Any]:
     blank: dict[str, Any] = {
         "serving": None,
@@ -143,7 +152,12 @@ def _assess(cluster: Cluster, judgement: Judgement) -> dict[str, Any]:
         "smallest_failures": smallest,
         "missing": missing,
         "hosts": {
-            host.name: {**_entry(simulation.serves(frozenset([host]))), "risks": risks[host]}
+            host.name: {
+                **_entry(simulation.serves(frozenset([host]))),
+                **_return_entry(returning.returns(cluster, judgement, host)),
+                "unproved": [],
+                "risks": risks[host],
+            }
             for host in cluster.hosts
             if host.name
         },

@@ -1,0 +1,1 @@
+"""Whether a host would be back in service after a reboot."""

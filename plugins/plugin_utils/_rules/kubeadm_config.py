@@ -1,0 +1,1 @@
+"""What kubeadm's stored configuration declares, against what is in force."""

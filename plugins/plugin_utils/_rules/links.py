@@ -1,0 +1,1 @@
+"""The links that a failover would use."""

@@ -1,0 +1,1 @@
+"""Whether the cluster does its work now."""

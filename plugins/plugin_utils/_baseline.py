@@ -17,6 +17,7 @@ NEW, UNCHANGED = "new", "unchanged"
 #: In a fleet's folder, the one that has a folder for each cluster.
 CLUSTERS = "clusters"
 _KEPT = ("rule", "severity", "host", "file", "line", "message")
+_ANSWERS = ("survives", "returns")
 #: A figure and its unit, as opposed to a number in a name or an address.
 _FIGURE = re.compile(r"(?<![\w.:/-])\d[\d,]*(?:\.\d+)?(?![\w:-]|\.\d) ?(?:%|(?:[GM]iB|ms|s|min|h|days?)\b)?")
 #: Ids change with a line's number and a message's figures. So findings are paired in rounds, the surest first.
@@ -49,6 +50,7 @@ def _read(path: Path) -> Report:
         raise QuorateError(f"quorate_baseline: {path} is a report of format {report['schema']}: upgrade the collection")
     findings, diagnoses = report.get("findings"), report.setdefault("diagnoses", [])
     whole = isinstance(findings, list) and all(map(_is_finding, findings)) and isinstance(report.get("judged_at"), str)
+    whole = whole and isinstance(_hosts(report), dict) and all(map(_is_host, _hosts(report).values()))
     if not whole or not isinstance(diagnoses, list) or not all(isinstance(entry, dict) for entry in diagnoses):
         raise QuorateError(f"quorate_baseline: {path} is a damaged report")
     return report
@@ -58,6 +60,10 @@ def _is_finding(entry: Any) -> bool:
     if not isinstance(entry, dict) or not all(isinstance(entry.get(key, ()), str | int | None) for key in _KEPT):
         return False
     return entry["severity"] in SEVERITIES and isinstance(entry["rule"], str) and isinstance(entry["message"], str)
+
+
+def _is_host(entry: Any) -> bool:
+    return isinstance(entry, dict) and all(isinstance(entry.get(field), bool | None) for field in _ANSWERS)
 
 
 def compare(report: Report, earlier: Report, *, only_new: bool) -> Entry:
@@ -88,7 +94,24 @@ def compare(report: Report, earlier: Report, *, only_new: bool) -> Entry:
         UNCHANGED: states.count(UNCHANGED),
         "fixed": [old for old, looked in brief if looked],
         "not_checked": [old for old, looked in brief if not looked],
+        "answers": _changed_answers(report, earlier),
     }
+
+
+def _changed_answers(report: Report, earlier: Report) -> list[Entry]:
+    """Of the table of hosts. A question that the earlier report did not ask has no answer to compare with."""
+    return [
+        {"host": name, "field": field, "was": was[field], "now": entry[field]}
+        for name, entry in report["survivability"]["hosts"].items()
+        if (was := _hosts(earlier).get(name))
+        for field in _ANSWERS
+        if field in was and was[field] != entry[field]
+    ]
+
+
+def _hosts(report: Report) -> Any:
+    survival = report.get("survivability", {})
+    return survival.get("hosts", {}) if isinstance(survival, dict) else None
 
 
 def _covers(old: Entry, diagnosis: Entry) -> bool:

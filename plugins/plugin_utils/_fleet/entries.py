@@ -12,7 +12,7 @@ from .._errors import QuorateError
 from .._findings import INFO, SEVERITIES, Entry
 from .._recording import record
 from .._repair.originals import Sources
-from .._reports import digest, files
+from .._reports import digest, files, machines
 from .._settings import Settings
 from .._snapshot import Snapshot
 from . import naming
@@ -31,12 +31,16 @@ def judge(
     except Exception as error:  # noqa: BLE001
         return broken(name, error)
     causes = (f for f in report["findings"] if not (f["waived"] or f["caused_by"]) and f["severity"] != INFO)
+    survival = report["survivability"]
+    returns = {host: entry["returns"] for host, entry in survival["hosts"].items()}
     return {
         "name": name,
         "verdict": report["verdict"],
         "counts": report["counts"],
-        "serving": report["survivability"]["serving"],
-        "tolerates": report["survivability"]["tolerates"],
+        "serving": survival["serving"],
+        "down": machines.is_down(survival),
+        "tolerates": survival["tolerates"],
+        "returns": returns,
         "causes": list(dict.fromkeys(finding["rule"] for finding in causes)),
         "folder": f"{CLUSTERS}/{name}",
         "failure": _policy.failure(report, settings.fail_on),
@@ -67,7 +71,9 @@ def broken(name: str, error: Exception) -> Entry:
         "verdict": "incomplete",
         "counts": dict.fromkeys(SEVERITIES, 0),
         "serving": None,
+        "down": False,
         "tolerates": None,
+        "returns": {},
         "causes": [],
         "folder": None,
         "failure": digest.printable(said),

@@ -30,14 +30,16 @@ def build(entries: Iterable[Entry]) -> Index:
 
 def _rank(entry: Entry) -> tuple[object, ...]:
     """After the verdict: an outage, then a cluster that one loss would take down."""
-    danger = entry["serving"] is not False, entry["tolerates"] != 0, entry["folder"] is not None
+    danger = not entry["down"], entry["serving"] is not False, entry["tolerates"] != 0, entry["folder"] is not None
     counts = -entry["counts"][CRITICAL], -entry["counts"][WARNING]
     return -VERDICTS.index(entry["verdict"]), *danger, *counts, entry["name"]
 
 
 def write(index: Index, folder: Path) -> None:
     files.write_json(folder / "index.json", index)
-    files.write_text(folder / "index.html", html.page("index.html.j2", index=index, tolerance=_tolerance))
+    files.write_text(
+        folder / "index.html", html.page("index.html.j2", index=index, tolerance=_tolerance, returns=_returns)
+    )
 
 
 def failure(index: Index) -> str | None:
@@ -46,17 +48,27 @@ def failure(index: Index) -> str | None:
 
 
 def _tolerance(entry: Entry) -> str:
-    if entry["serving"] is False:
+    if entry["down"]:
         return "down now"
-    return "unknown" if entry["tolerates"] is None else count(entry["tolerates"], "host")
+    hosts = "unknown" if entry["tolerates"] is None else count(entry["tolerates"], "host")
+    return f"{hosts}; a client fails" if entry["serving"] is False else hosts
+
+
+def _returns(entry: Entry) -> str:
+    """Whether every host would come back from a reboot."""
+    if lost := [host for host, returns in entry["returns"].items() if returns is False]:
+        return printable(f"not {listing(lost, 2)}")
+    return "all" if entry["returns"] and all(entry["returns"].values()) else "unknown"
 
 
 def summary(index: Index, folder: Path) -> str:
-    rows = [("Cluster", "Verdict", "Can lose", "Critical", "Warning", "Causes")]
+    rows = [("Cluster", "Verdict", "Can lose", "Returns", "Critical", "Warning", "Causes")]
     for entry in index["clusters"]:
         counts = (str(entry["counts"][severity]) if entry["folder"] else "-" for severity in (CRITICAL, WARNING))
         why = listing(entry["causes"]) if entry["folder"] else f"not judged: {entry['failure']}"
-        rows.append((entry["name"], entry["verdict"], _tolerance(entry), next(counts), next(counts), why))
+        rows.append(
+            (entry["name"], entry["verdict"], _tolerance(entry), _returns(entry), next(counts), next(counts), why)
+        )
     widths = [max(map(len, column)) for column in zip(*rows)]
     lines = [f"Verdict: {index['verdict'].upper()} ({count(len(index['clusters']), 'cluster')})", ""]
     for *cells, why in rows:

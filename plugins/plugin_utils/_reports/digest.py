@@ -5,26 +5,14 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from .._findings import SEVERITIES, Entry, Report
 from .._words import count, duration, listing
 
 ANSWERS = {True: "yes", False: "NO", None: "unknown"}
-_MOST_ALIKE = 6
-
-
-class Row(NamedTuple):
-    """Of the table of hosts that can be lost."""
-
-    names: list[str]
-    roles: str
-    survives: bool | None
-    notes: tuple[str, ...]
-
-    @property
-    def name(self) -> str:
-        return self.names[0] + (f" and {len(self.names) - 1} more" if self.names[1:] else "")
+_MOST_CHANGES = 6
+_QUESTIONS = {"survives": "can lose", "returns": "returns"}
 
 
 @dataclass
@@ -67,40 +55,6 @@ def with_code(text: str) -> list[tuple[str, bool]]:
 
 def counts(report: Report) -> str:
     return ", ".join(f"{report['counts'][severity]} {severity}" for severity in SEVERITIES)
-
-
-def survival_rows(report: Report) -> list[Row]:
-    survival = report["survivability"]
-    alike: dict[tuple[str, bool | None, tuple[str, ...]], list[str]] = defaultdict(list)
-    for name, entry in survival["hosts"].items():
-        risks = [f"risk: at a {risk['event']} of {risk['process']}, {risk['effect']}" for risk in entry["risks"]]
-        roles = ", ".join(report["hosts"][name]["roles"]) or "-"
-        alike[roles, entry["survives"], tuple(dict.fromkeys([*_reasons(entry), *risks]))].append(name)
-    for zone, entry in survival["zones"].items():
-        alike["zone", entry["survives"], tuple(_reasons(entry))].append(zone)
-    rows = [
-        Row(some, *key)
-        for key, names in alike.items()
-        for some in ([names] if len(names) > _MOST_ALIKE else [[name] for name in names])
-    ]
-    return sorted(rows, key=lambda row: (row.roles == "zone", row.roles in ("worker", "-"), row.name))
-
-
-def _reasons(entry: Entry) -> list[str]:
-    return entry["because"][:2] or ([f"missing: {listing(entry['missing'], limit=2)}"] if entry["missing"] else [])
-
-
-def tolerance(report: Report) -> str:
-    survival = report["survivability"]
-    if not survival["hosts"]:
-        return f"Not known. Missing: {listing(survival['missing'])}."
-    if survival["serving"] is False:
-        return "The API does not serve every client now."
-    if survival["tolerates"] is None:
-        return "How many hosts can be lost together is not known."
-    sets = listing((" + ".join(hosts) for hosts in survival["smallest_failures"]), conjunction="or")
-    assumes = f" This assumes that {listing(survival['assumes'])}." if survival["assumes"] else ""
-    return f"Tolerates the loss of {count(survival['tolerates'], 'host')}. Too much: {sets}.{assumes}"
 
 
 def groups(report: Report, *, folded: bool = True) -> list[Group]:
@@ -153,7 +107,12 @@ def changes(report: Report) -> str:
         return ""
     unseen = f", {len(baseline['not_checked'])} not checked again" if baseline["not_checked"] else ""
     numbers = f"{baseline['new']} new, {len(baseline['fixed'])} fixed, {baseline['unchanged']} unchanged{unseen}"
-    return f"Since {when(baseline['judged_at'])}: {numbers}."
+    answers = [
+        f"{change['host']} {_QUESTIONS[change['field']]}: {ANSWERS[change['now']]}, was {ANSWERS[change['was']]}"
+        for change in baseline.get("answers", [])
+    ]
+    shown = "; ".join(answers[:_MOST_CHANGES]) + ("; …" if answers[_MOST_CHANGES:] else "")
+    return f"Since {when(baseline['judged_at'])}: {numbers}." + (f" Changed: {shown}." if shown else "")
 
 
 def when(stamp: str) -> str:

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from .._findings import SEVERITIES, Report
 from .._words import count, listing
-from . import digest, drills, figures
+from . import digest, drills, figures, machines
 
 _PAGE = Path(__file__).with_name("page")
 #: Everything that has a colour also has one of these, and a word.
@@ -51,9 +51,8 @@ def _environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(prose=_prose, listing=listing, counted=count, when=digest.when)
-    environment.globals.update(
-        digest=digest, drills=drills, figures=figures, signs=_SIGNS, looks=_LOOKS, severities=SEVERITIES
-    )
+    environment.globals.update(signs=_SIGNS, looks=_LOOKS, severities=SEVERITIES)
+    environment.globals.update(digest=digest, drills=drills, figures=figures, machines=machines)
     environment.globals["style"] = Markup((_PAGE / "report.css").read_text(encoding="utf-8"))  # noqa: S704
     return environment
 

@@ -1,4 +1,4 @@
-"""junit.xml: a test case for each finding and each gap, and one for each rule that passed."""
+"""junit.xml: a test case for each finding, each gap and each answer about a host, and for each rule that passed."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from xml.etree import ElementTree as ET
 from .. import _policy
 from .._findings import CRITICAL, WARNING, Entry, Report
 from .._rules import catalog
-from . import digest
+from .._words import listing
+from . import digest, machines
 from .digest import printable
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -40,6 +41,7 @@ def render(report: Report) -> str:
         ]
         for area, rules in catalog.AREAS.items()
     }
+    suites["Machines"] = list(_of_machines(report))
     suites["Logs"] = [_of_diagnosis(report, diagnosis) for diagnosis in report["diagnoses"]]
     suites["Evidence"] = [
         _Case(entry["rule"], entry["host"] or "", "error", entry["reason"], kind="incomplete")
@@ -72,6 +74,24 @@ def _of_rule(report: Report, rule: str, findings: list[Entry]) -> Iterator[_Case
     if not findings:
         gap = next((entry["reason"] for entry in report["not_checked"] if fnmatchcase(rule, entry["rule"])), None)
         yield _Case(rule, outcome="skipped", message=f"not checked: {gap}") if gap else _Case(rule)
+
+
+def _of_machines(report: Report) -> Iterator[_Case]:
+    """A "no" fails if a finding does. Otherwise it is waived or accepted, and skipped as its finding is."""
+    failing = any(f["severity"] in _failing(report) and not _policy.is_excused(report, f) for f in report["findings"])
+
+    def case(question: str, host: str, answer: bool | None, reasons: list[str]) -> _Case:
+        if answer is None:
+            return _Case(question, host, "skipped", f"not known, missing: {listing(reasons)}")
+        if answer:
+            return _Case(question, host, text=tuple(reasons))
+        return _Case(question, host, "failure" if failing else "skipped", f"no: {'; '.join(reasons)}", kind=question)
+
+    for host, entry in report["survivability"]["hosts"].items():
+        unproved = [f"unproved: {links}; to prove it: {drill}" for links, drill in machines.unproved(entry)]
+        yield case("can-lose", host, entry["survives"], entry["because"] or entry["missing"] or unproved)
+        reasons = entry.get("returns_because") or entry.get("returns_missing", [])
+        yield case("returns", host, entry.get("returns"), reasons)
 
 
 def _of_diagnosis(report: Report, diagnosis: Entry) -> _Case:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from .._findings import Entry, Report
 from .._words import listing
-from . import digest
+from . import digest, machines
 from .digest import ANSWERS, Group, printable
 
 _MOST_OF_A_RULE = 10
@@ -58,11 +58,15 @@ def _verdict(report: Report) -> Iterator[str]:
 
 def _survivability(report: Report) -> Iterator[str]:
     yield "## Which machine can I lose?"
-    rows = [(r.name, r.roles, ANSWERS[r.survives], "; ".join(r.notes)) for r in digest.survival_rows(report)]
-    if rows:
-        lines = ["| " + " | ".join(map(_cell, row)) + " |" for row in rows]
-        yield "\n".join(["| Host | Roles | Can lose | Why |", "|---|---|---|---|", *lines])
-    yield _text(digest.tolerance(report))
+    if rows := machines.rows(report):
+        lines = ["| " + " | ".join(map(_cell, _machine(row))) + " |" for row in rows]
+        yield "\n".join(["| Host | Roles | Can lose | Returns | Why |", "|---|---|---|---|---|", *lines])
+    yield from map(_text, machines.sentences(report))
+
+
+def _machine(row: machines.Row) -> tuple[str, ...]:
+    notes = [*row.notes, *(f"unproved: {links} (to prove it: `{drill}`)" for links, drill in row.unproved)]
+    return row.name, row.roles, ANSWERS[row.survives], "" if row.is_zone else ANSWERS[row.returns], "; ".join(notes)
 
 
 def _findings(report: Report) -> Iterator[str]:

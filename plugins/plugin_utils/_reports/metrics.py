@@ -49,6 +49,16 @@ def _families(report: Report) -> Iterator[tuple[str, str, Iterable[Sample]]]:
         [({"host": name}, host["survives"]) for name, host in survival["hosts"].items()],
     )
     yield (
+        "host_returns",
+        "1 if the host would be back in service after a reboot.",
+        [({"host": name}, host.get("returns")) for name, host in survival["hosts"].items()],
+    )
+    yield (
+        "host_unproved_links",
+        "Links that the loss of the host would use, and that could not be exercised.",
+        [({"host": name}, len(host["unproved"])) for name, host in survival["hosts"].items() if "unproved" in host],
+    )
+    yield (
         "certificate_expiry_timestamp_seconds",
         "When a certificate ends. One that several hosts have has no host.",
         [

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from .._findings import INFO, Entry, Report
 from .._words import count, listing
-from . import digest
+from . import digest, machines
 from .digest import ANSWERS, Group, printable
 
 WIDTH = 110
@@ -36,22 +36,34 @@ def wrapped(label: str, text: str) -> list[str]:
 def _verdict(report: Report) -> Iterator[str]:
     logs = "; the logs point to a fault" * any(diagnosis["affects_verdict"] for diagnosis in report["diagnoses"])
     yield f"Verdict: {report['verdict'].upper()} ({digest.counts(report)}{logs})"
-    yield from filter(None, [digest.changes(report)])
+    yield from wrapped("", digest.changes(report))
 
 
 def _survivability(report: Report) -> Iterator[str]:
     if not report["survivability"]["hosts"]:
-        yield from wrapped("Which machine can I lose? ", digest.tolerance(report))
+        yield from wrapped("Which machine can I lose? ", machines.tolerance(report))
         return
-    table: list[tuple[str, str, str, tuple[str, ...]]] = [("Host", "Roles", "Can lose", ())]
-    table += [(row.name, row.roles, ANSWERS[row.survives], row.notes) for row in digest.survival_rows(report)]
-    widths = [max(len(row[column]) for row in table) for column in range(3)]
+    rows = machines.rows(report)
+    table = [("Host", "Roles", "Can lose", "Returns")]
+    table += [(row.name, row.roles, ANSWERS[row.survives], "" if row.is_zone else ANSWERS[row.returns]) for row in rows]
+    widths = [max(map(len, column)) for column in zip(*table)]
+    heading, *leads = ("  " + "".join(f"{cell:<{width}}  " for cell, width in zip(cells, widths)) for cells in table)
     yield "Which machine can I lose?"
-    for *cells, notes in table:
-        lead = "  " + "  ".join(str(cell).ljust(width) for cell, width in zip(cells, widths)) + "  "
-        lines = [line for index, note in enumerate(notes) for line in wrapped(" " * len(lead) if index else lead, note)]
-        yield from lines or [lead.rstrip()]
-    yield from wrapped("  ", digest.tolerance(report))
+    yield heading.rstrip()
+    for lead, row in zip(leads, rows):
+        yield from _machine(lead, row)
+    for sentence in machines.sentences(report):
+        yield from wrapped("  ", sentence)
+
+
+def _machine(lead: str, row: machines.Row) -> Iterator[str]:
+    """A drill's command is not wrapped, so that it can be copied."""
+    indent = " " * len(lead)
+    lines = [line for note in row.notes for line in wrapped(indent, note)]
+    for links, drill in row.unproved:
+        lines += [*wrapped(indent, f"unproved: {links}"), f"      to prove it: {drill}"]
+    yield (lead + lines[0].lstrip() if lines else lead).rstrip()
+    yield from lines[1:]
 
 
 def _findings(report: Report) -> Iterator[str]:

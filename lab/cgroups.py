@@ -52,12 +52,17 @@ def frozen() -> Iterator[None]:
         (root / "cgroup.freeze").write_text("0")
 
 
+def kill(host: str) -> None:
+    (_roots()[0] / host / "cgroup.kill").write_text("1")
+    wait_until(f"the processes of {host} are gone", lambda: not populated(host), every=0.02)
+
+
 def destroy(host: str = "") -> None:
     """End one host's processes, or all hosts', and remove the cgroups."""
     folders = [root / host for root in _roots()]
     with suppress(FileNotFoundError):
         (folders[0] / "cgroup.kill").write_text("1")
-    wait_until("the lab's cgroups are gone", lambda: all(map(_remove, folders)))
+    wait_until("the lab's cgroups are gone", lambda: all(map(_remove, folders)), every=0.05)
 
 
 def _remove(folder: Path) -> bool:

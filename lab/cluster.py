@@ -6,15 +6,15 @@ import json
 import secrets
 from collections.abc import Callable
 from functools import partial
-from string import Template
 from typing import Any
 
 import yaml
 
-from lab import topology
+from lab import topology, workloads
 from lab.machines import Machine
 from lab.shell import each, say, wait_until
-from lab.topology import ADDRESS, BALANCERS, CONTROL_PLANE, ENDPOINT, FILES, WORKER
+from lab.templates import config as config  # noqa: PLC0414 - faults and tests find it here
+from lab.topology import BALANCERS, CONTROL_PLANE, ENDPOINT, NODES, WORKER
 
 FIRST = Machine(CONTROL_PLANE[0])
 ETCDCTL = (
@@ -23,17 +23,10 @@ ETCDCTL = (
 )
 
 
-def config(name: str, **values: object) -> str:
-    """A file from lab/files/config, with the topology's constants and addresses filled in."""
-    old = FILES / "config" / "old" / name
-    path = old if topology.IS_OLD and old.exists() else FILES / "config" / name
-    return Template(path.read_text()).substitute({**vars(topology), **ADDRESS, **values})
-
-
 def create() -> None:
     for priority, name in enumerate(reversed(BALANCERS), start=100):
         _start_balancer(Machine(name), priority)
-    each(map(Machine, CONTROL_PLANE), import_images)
+    each(map(Machine, NODES), import_images)
     say(f"kubeadm init on {FIRST.name}")
     FIRST.write("/root/kubeadm.yaml", config("kubeadm-init.yaml"))
     FIRST.run("systemctl -q enable kubelet; kubeadm init --config /root/kubeadm.yaml")
@@ -41,6 +34,7 @@ def create() -> None:
         say(f"kubeadm join on {name}")
         machine = Machine(name)
         machine.run(prepare_join(machine, control_plane=name != WORKER))
+    workloads.install()
 
 
 def _start_balancer(machine: Machine, priority: int) -> None:
@@ -53,7 +47,10 @@ def _start_balancer(machine: Machine, priority: int) -> None:
 
 
 def import_images(machine: Machine) -> None:
-    machine.run("systemctl start containerd; for i in /opt/images/*; do ctr -n k8s.io images import $i; done")
+    """In place of a registry, a node gets every image that it may come to need."""
+    names = "{pause,kube-proxy,coredns,busybox}" if machine.name == WORKER else "*"
+    machine.run("systemctl -q enable --now containerd")
+    machine.run(f"for image in /opt/images/{names}.tar; do ctr -n k8s.io images import $image; done")
 
 
 def prepare_join(machine: Machine, *, control_plane: bool) -> str:
@@ -87,10 +84,13 @@ def backends(machine: Machine) -> dict[str, str]:
 
 
 def vip_holders(hosts: tuple[str, ...] = BALANCERS) -> list[str]:
-    return [name for name in hosts if f" {topology.VIP}/" in Machine(name).run("ip -o addr")]
+    running = [machine for machine in map(Machine, hosts) if machine.running]
+    return [machine.name for machine in running if f" {topology.VIP}/" in machine.run("ip -o addr")]
 
 
 def wait_healthy() -> None:
+    """Until every part of the control plane is in service, and the cluster works."""
+
     def node(machine: Machine) -> None:
         wait_until(f"etcd is healthy on {machine.name}", lambda: machine.run(f"{ETCDCTL} endpoint health; echo ok"))
         # An API server that has been without etcd backs off for up to two minutes. A new one does not.
@@ -110,3 +110,4 @@ def wait_healthy() -> None:
     each(map(Machine, BALANCERS), balancer)
     wait_until(f"{BALANCERS[0]} alone holds the VIP", lambda: vip_holders() == [BALANCERS[0]])
     wait_until("the endpoint answers", lambda: answers(Machine(WORKER), f"https://{ENDPOINT}/readyz"))
+    workloads.wait_working()

@@ -5,10 +5,12 @@ from __future__ import annotations
 import hashlib
 import io
 import json
+import re
 import tarfile
 from pathlib import Path
 
-from lab.topology import ETCD_TAG, KUBERNETES, PAUSE_TAG, REGISTRY
+from lab.shell import run
+from lab.topology import COREDNS, ETCD_TAG, KUBERNETES, PAUSE_TAG, REGISTRY
 
 
 def write_all(root: Path, kubernetes: Path) -> None:
@@ -17,6 +19,19 @@ def write_all(root: Path, kubernetes: Path) -> None:
         _write(root, name, f"v{KUBERNETES}", [kubernetes / name])
     _write(root, "etcd", ETCD_TAG, sorted((root / "opt/etcd").iterdir()))
     _write(root, "pause", PAUSE_TAG, [root / "usr/bin/busybox"], entrypoint=["busybox", "sleep", "inf"])
+    _write(root, "kube-proxy", f"v{KUBERNETES}", [kubernetes / "kube-proxy", root / "usr/sbin/nft"])
+    _write(root, "coredns", f"v{COREDNS}", [kubernetes / "coredns"], entrypoint=["coredns"])
+    _write(root, "busybox", "1", [root / "usr/bin/busybox"], entrypoint=["busybox"])
+
+
+def _libraries(root: Path, binaries: list[Path]) -> list[str]:
+    """The C library, which is all that conda-forge's programs need, and what Debian's programs link to."""
+    names = {"libc.so.6", "libpthread.so.0"}
+    for binary in binaries:
+        if binary.is_relative_to(root):
+            linked = run("chroot", root, "ldd", f"/{binary.relative_to(root)}", check=False)  # fails on a static one
+            names.update(re.findall(r"(\S+) => /", linked.stdout))
+    return sorted(names)
 
 
 def _write(root: Path, name: str, tag: str, binaries: list[Path], entrypoint: list[str] | None = None) -> None:
@@ -24,7 +39,8 @@ def _write(root: Path, name: str, tag: str, binaries: list[Path], entrypoint: li
     libraries = root / "usr/lib/x86_64-linux-gnu"
     layer = io.BytesIO()
     with tarfile.open(fileobj=layer, mode="w", dereference=True) as tar:
-        tar.add(libraries / "libc.so.6", "lib/x86_64-linux-gnu/libc.so.6")
+        for library in _libraries(root, binaries):
+            tar.add(libraries / library, f"lib/x86_64-linux-gnu/{library}")
         tar.add(libraries / "ld-linux-x86-64.so.2", "lib64/ld-linux-x86-64.so.2")
         for binary in binaries:
             tar.add(binary, f"usr/local/bin/{binary.name}")

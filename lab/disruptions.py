@@ -23,7 +23,8 @@ def cut_power(host: str = "cp2", seconds: float = 15) -> traffic.Tally:
     """Of the requests that began after the cut. One that was under way can always fail. The host stays off."""
     with traffic.flowing() as tally:
         time.sleep(1)
+        faults.inject(f"link-down:{host}")
+        cut = time.monotonic()  # before the processes end, which takes a moment
         faults.inject(f"power-cut:{host}")
-        cut = time.monotonic()
         time.sleep(seconds)
     return tally.since(cut)

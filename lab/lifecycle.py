@@ -6,18 +6,18 @@ import json
 import os
 import shlex
 
-from lab import cgroups, cluster, network, prerequisites, rootfs
-from lab.machines import DISKS, MEMORY, ROOT, SSH_KEY, Machine
+from lab import cgroups, cluster, disks, network, prerequisites, rootfs
+from lab.disks import MEMORY, SAVED
+from lab.machines import ROOT, SSH_KEY, Machine
 from lab.shell import each, run, say
 from lab.topology import ADDRESS, BALANCERS, CONTROL_PLANE, HOSTS, INVENTORY, NAME, ON_OLDEST_PYTHON, STATE, WORKER
 
-SAVED = STATE / "saved"
 ACTIVE_FAULTS = STATE / "faults"
 SSH_SOCKETS = STATE / "ssh"
 
 
 def is_up() -> bool:
-    return SAVED.exists() and all(Machine(name).running for name in HOSTS)
+    return SAVED.exists() and all(machine.running or machine.power_is_cut for machine in map(Machine, HOSTS))
 
 
 def build() -> None:
@@ -46,8 +46,7 @@ def up() -> None:
     cluster.create()
     cluster.wait_healthy()
     with cgroups.frozen():
-        run("cp", "-a", DISKS, STATE / "saving")
-    (STATE / "saving").rename(SAVED)
+        disks.save()
     cluster.wait_healthy()
 
 
@@ -55,8 +54,8 @@ def reset() -> None:
     """Boot again from the disks as they were when the cluster was new."""
     each(map(Machine, ADDRESS), Machine.halt)
     close_ssh_connections()
-    run("rm", "-rf", "--one-file-system", DISKS, ACTIVE_FAULTS)
-    run("cp", "-a", SAVED, DISKS)
+    run("rm", "-rf", "--one-file-system", ACTIVE_FAULTS)
+    disks.restore()
     each(map(Machine, HOSTS), Machine.boot)
     cluster.wait_healthy()
 
@@ -64,7 +63,7 @@ def reset() -> None:
 def discard(machine: Machine) -> None:
     """Stop one machine and forget what was on it."""
     machine.halt()
-    run("rm", "-rf", "--one-file-system", DISKS / machine.name)
+    disks.erase(machine.name)
 
 
 def down() -> None:

@@ -8,16 +8,15 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab import cgroups, network
+from lab import cgroups, disks, network
 from lab.shell import LabError, run, wait_until
-from lab.topology import ADDRESS, BALANCERS, NAME, STATE
+from lab.templates import config
+from lab.topology import ADDRESS, BALANCERS, NAME, POD_SUBNET, STATE
 
 #: A link to the build that the lab was started from, which a change of the recipe must not take away.
 ROOT = STATE / "rootfs"
 SSH_KEY = STATE / "id_ed25519"
-#: A tmpfs, so that neither the speed nor the free space of the machine's own disk shows in an audit.
-MEMORY = STATE / "memory"
-DISKS = MEMORY / "disks"
+CNI_CONFIG = "/etc/cni/net.d/10-lab.conflist"
 
 
 @dataclass(frozen=True)
@@ -36,10 +35,25 @@ class Machine:
     def running(self) -> bool:
         return cgroups.populated(self.name)
 
+    @property
+    def power_is_cut(self) -> bool:
+        return (self._runtime / "power-cut").exists()
+
+    @property
+    def boot_id(self) -> str:
+        return self.read("/proc/sys/kernel/random/boot_id").strip()
+
     def boot(self) -> None:
-        disk, work, root = DISKS / self.name, MEMORY / "work" / self.name, self._runtime / "root"
+        self.power_on()
+        wait_until(f"{self.name} has booted", lambda: self.succeeds("systemctl is-active ssh"), timeout=90)
+
+    def power_on(self) -> None:
+        """Start a machine that is off, and do not wait for it."""
+        self.halt()
+        (self._runtime / "power-cut").unlink(missing_ok=True)
+        disk, work, root = disks.ROOTS / self.name, disks.MEMORY / "work" / self.name, self._runtime / "root"
         fresh = not disk.exists()
-        for folder in (disk, root, work, self._runtime / "containerd"):
+        for folder in (disk, root, work, disks.CONTAINERD / self.name):
             folder.mkdir(parents=True, exist_ok=True)
         disk.chmod(0o755)
         layers = f"lowerdir={ROOT},upperdir={disk},workdir={work}"
@@ -48,13 +62,15 @@ class Machine:
             self._personalise(root)
         network.attach(self.name)
         self._spawn(root)
-        wait_until(f"{self.name} has booted", lambda: self.succeeds("systemctl is-active ssh"), timeout=90)
 
     def _personalise(self, root: Path) -> None:
         (root / "etc/hostname").write_text(f"{self.name}\n")
         (root / "etc/hosts").write_text(f"127.0.0.1 localhost\n{self.address} {self.name}\n")
         servers = "".join(f"nameserver {ADDRESS[name]}\n" for name in BALANCERS)
         (root / "etc/resolv.conf").write_text(f"{servers}options timeout:1 attempts:1\n")
+        if self.name in POD_SUBNET:
+            (root / "etc/cni/net.d").mkdir(parents=True, exist_ok=True)
+            (root / CNI_CONFIG.lstrip("/")).write_text(config("cni.conflist", subnet=POD_SUBNET[self.name]))
         for home in ("root", "home/sre"):
             (root / home / ".ssh").mkdir(exist_ok=True)
             (root / home / ".ssh/authorized_keys").write_text(SSH_KEY.with_suffix(".pub").read_text())
@@ -65,7 +81,7 @@ class Machine:
             *("--register=no", "--keep-unit", "--capability=all", "--console=read-only"),
             *("--resolv-conf=off", "--link-journal=no"),
             f"--network-namespace-path={network.namespace(self.name)}",
-            f"--bind={self._runtime / 'containerd'}:/var/lib/containerd",  # its overlays cannot sit on an overlay
+            f"--bind={disks.CONTAINERD / self.name}:/var/lib/containerd",
         ]
         enrol = shlex.join(map(str, [*cgroups.create(self.name), self._runtime / "pid"]))
         script = f"echo $$ | tee {enrol} >/dev/null && exec {shlex.join(nspawn)}"
@@ -87,8 +103,13 @@ class Machine:
         self.write("/run/systemd/system.conf.d/haste.conf", "[Manager]\nDefaultTimeoutStopSec=8\n")
         self.attempt("systemctl daemon-reload; systemctl poweroff")
         wait_until(f"{self.name} has shut down", lambda: not self.running, timeout=150)
-        self.halt()
         self.boot()
+
+    def cut_power(self) -> None:
+        """End every process at once. The link goes first, so that no peer hears a connection close."""
+        (self._runtime / "power-cut").touch()
+        network.set_link(self.name, up=False)
+        cgroups.kill(self.name)
 
     def halt(self) -> None:
         """Stop the machine and release all that it holds, from any state that a crash may have left."""

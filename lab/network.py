@@ -7,7 +7,7 @@ import os
 from pathlib import Path
 
 from lab.shell import LabError, run
-from lab.topology import ADDRESS, GATEWAY, NAME
+from lab.topology import ADDRESS, GATEWAY, NAME, POD_SUBNET
 
 BRIDGE = Path("/run/netns", NAME)
 CLONE_NEWNET = 0x40000000
@@ -47,7 +47,10 @@ def attach(host: str) -> None:
         "link set eth0 up",
         "link set lo up",
         f"route add default via {GATEWAY}",
+        *(f"route add {subnet} via {ADDRESS[node]}" for node, subnet in POD_SUBNET.items() if node != host),
     )
+    if host in POD_SUBNET:  # from outside, since /proc/sys is read-only on the host
+        run("nsenter", f"--net={namespace(host)}", "tee", "/proc/sys/net/ipv4/ip_forward", stdin="1")
 
 
 def set_link(host: str, *, up: bool) -> None:

@@ -9,11 +9,12 @@ from pathlib import Path
 
 from lab import conda, container_images
 from lab.shell import each, run, say
-from lab.topology import CACHE, DEBIAN, ETCD_TAG, FILES, KUBERNETES, OLD_ETCD, OLDEST_PYTHON, PAUSE_TAG
+from lab.topology import CACHE, COREDNS, DEBIAN, ETCD_TAG, FILES, KUBERNETES, OLD_ETCD, OLDEST_PYTHON, PAUSE_TAG
 
 PACKAGES = """
     systemd systemd-sysv dbus python3 openssh-server sudo iproute2 nftables iptables procps curl openssl
     haproxy nginx libnginx-mod-stream keepalived dnsmasq-base etcd-server etcd-client containerd runc busybox-static
+    containernetworking-plugins
 """.split()
 DISABLED = "haproxy nginx keepalived etcd containerd nftables".split()
 MASKED = """
@@ -25,7 +26,7 @@ MASKED = """
 @cache
 def path() -> Path:
     """The cached root for the current recipe. Any change to the recipe names another folder."""
-    recipe = hashlib.sha256(repr((DEBIAN, KUBERNETES, ETCD_TAG, PAUSE_TAG, OLD_ETCD, OLDEST_PYTHON)).encode())
+    recipe = hashlib.sha256(repr((DEBIAN, KUBERNETES, ETCD_TAG, PAUSE_TAG, OLD_ETCD, OLDEST_PYTHON, COREDNS)).encode())
     for file in [Path(__file__), Path(container_images.__file__), *sorted((FILES / "rootfs").rglob("*"))]:
         if file.is_file():
             recipe.update(file.read_bytes())
@@ -65,7 +66,7 @@ def _debian(root: Path) -> None:
 
 def _conda(kubernetes: Path, python: Path) -> None:
     specs = f"kubernetes-server=={KUBERNETES}", f"kubernetes-client=={KUBERNETES}", f"etcd=={OLD_ETCD}"
-    conda.install(kubernetes, *specs, cache=kubernetes.parent)
+    conda.install(kubernetes, *specs, f"coredns=={COREDNS}", cache=kubernetes.parent)
     conda.install(python, f"python={OLDEST_PYTHON}", cache=kubernetes.parent)
 
 
@@ -75,6 +76,8 @@ def _configure(root: Path) -> None:
         (root / folder.relative_to(FILES / "rootfs")).chmod(0o755)
     (root / "usr/local/sbin/prepare-node").chmod(0o755)
     (root / "etc/sudoers.d/sre").chmod(0o440)
+    (root / "opt/cni").mkdir()
+    (root / "opt/cni/bin").symlink_to("/usr/lib/cni")
     (root / "etc/machine-id").write_text("")
     (root / "etc/resolv.conf").write_text("")
     run("chroot", root, "useradd", "--create-home", "--shell", "/bin/bash", "--password", "*", "sre")

@@ -35,7 +35,7 @@ def run(
     return done
 
 
-def wait_until(what: str, condition: Callable[[], object], timeout: float = 150) -> None:
+def wait_until(what: str, condition: Callable[[], object], timeout: float = 150, every: float = 0.4) -> None:
     """Poll until the condition is true. A LabError from it counts as "not yet"."""
     end = time.monotonic() + timeout
     detail = ""
@@ -45,7 +45,7 @@ def wait_until(what: str, condition: Callable[[], object], timeout: float = 150)
                 return
         except LabError as error:
             detail = f": {error}"
-        time.sleep(0.4)
+        time.sleep(every)
     raise LabError(f"waited {timeout:g} s in vain until {what}{detail}")
 
 

@@ -11,12 +11,14 @@ DEBIAN, KUBERNETES, ETCD_TAG = ("bookworm", "1.30.3", "3.4.23-0") if IS_OLD else
 #: Built with a Go that still answers plain HTTP with a TLS alert.
 OLD_ETCD = "3.3.10"
 PAUSE_TAG = "3.10.1"
+COREDNS = "1.8.4"
 OLDEST_PYTHON = "3.9"
 REGISTRY = "lab.invalid"
 
 CONTROL_PLANE = ("cp1", "cp2", "cp3")
 BALANCERS = ("lb1", "lb2")
 WORKER = "w1"
+NODES = (*CONTROL_PLANE, WORKER)
 HOSTS = (*CONTROL_PLANE, *BALANCERS, WORKER)
 #: Booted only by tests that join a node.
 SPARE = "cp4"
@@ -41,6 +43,11 @@ ADDRESS = {
     "e3": "192.0.2.43",
     "e4": "192.0.2.44",
 }
+# The range for benchmarks (RFC 2544). A node's part of it is named after the last byte of its address.
+POD_NETWORK = "198.18.0.0/16"
+POD_SUBNET = {name: f"198.18.{ADDRESS[name].rpartition('.')[2]}.0/24" for name in (*NODES, SPARE)}
+#: The addresses of two Services: the cluster's DNS, where kubeadm puts it, and the workload.
+CLUSTER_DNS, WORKLOAD = "10.96.0.10", "10.96.0.80"
 ENDPOINT = f"{VIP}:6443"
 ENDPOINT_NAME = "api.lab.test"
 

@@ -15,8 +15,14 @@ def _worker_uses(journal: Journal, host: str) -> None:
 
 @fault
 def power_cut(journal: Journal, host: str = "cp1") -> None:
-    """A host goes silent, closing nothing."""
-    journal.cut(host)
+    """A host goes silent, closing nothing, and its processes end. Undoing it boots the host."""
+    journal.cut_power(host)
+
+
+@fault
+def link_down(journal: Journal, host: str = "cp1") -> None:
+    """A host goes silent, closing nothing, and its processes live on."""
+    journal.cut_link(host)
 
 
 @fault

@@ -12,7 +12,7 @@ from typing import TypeVar
 
 from lab import cluster, lifecycle, network
 from lab.machines import Machine
-from lab.shell import LabError
+from lab.shell import LabError, each
 
 MANIFESTS = "/etc/kubernetes/manifests"
 PKI = "/etc/kubernetes/pki"
@@ -51,12 +51,16 @@ class Journal:
         """For damage that only the saved disks can undo."""
         self._note("reset")
 
-    def cut(self, host: str) -> None:
+    def cut_power(self, host: str) -> None:
+        self._note("boot", host)
+        Machine(host).cut_power()
+
+    def cut_link(self, host: str) -> None:
         self._note("link", host)
         network.set_link(host, up=False)
 
     def run(self, host: str, script: str, *, undo: str) -> None:
-        self._note("run", host, undo)
+        self._note("run", host, undo, Machine(host).boot_id)
         Machine(host).run(script)
 
     def keep(self, host: str, path: str, then: Callable[[str], str] = str) -> None:
@@ -127,16 +131,27 @@ def undo(keep: int = 0) -> None:
     if any(["reset"] in steps for steps in journals.values()):
         lifecycle.reset()
         return
+    # All at once: an etcd member that came back alone would wait for the others.
+    off = {step[1] for steps in journals.values() for step in steps if step[0] == "boot"}
+    each([machine for machine in map(Machine, off) if not machine.running], Machine.boot)
     for path, steps in reversed(journals.items()):
-        for kind, host, *script in reversed(steps):
-            if kind == "link":
+        for kind, host, *details in reversed(steps):
+            if kind == "run":
+                _run_undo(Machine(host), *details)
+            else:
                 network.set_link(host, up=True)
                 lifecycle.close_ssh_connections()
-            else:
-                Machine(host).run(*script)
         path.unlink()
     if not keep:
         cluster.wait_healthy()
+
+
+def _run_undo(machine: Machine, script: str, boot_id: str = "") -> None:
+    """A reboot has already undone what was not on disk, such as a firewall rule, so then the script may fail."""
+    if boot_id and boot_id != machine.boot_id:
+        machine.attempt(script)
+    else:
+        machine.run(script)
 
 
 @contextmanager

@@ -105,7 +105,6 @@ def kubespray_layout(journal: Journal) -> None:
     each(_NODES, move)
     _start("https://127.0.0.1:6443/readyz")
     worker = Machine(WORKER)
-    cluster.import_images(worker)
     config = cluster.config("haproxy.cfg").replace("*:6443", "127.0.0.1:6443").replace("/run/haproxy/", "/")
     worker.write("/etc/local-proxy/haproxy.cfg", config)
     worker.write(f"{MANIFESTS}/haproxy.yml", cluster.config("haproxy-pod.yaml"))

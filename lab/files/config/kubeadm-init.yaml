@@ -16,6 +16,8 @@ apiServer:
     # Without it, open watches hold up every restart for half a minute.
     - name: shutdown-watch-termination-grace-period
       value: 2s
+dns:
+  imageTag: v$COREDNS
 etcd:
   local:
     imageTag: $ETCD_TAG
@@ -38,3 +40,11 @@ featureGates:
   KubeletCrashLoopBackOffMax: true
 crashLoopBackOff:
   maxContainerRestartPeriod: 3s
+---
+apiVersion: kubeproxy.config.k8s.io/v1alpha1
+kind: KubeProxyConfiguration
+mode: nftables
+clusterCIDR: $POD_NETWORK
+# Zero leaves a setting alone. These belong to the machine that the lab runs on.
+conntrack: {maxPerCore: 0, min: 0, tcpEstablishedTimeout: 0s, tcpCloseWaitTimeout: 0s}
+oomScoreAdj: 0

@@ -17,6 +17,8 @@ apiServer:
   extraArgs:
     # Without it, open watches hold up every restart for half a minute.
     shutdown-watch-termination-grace-period: 2s
+dns:
+  imageTag: v$COREDNS
 etcd:
   local:
     imageTag: $ETCD_TAG
@@ -33,3 +35,13 @@ evictionHard:
   nodefs.inodesFree: 0%
   imagefs.available: 0%
 fileCheckFrequency: 2s
+---
+apiVersion: kubeproxy.config.k8s.io/v1alpha1
+kind: KubeProxyConfiguration
+mode: nftables
+clusterCIDR: $POD_NETWORK
+# Zero leaves a setting alone. These belong to the machine that the lab runs on.
+conntrack: {maxPerCore: 0, min: 0, tcpEstablishedTimeout: 0s, tcpCloseWaitTimeout: 0s}
+oomScoreAdj: 0
+featureGates:
+  NFTablesProxyMode: true

@@ -12,6 +12,7 @@ from typing import Any
 
 from ._errors import QuorateError
 from ._findings import REPORT_KIND, REPORT_SCHEMA, SEVERITIES, Entry, Report
+from ._model.last_words import without_quote
 
 NEW, UNCHANGED = "new", "unchanged"
 #: In a fleet's folder, the one that has a folder for each cluster.
@@ -23,7 +24,7 @@ _FIGURE = re.compile(r"(?<![\w.:/-])\d[\d,]*(?:\.\d+)?(?![\w:-]|\.\d) ?(?:%|(?:[
 #: Ids change with a line's number and a message's figures. So findings are paired in rounds, the surest first.
 _LIKENESSES: tuple[Callable[[Entry], object], ...] = (
     lambda finding: finding["message"],
-    lambda finding: _FIGURE.sub("", finding["message"]),
+    lambda finding: _FIGURE.sub("", without_quote(finding["message"])),
 )
 
 

@@ -10,6 +10,7 @@ from fnmatch import fnmatchcase
 
 from . import _gaps
 from ._findings import SEVERITIES, Finding, NotChecked
+from ._model import last_words
 from ._model.cluster import Cluster
 from ._platforms import remedies
 from ._platforms.aws import AWS
@@ -77,7 +78,8 @@ def _run(rule: Rule, cluster: Cluster, view: str | None, judgement: Judgement) -
             judgement.not_checked.append(NotChecked(rule.id, host, prefix + result.reason, result.incomplete))
             continue
         file, line = (result.place.file, result.place.line) if result.place else (None, None)
-        identity = repr((rule.id, str(result.host), file, line, prefix + result.message)).encode("utf-8", "replace")
+        lasting = prefix + last_words.without_quote(result.message)
+        identity = repr((rule.id, str(result.host), file, line, lasting)).encode("utf-8", "replace")
         finding = Finding(
             id=hashlib.sha256(identity).hexdigest()[:12],
             rule=rule.id,

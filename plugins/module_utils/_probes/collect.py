@@ -57,7 +57,7 @@ def collect(  # noqa: PLR0913
         "reached": ("*", as_client),
         "repairs": ("*", journal.summary),
         "boot": ("host-will-not-return", partial(boot.probe, host, daemons, verify_wal=verify_wal)),
-        "last_words": ("logs", partial(last_words.probe, host, daemons)),
+        **last_words.probes(host, daemons),
         **_particular(host, daemons, kubeconfig, int(etcd_hash_max_mib * 2**20)),
     }
     if log_minutes > 0 and log_mib > 0:

@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._findings import SEVERITIES, Entry, Report
+from .._model.last_words import quote_in
 from .._words import count, duration, listing
 
 ANSWERS = {True: "yes", False: "NO", None: "unknown"}
-_MOST_CHANGES = 6
+_MOST_CHANGES, _MOST_QUOTES = 6, 4
 _QUESTIONS = {"survives": "can lose", "returns": "returns"}
 
 
@@ -40,6 +41,15 @@ class Group:
         for finding in self.consequences:
             hosts[finding["rule"]] += [finding["host"]] if finding["host"] else []
         return "; ".join(f"{rule} on {listing(names, 3)}" if names else rule for rule, names in hosts.items())
+
+    @property
+    def last_words(self) -> list[str]:
+        """What the programs of its consequences died with, unless its own message has it."""
+        hosts: dict[str, list[str]] = defaultdict(list)
+        for finding in self.consequences:
+            if (quote := quote_in(finding["message"])) and quote not in self.first["message"]:
+                hosts[quote] += [finding["host"]] if finding["host"] else []
+        return [f"on {listing(names, 3)}, {quote}" if names else quote for quote, names in hosts.items()][:_MOST_QUOTES]
 
 
 def printable(text: str) -> str:

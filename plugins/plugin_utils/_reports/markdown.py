@@ -95,6 +95,7 @@ def _finding(group: Group) -> Iterator[str]:
         why=first["why"],
         remedy=first["remedy"],
         leads_to=group.effects,
+        log="; ".join(group.last_words),
         waived=first["waived"],
     )
     if first["diff"]:

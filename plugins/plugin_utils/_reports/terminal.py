@@ -91,6 +91,8 @@ def _finding(group: Group, *, repeat: bool) -> Iterator[str]:
         yield from wrapped("    why:      ", first["why"])
         yield from wrapped("    remedy:   ", first["remedy"])
     yield from wrapped("    leads to: ", group.effects)
+    for quote in group.last_words:
+        yield from wrapped("    log:      ", quote)
 
 
 def _logs(report: Report) -> Iterator[str]:

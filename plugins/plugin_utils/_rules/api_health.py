@@ -6,7 +6,7 @@ from ...module_utils._formats.addresses import parse_target
 from ...module_utils._formats.program import API_SERVER, ELECTED, ETCD
 from ...module_utils._formats.source import Setting
 from .._findings import CRITICAL, WARNING
-from .._model import health_checks, pki
+from .._model import health_checks, last_words, pki
 from .._model.apiservers import ApiServer
 from .._model.cluster import Cluster
 from .._model.hosts import Host
@@ -61,7 +61,7 @@ def not_ready(cluster: Cluster) -> Results:
             actual = f"failing checks: {listing(failing)}" if failing else api.readyz["detail"]
             if api.host.runs(API_SERVER) is False:
                 actual = "it is not running" if api.program else "it has no manifest and no process"
-            message = f"the API server is not ready: {actual}"
+            message = f"the API server is not ready: {actual}{last_words.quoted(api.host, API_SERVER)}"
             yield Fault(
                 api.host, api.program, message, "200 from /readyz", actual, follows=_why_not_ready(cluster, api)
             )
@@ -172,7 +172,7 @@ def restarting(cluster: Cluster) -> Results:
                 yield Fault(
                     host,
                     host.configured[component],
-                    f"{component} keeps restarting",
+                    f"{component} keeps restarting{last_words.quoted(host, component)}",
                     "a steady process",
                     actual,
                     follows=follows,
@@ -240,6 +240,7 @@ def no_standby(cluster: Cluster) -> Results:
         ]
         message = f"{component} is healthy " + (f"only on {healthy[0]}" if healthy else "nowhere")
         ailing = next(((host, program) for host, program in programs if host not in healthy), (None, None))
+        message += last_words.quoted(ailing[0], component)
         yield Fault(
             ailing[0],
             ailing[1],
@@ -249,6 +250,35 @@ def no_standby(cluster: Cluster) -> Results:
             WARNING if healthy else CRITICAL,
             follows=follows,
         )
+
+
+@rule(
+    "leader-candidate-down",
+    WARNING,
+    needs=[needs.apiservers, needs.live],
+    why="Other nodes do its work for now. What has stopped it here may stop it there at the next restart.",
+    remedy="Start from the line that it died with, or from the container's last log under /var/log/pods.",
+    fails="kube-scheduler has a manifest on cp3 and no process",
+    passes="kube-scheduler runs on cp3 and waits for the lease",
+)
+def candidate_down(cluster: Cluster) -> Results:
+    """The scheduler or the controller manager does not run on a node that is set up for it, while it is healthy on
+    two others."""
+    for component in ELECTED:
+        if sum(_is_healthy(host, component) for host, _ in cluster.programs(component)) < 2:
+            continue
+        for host in cluster.apiservers:
+            program, quote = host.configured.get(component), last_words.quoted(host, component)
+            refused = component in host.evidence.get("last_words", {})  # a manifest that cannot be parsed
+            if (program or refused) and host.runs(component) is False and not _is_healthy(host, component):
+                follows = [
+                    *causes.of_program(host, program),
+                    Cause("api-not-ready", host),
+                    Cause("node-not-ready", host),
+                ]
+                yield Fault(
+                    host, program, f"{component} is not running{quote}", "running", "no process", follows=follows
+                )
 
 
 def _is_healthy(host: Host, component: str) -> bool:

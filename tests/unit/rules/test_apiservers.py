@@ -68,7 +68,14 @@ def without_cp3(members):
     return [member for member in members if member["name"] != "cp3"]
 
 
+def scheduler_gone(world, host):
+    return world.end(host, "kube-scheduler").set(host, "elected", "kube-scheduler", REFUSED)
+
+
 CASES = [
+    fires("leader-candidate-down", "one of three", lambda w: scheduler_gone(w, "cp3"), on="cp3", says="kube-scheduler"),
+    spares("leader-candidate-down", "its host is down", lambda w: w.power_off("cp3")),
+    spares("leader-candidate-down", "no standby is left", lambda w: scheduler_gone(scheduler_gone(w, "cp2"), "cp3")),
     fires(
         "api-not-ready",
         "its etcd is down",

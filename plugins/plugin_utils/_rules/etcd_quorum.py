@@ -9,6 +9,7 @@ from .._findings import CRITICAL, WARNING
 from .._model import lineage
 from .._model.cluster import Cluster
 from .._model.etcd import Etcd, Member
+from .._model.last_words import quoted
 from .._words import count, duration, listing
 from . import causes, needs
 from .base import Cause, Fault, Place, Results, Unknown, dissenters, rule
@@ -151,7 +152,7 @@ def member_unhealthy(cluster: Cluster) -> Results:
             follows += causes.of_program(member.host, member.program)
         else:
             follows.append(Cause("etcd-no-quorum"))
-        message = f"etcd member {member.name} is unhealthy: {member.trouble}"
+        message = f"etcd member {member.name} is unhealthy: {member.trouble}{quoted(member.host, ETCD)}"
         yield Fault(member.host, _at(member), message, "a linearizable read", member.trouble, follows=follows)
     for member in unsure:
         reason = "cannot be reached, yet others have a majority" if member.doubted else "has given no known answer"

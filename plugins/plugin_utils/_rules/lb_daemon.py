@@ -7,6 +7,7 @@ from ...module_utils._formats.source import Setting
 from .._findings import CRITICAL, WARNING
 from .._model.balancers import Balancer, Proxy
 from .._model.cluster import Cluster
+from .._model.last_words import quoted
 from .._words import count, duration
 from . import needs
 from .base import Cause, Fault, Results, Risk, Unknown, rule
@@ -95,7 +96,8 @@ def not_running(cluster: Cluster) -> Results:
     for proxy in dict.fromkeys(balancer.proxy for balancer in cluster.balancers):
         if not proxy.running:
             place, follows = Setting("", proxy.daemon["files"][0]), [Cause("lb-config-invalid", proxy.host)]
-            yield Fault(proxy.host, place, f"{proxy.engine} is not running", "running", "no process", follows=follows)
+            message = f"{proxy.engine} is not running{quoted(proxy.host, proxy.daemon['component'])}"
+            yield Fault(proxy.host, place, message, "running", "no process", follows=follows)
 
 
 @rule(

@@ -12,6 +12,7 @@ from ...module_utils._formats.source import Setting
 from .._findings import CRITICAL, WARNING
 from .._model import failover
 from .._model.cluster import Cluster
+from .._model.last_words import quoted
 from .._model.vips import Carrier, Vip
 from .._words import listing
 from . import needs
@@ -53,6 +54,7 @@ def holders(cluster: Cluster) -> Results:
         message = f"{address} is held by {actual} at once" if holding else f"no host holds {address}"
         follows = [Cause("vip-peers-differ")] if holding else [Cause("lb-not-running")]
         first = (holding or carriers)[0]
+        message += "" if holding else quoted(first.host, "keepalived" if first.instance else "kube-vip")
         yield Fault(first.host, first.place, message, "exactly one holder", actual, follows=follows)
 
 

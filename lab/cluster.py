@@ -83,6 +83,11 @@ def backends(machine: Machine) -> dict[str, str]:
     return {row[1]: row[17] for row in rows if row[0] == "apiservers" and row[1] != "BACKEND"}
 
 
+def leads(name: str) -> bool:
+    status = json.loads(Machine(name).run(f"{ETCDCTL} endpoint status -w json"))[0]["Status"]
+    return bool(status["leader"] == status["header"]["member_id"])
+
+
 def vip_holders(hosts: tuple[str, ...] = BALANCERS) -> list[str]:
     running = [machine for machine in map(Machine, hosts) if machine.running]
     return [machine.name for machine in running if f" {topology.VIP}/" in machine.run("ip -o addr")]

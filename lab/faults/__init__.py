@@ -1,6 +1,6 @@
 """Named faults. Each is injected into the running lab, and can be undone."""
 
-from lab.faults import apiservers, balancers, certificates, etcd, external, hosts, layouts
+from lab.faults import apiservers, balancers, certificates, etcd, external, hosts, layouts, links, working
 from lab.faults.journal import FAULTS, active, inject, injected, undo
 
 __all__ = [
@@ -15,5 +15,7 @@ __all__ = [
     "inject",
     "injected",
     "layouts",
+    "links",
     "undo",
+    "working",
 ]

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._probes.session import DEADLINE_FACTOR
+from ..plugin_utils import _follow_up
 from ..plugin_utils._ansible.reach import HostAction
 from ..plugin_utils._errors import QuorateError
 from ..plugin_utils._settings import require_probe_limits
 from ..plugin_utils._spool import Spool
 from ..plugin_utils._thresholds import Thresholds
 
-_OPTIONS = ("timeout", "kubeconfig", "etcd_hash_max_mib", "log_minutes", "log_mib")
+_OPTIONS = ("timeout", "kubeconfig", "etcd_hash_max_mib", "log_minutes", "log_mib", "verify_wal")
 
 
 def _hash_limit(thresholds: Any) -> float:
@@ -43,4 +44,5 @@ class ActionModule(HostAction):
         if args.get("zone"):
             evidence["zone"] = str(args["zone"])
         spool.put(host, evidence)
+        spool.put_note(host, _follow_up.note(host, evidence))
         return {"changed": False, "read": "error" not in evidence}

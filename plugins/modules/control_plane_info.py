@@ -41,6 +41,13 @@ options:
     description: The most that is read of all logs together, the newest lines first.
     type: float
     default: 16
+  verify_wal:
+    description:
+      - Whether to verify the checksums in the write-ahead log of this host's etcd, as etcd does when it starts.
+      - The maintenance gate does that for the host that it lets go.
+    type: bool
+    default: false
+    version_added: 0.2.0
 seealso:
   - module: quorate.k8s.etcd_info
   - module: quorate.k8s.apiserver_info
@@ -93,6 +100,9 @@ evidence:
     etcd:
       description: Each etcd member's answers to this host.
       type: dict
+    etcd_peers:
+      description: How a request went to each other etcd member's peer URL.
+      type: dict
     etcd_data:
       description: What etcd's data folder holds, if this host has one and no healthy member.
       type: dict
@@ -106,7 +116,13 @@ evidence:
       description: On a part of an OpenShift cluster, what its names resolve to.
       type: dict
     elected:
-      description: The health of the scheduler and the controller manager.
+      description: The health of the scheduler and the controller manager, and whether they reach the API.
+      type: dict
+    node:
+      description: The health of the kubelet and of kube-proxy.
+      type: dict
+    standby:
+      description: On a host that could take a VIP, whether keepalived is awake and hears the holder.
       type: dict
     reached:
       description: What the address in each kubeconfig resolved to and answered.
@@ -144,6 +160,7 @@ ARGUMENTS = {
     "etcd_hash_max_mib": {"type": "float", "default": 512},
     "log_minutes": {"type": "float", "default": 60},
     "log_mib": {"type": "float", "default": 16},
+    "verify_wal": {"type": "bool", "default": False},
 }
 
 

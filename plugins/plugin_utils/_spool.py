@@ -53,6 +53,24 @@ class Spool:
         except (OSError, ValueError):
             return {"error": "Ansible could not start the collection; its error is shown above"}
 
+    def put_note(self, host: str, note: dict[str, Any]) -> None:
+        """For the second calls to the other hosts. See _follow_up.py."""
+        path = self.folder / "notes" / self._path(host).name
+        path.parent.mkdir(exist_ok=True)
+        if note:
+            path.write_text(json.dumps({host: note}))
+        else:
+            path.unlink(missing_ok=True)
+
+    def notes_around(self, host: str) -> dict[str, dict[str, Any]]:
+        """By host, the notes of this one's cluster. In a fleet, another cluster may have the same addresses."""
+        notes = {
+            name: note for path in self.folder.glob("notes/*") for name, note in json.loads(path.read_text()).items()
+        }
+        fleet = self.clusters() if (self.folder / "clusters").exists() else {}
+        members = next((hosts for hosts in fleet.values() if host in hosts), list(notes))
+        return {name: note for name, note in notes.items() if name in members}
+
     def mentions(self, text: str) -> bool:
         return any(text in path.read_text() for path in map(self._path, self.hosts()) if path.exists())
 

@@ -41,6 +41,7 @@ class Thresholds:
     api_handshake_errors_per_minute: float = _limit(3, "Rate of handshake errors that counts as steady")
     api_restarts: float = _limit(3, "Restarts after which a short-lived container is looping")
     api_restart_window_seconds: float = _limit(600, "How close together, and how recent, its last two starts must be")
+    kubelet_csr_seconds: float = _limit(10, "How long a kubelet's request for a certificate may wait")
     log_frequent_lines: float = _limit(5, "Lines from which an error in the logs is frequent")
     host_clock_skew_seconds: float = _limit(1, "Largest difference between two clocks")
     host_disk_percent: float = _limit(90, "Share of etcd's volume that may be in use")

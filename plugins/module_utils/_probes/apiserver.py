@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import html
 import re
+import ssl
 import time
+from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain
 from typing import Any
 
 from .._formats import metrics
 from .._formats.addresses import Target, is_wildcard, parse_target
 from .._formats.outcomes import NO_ANSWER
 from .._formats.program import API_SERVER, ELECTED, Program
-from . import credentials, objects, wire
+from .._formats.redaction import scrub_log
+from . import credentials, dry_run, objects, wire
 from .discovery import Host
 from .session import Task
 
@@ -28,7 +31,7 @@ def local_target(program: Program, default_port: int = 6443) -> Target:
     return Target("127.0.0.1" if is_wildcard(address) else address, program.number("secure-port", default_port))
 
 
-def probe(host: Host, kubeconfig: str | None, *, with_objects: bool = True) -> dict[str, Any] | None:
+def probe(host: Host, kubeconfig: str | None, *, with_writes: bool = False) -> dict[str, Any] | None:
     program = host.program(API_SERVER)
     if not program:
         return None
@@ -37,17 +40,20 @@ def probe(host: Host, kubeconfig: str | None, *, with_objects: bool = True) -> d
     stores = Task(lambda: _etcd_endpoints(host, program))
     first = _readyz(anonymous)
     found: dict[str, Any] = {"certificate": first.certificate, "anonymous_status": first.status}
+    found["target"] = str(anonymous.target)
     client = anonymous
     if first.status:
-        client, found["version"] = _authenticate(host, anonymous, program, kubeconfig)
+        client, found["version"], found["identity"] = _authenticate(host, anonymous, program, kubeconfig)
     ready = _readyz(client) if first.status in (UNAUTHORIZED, FORBIDDEN) else first
     if ready.status == 404:
         ready = client.get("/healthz?verbose")
     found["readyz"] = {**ready.outcome(), "failing": re.findall(r"^\[-\](\S{1,100})", _text(ready), re.MULTILINE)}
     if first.status:
         handshakes = Task(lambda: _handshake_errors(client))
-        if with_objects and ready.ok:
+        if ready.ok:
+            writes = Task(lambda: dry_run.locally(client, session) if with_writes else None)
             found["objects"] = objects.read(session, client)
+            found["writes"] = session.result(writes, "api-writes-fail", "trying writes", grace=0.5)
         found["handshake_errors"] = session.result(handshakes, "api-handshake-errors", "reading /metrics")
     found["etcd_endpoints"] = session.result(stores, "api-etcd-*", "reaching etcd") or {}
     return found
@@ -76,22 +82,27 @@ def kubeconfigs(host: Host, named: str | None) -> list[str]:
     return [named] if named else [*host.layout.admins, *ADMIN_KUBECONFIGS]
 
 
+def _identities(host: Host, program: Program, kubeconfig: str | None) -> Iterator[tuple[ssl.SSLContext, list[str]]]:
+    """Each with the files that it is from."""
+    for path in kubeconfigs(host, kubeconfig):
+        yield from ((identity, [path]) for identity in credentials.from_kubeconfigs([path]))
+    pair = credentials.pair(program, "kubelet-client-certificate", "kubelet-client-key")
+    yield from ((identity, [path for path in pair if path]) for identity in credentials.from_files([pair]))
+    yield wire.context(), []
+
+
 def _authenticate(
     host: Host, anonymous: wire.Client, program: Program, kubeconfig: str | None
-) -> tuple[wire.Client, str | None]:
-    """The first client that the server accepts, and the server's version."""
-    identities = chain(
-        credentials.from_kubeconfigs(kubeconfigs(host, kubeconfig)),
-        credentials.from_files([credentials.pair(program, "kubelet-client-certificate", "kubelet-client-key")]),
-    )
-    for identity in chain(identities, [anonymous.tls]):
+) -> tuple[wire.Client, str | None, list[str]]:
+    """The first client that the server accepts, the server's version, and the files of the client's identity."""
+    for identity, files in _identities(host, program, kubeconfig):
         client = wire.Client(anonymous.target, anonymous.timeout, identity)
         reply = client.get("/version")
         if reply.ok:
-            return client, str(reply.json().get("gitVersion", "")) or None
+            return client, str(reply.json().get("gitVersion", "")) or None, files
         if reply.error in NO_ANSWER:
             break
-    return anonymous, None
+    return anonymous, None, []
 
 
 def _handshake_errors(client: wire.Client) -> dict[str, Any]:
@@ -118,9 +129,9 @@ def _etcd_endpoints(host: Host, program: Program) -> dict[str, Any]:
 
     def ask(url: str) -> dict[str, Any]:
         target = parse_target(url, 2379)
-        if target.scheme == "http" and wire.Client(target, host.session.timeout, None).get("/version").ok:
+        if target.scheme == "http" and wire.Client(target, host.session.timeout, None).exercise("/version").ok:
             return {"tls": False, "status": 200, "error": None, "detail": "", "certificate": None}
-        reply = wire.Client(target, host.session.timeout, identity).get("/version")
+        reply = wire.Client(target, host.session.timeout, identity).exercise("/version")
         tls = True if reply.certificate or reply.error == "rejected" else False if reply.error == "plaintext" else None
         return {"tls": tls, **reply.outcome(), "certificate": reply.certificate}
 
@@ -129,13 +140,22 @@ def _etcd_endpoints(host: Host, program: Program) -> dict[str, Any]:
 
 
 def probe_elected(host: Host) -> dict[str, Any]:
-    """The health of the scheduler and the controller manager."""
+    """The health of the scheduler and the controller manager, and whether each reaches the API.
+
+    A standby is healthy whatever its way to the API is like. But before it refuses an anonymous request for its
+    metrics, it asks the API server, with its own credentials and environment. If it cannot, it answers 500 and why.
+    """
 
     def ask(component: str) -> dict[str, Any] | None:
         program = host.program(component)
         if not program:
             return None
-        target = local_target(program, ELECTED[component])
-        return wire.Client(target, host.session.timeout, wire.context()).get("/healthz").outcome()
+        client = wire.Client(local_target(program, ELECTED[component]), host.session.timeout, wire.context())
+        health = client.get("/healthz")
+        if not health.ok:
+            return health.outcome()
+        refusal = replace(client, timeout=3 * client.timeout).get("/metrics")
+        detail = scrub_log(html.unescape(_text(refusal)).strip())[:400] if refusal.status == 500 else refusal.explain()
+        return {**health.outcome(), "api": {**refusal.outcome(), "detail": detail}}
 
     return host.session.each(ELECTED, ask, "leader-no-standby")

@@ -37,8 +37,8 @@ def reach(host: Host, targets: Iterable[Target], rules: str) -> dict[str, Any]:
         names = system.resolve(target.host, session.timeout) if is_name(target.host) else None
         if names and not names["addresses"]:
             return {"status": None, "error": "unresolved", "detail": names["error"], "resolved": names}
-        reply = wire.Client(target, session.timeout, anonymous).get("/readyz")
-        return {**reply.outcome(), "resolved": names, "certificate": reply.certificate}
+        reply = wire.Client(target, session.timeout, anonymous).exercise("/readyz")
+        return {**reply.link(), "resolved": names, "certificate": reply.certificate}
 
     usable = (target._replace(scheme="") for target in targets if target.port and not is_placeholder(target.host))
     return {str(target): found for target, found in session.each(usable, ask, rules).items()}

@@ -16,7 +16,7 @@ from typing import Any
 from .._changes import journal
 from .._formats.layouts import KUBEADMS_ETCD, OPENSHIFT
 from .._formats.program import CONTROL_PLANE, ETCD, OTHER_ETCDS
-from . import boot, clients, discovery, last_words, system
+from . import boot, clients, discovery, last_words, node, system
 from .discovery import Host
 from .session import ProbeError, Probes, Session, Task
 
@@ -55,6 +55,7 @@ def collect(  # noqa: PLR0913
         "system": ("*", system.describe),
         "platform": ("*", lambda: host.layout.name),
         "reached": ("*", as_client),
+        "node": ("node-*", partial(node.probe, host)),
         "repairs": ("*", journal.summary),
         "boot": ("host-will-not-return", partial(boot.probe, host, daemons, verify_wal=verify_wal)),
         **last_words.probes(host, daemons),
@@ -100,6 +101,10 @@ def _particular(host: Host, daemons: list[dict[str, Any]], kubeconfig: str | Non
         from . import proxies
 
         probes["daemons"] = ("lb-*", partial(proxies.probe, host, daemons))
+    if host.processes_of("keepalived") or host.processes_of("kube-vip"):
+        from . import standby
+
+        probes["standby"] = ("vip-standby-unfit", partial(standby.probe, host, daemons))
     if host.layout.name == OPENSHIFT or any(map(host.processes_of, ("dnsmasq", "haproxy", "nginx"))):
         from . import openshift
 

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
-from urllib.parse import quote
 
 from .._formats import kubeconfig, masking, yaml_reader
 from .._formats.addresses import parse_target
-from .._formats.source import FormatError
-from . import wire
-from .session import ProbeError, Session
+from . import api, wire
+from .session import Session
 
-_TABLE = {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io"}
 _ZONES = ("topology.kubernetes.io/zone", "failure-domain.beta.kubernetes.io/zone")
 #: Where each ConfigMap has its text.
 KEYS = {"kubeadm-config": "ClusterConfiguration", "kube-proxy": "kubeconfig.conf", "cluster-info": "kubeconfig"}
@@ -30,51 +27,29 @@ def read(session: Session, client: wire.Client) -> dict[str, Any]:
         "kube-proxy": lambda: _server(client, "kube-system", "kube-proxy"),
         "cluster-info": lambda: _server(client, "kube-public", "cluster-info"),
     }
-
-    def attempt(name: str) -> dict[str, Any]:
-        try:
-            return {"value": readers[name]()}
-        except (ProbeError, FormatError) as error:
-            return {"error": str(error)}
-
-    return session.each(readers, attempt, "endpoint-*")
-
-
-def _get(client: wire.Client, path: str, headers: dict[str, str] | None = None) -> dict[str, Any]:
-    reply = client.get(path, headers)
-    if reply.status == 404:
-        return {}
-    if not reply.ok:
-        raise ProbeError(reply.explain())
-    return reply.json()
+    return api.read_all(session, readers, "endpoint-*")
 
 
 def _nodes(client: wire.Client) -> list[dict[str, Any]]:
-    """As a table, which is a fraction of the size of whole Node objects."""
-    nodes, token = [], ""
-    while True:
-        page = _get(client, f"/api/v1/nodes?limit=500&continue={quote(token)}", _TABLE)
-        columns = [column["name"].lower() for column in page.get("columnDefinitions", [])]
-        for row in page.get("rows") or []:
-            cells, labels = dict(zip(columns, row["cells"])), row["object"]["metadata"].get("labels", {})
-            addresses = [cells.get("internal-ip"), cells.get("external-ip")]
-            nodes.append(
-                {
-                    "name": cells["name"],
-                    "addresses": [address for address in addresses if address and address != "<none>"],
-                    "version": cells.get("version"),
-                    "control_plane": any(role in labels for role in _ROLES),
-                    "zone": next((labels[zone] for zone in _ZONES if zone in labels), None),
-                }
-            )
-        token = page.get("metadata", {}).get("continue")
-        if not token:
-            return nodes
+    nodes = []
+    for cells, metadata in api.rows(client, "/api/v1/nodes"):
+        labels, addresses = metadata.get("labels", {}), [cells.get("internal-ip"), cells.get("external-ip")]
+        nodes.append(
+            {
+                "name": cells["name"],
+                "addresses": [address for address in addresses if address and address != "<none>"],
+                "version": cells.get("version"),
+                "control_plane": any(role in labels for role in _ROLES),
+                "zone": next((labels[zone] for zone in _ZONES if zone in labels), None),
+                "ready": "Ready" in cells["status"].split(","),
+            }
+        )
+    return nodes
 
 
 def _endpoints(session: Session, client: wire.Client) -> dict[str, Any]:
     """The addresses behind the `kubernetes` Service, and whether each answers."""
-    subsets = _get(client, "/api/v1/namespaces/default/endpoints/kubernetes").get("subsets", [])
+    subsets = api.get(client, "/api/v1/namespaces/default/endpoints/kubernetes").get("subsets", [])
     targets = [
         str(parse_target(address["ip"], subset["ports"][0]["port"]))
         for subset in subsets
@@ -88,8 +63,8 @@ def _endpoints(session: Session, client: wire.Client) -> dict[str, Any]:
 
 
 def _config_map(client: wire.Client, namespace: str, name: str) -> str | None:
-    text: str | None = _get(client, f"/api/v1/namespaces/{namespace}/configmaps/{name}").get("data", {}).get(KEYS[name])
-    return text
+    data: dict[str, str] = api.get(client, f"/api/v1/namespaces/{namespace}/configmaps/{name}").get("data", {})
+    return data.get(KEYS[name])
 
 
 def _kubeadm(client: wire.Client) -> str | None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import apiserver, discovery, etcd, restarts
+from . import apiserver, discovery, etcd, peers, restarts
 from .discovery import Host
 from .session import Probes
 
@@ -19,11 +19,15 @@ def probes(host: Host, others: dict[str, Host], kubeconfig: str | None, hash_lim
     def other_etcds() -> dict[str, Any]:
         for other in others.values():
             discovery.read_named_files(other)
-        return {name: {"etcd": etcd.probe(other, hash_limit), "units": other.units} for name, other in others.items()}
+        return {
+            name: {"etcd": etcd.probe(other, hash_limit), "etcd_peers": peers.probe(other), "units": other.units}
+            for name, other in others.items()
+        }
 
     return {
-        "apiserver": ("api-*", lambda: apiserver.probe(host, kubeconfig)),
+        "apiserver": ("api-*", lambda: apiserver.probe(host, kubeconfig, with_writes=True)),
         "etcd": ("etcd-*", own_etcd),
+        "etcd_peers": ("etcd-peer-unreachable", lambda: peers.probe(host)),
         "other_etcds": ("etcd-*", other_etcds),
         "elected": ("leader-no-standby", lambda: apiserver.probe_elected(host)),
         "restarts": ("api-restarting", restarts.read),

@@ -23,6 +23,8 @@ from .._formats import pem
 from .._formats.addresses import Target
 
 _CHUNK, _MAX_CHUNKS = 2**16, 2048
+#: Fills two Ethernet packets. A path with too small an MTU loses only those, and lets a small request through.
+_PADDING = {"X-Padding": "0" * 3000}
 
 
 @dataclass
@@ -34,6 +36,8 @@ class Reply:
     #: refused, timeout, no-route, unresolved, closed, plaintext, rejected or garbled.
     error: str | None = None
     detail: str = ""
+    #: Whether TCP connected, whatever came of it.
+    connected: bool = False
 
     @property
     def ok(self) -> bool:
@@ -57,6 +61,10 @@ class Reply:
     def outcome(self) -> dict[str, Any]:
         """What is recorded of it."""
         return {"status": self.status, "error": self.error, "detail": self.explain()}
+
+    def link(self) -> dict[str, Any]:
+        """What is recorded of a link between two hosts."""
+        return {**self.outcome(), "connected": self.connected}
 
 
 def context(certificate: str | None = None, key: str | None = None) -> ssl.SSLContext:
@@ -95,6 +103,10 @@ class Client:
     def get(self, path: str, headers: dict[str, str] | None = None) -> Reply:
         return self._exchange("GET", path, None, headers or {})
 
+    def exercise(self, path: str) -> Reply:
+        """A GET that needs full-size packets, as real traffic does."""
+        return self.get(path, _PADDING)
+
     def post(self, path: str, body: dict[str, Any]) -> Reply:
         return self.send("POST", path, body, {"Content-Type": "application/json"})
 
@@ -109,7 +121,8 @@ class Client:
         try:
             patience = self.connect_timeout or self.timeout
             with closing(http.client.HTTPConnection(self.target.host, self.target.port, patience)) as connection:
-                self._connect(connection)
+                connection.connect()
+                self._secure(connection)
                 connection.sock.settimeout(self.timeout)
                 connection.request(method, path, "{}" if method == "POST" else None, {"User-Agent": "quorate.k8s"})
                 response = connection.getresponse()
@@ -119,9 +132,8 @@ class Client:
         except http.client.HTTPException:
             raise OSError(0, f"the answer to {path} was cut off") from None
 
-    def _connect(self, connection: http.client.HTTPConnection) -> str | None:
+    def _secure(self, connection: http.client.HTTPConnection) -> str | None:
         """Returns the server's certificate."""
-        connection.connect()
         if not self.tls:
             return None
         connection.sock = self.tls.wrap_socket(connection.sock, server_hostname=self.server_name or self.target.host)
@@ -131,7 +143,9 @@ class Client:
         reply = Reply()
         try:
             with closing(http.client.HTTPConnection(self.target.host, self.target.port, self.timeout)) as connection:
-                reply.certificate = self._connect(connection)
+                connection.connect()
+                reply.connected = True
+                reply.certificate = self._secure(connection)
                 if method:
                     connection.request(method, path, body, {"User-Agent": "quorate.k8s", **headers})
                     response = connection.getresponse()

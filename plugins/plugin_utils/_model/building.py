@@ -71,7 +71,8 @@ def _with_only(name: str, evidence: dict[str, Any]) -> dict[str, Any]:
     processes = [
         {**one, "component": names.get(one["component"], one["component"])} for one in evidence.get("processes", [])
     ]
-    kept = {key: value for key, value in evidence.items() if key not in ("other_etcds", "etcd", "etcd_data", "repairs")}
+    of_main = ("other_etcds", "etcd", "etcd_peers", "etcd_data", "repairs")
+    kept = {key: value for key, value in evidence.items() if key not in of_main}
     manifests = [path for path in evidence.get("manifests", []) if ETCD not in posixpath.basename(path)]
     return {**kept, "processes": processes, "manifests": manifests, "units": [], **{k: v for k, v in own.items() if v}}
 

@@ -6,7 +6,7 @@ from ...module_utils._formats.addresses import parse_target
 from ...module_utils._formats.program import API_SERVER, ELECTED, ETCD
 from ...module_utils._formats.source import Setting
 from .._findings import CRITICAL, WARNING
-from .._model import health_checks, last_words, pki
+from .._model import health_checks, last_words, pki, work
 from .._model.apiservers import ApiServer
 from .._model.cluster import Cluster
 from .._model.hosts import Host
@@ -228,7 +228,7 @@ def no_standby(cluster: Cluster) -> Results:
         unseen = [
             host for host in cluster.apiservers if not (host.live and not host.evidence["gaps"]) and not host.down
         ]
-        healthy = [host for host, _ in programs if _is_healthy(host, component)]
+        healthy = [host for host, _ in programs if work.is_healthy(host, component)]
         if len(healthy) > 1:
             continue
         if unseen:
@@ -265,12 +265,12 @@ def candidate_down(cluster: Cluster) -> Results:
     """The scheduler or the controller manager does not run on a node that is set up for it, while it is healthy on
     two others."""
     for component in ELECTED:
-        if sum(_is_healthy(host, component) for host, _ in cluster.programs(component)) < 2:
+        if sum(work.is_healthy(host, component) for host, _ in cluster.programs(component)) < 2:
             continue
         for host in cluster.apiservers:
             program, quote = host.configured.get(component), last_words.quoted(host, component)
             refused = component in host.evidence.get("last_words", {})  # a manifest that cannot be parsed
-            if (program or refused) and host.runs(component) is False and not _is_healthy(host, component):
+            if (program or refused) and host.runs(component) is False and not work.is_healthy(host, component):
                 follows = [
                     *causes.of_program(host, program),
                     Cause("api-not-ready", host),
@@ -279,10 +279,3 @@ def candidate_down(cluster: Cluster) -> Results:
                 yield Fault(
                     host, program, f"{component} is not running{quote}", "running", "no process", follows=follows
                 )
-
-
-def _is_healthy(host: Host, component: str) -> bool:
-    """Old versions want credentials for /healthz, or have it on another port. A process must do for those."""
-    outcome = host.evidence.get("elected", {}).get(component, {})
-    unasked = outcome.get("status") in (401, 403) or outcome.get("error") in ("refused", "plaintext")
-    return outcome.get("status") == 200 or bool(unasked and host.runs(component))

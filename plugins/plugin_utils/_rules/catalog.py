@@ -29,6 +29,7 @@ from . import (
     nodes,
     openshift_dns,
     platforms,
+    services,
     vip,
     working,
 )
@@ -42,7 +43,7 @@ _MODULES = {
     "API servers": (api_health, api_etcd, api_settings, manifests, kubeadm_config),
     "The endpoint": (endpoint,),
     "Failover": (links,),
-    "The cluster at work": (working, nodes, kubelet_credentials),
+    "The cluster at work": (working, services, nodes, kubelet_credentials),
     "Hosts": (hosts, boot),
     "Platforms": (platforms, openshift_dns),
     "Joining a node": (join_host, join_cluster),

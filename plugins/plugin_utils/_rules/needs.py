@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from .._model import work
 from .._model.cluster import Cluster
 
 
@@ -75,3 +76,7 @@ def openshift(cluster: Cluster) -> str | None:
 
 def nodes(cluster: Cluster) -> str | None:
     return None if cluster.nodes is not None else "the cluster's list of nodes is not known"
+
+
+def survey(cluster: Cluster) -> str | None:
+    return live(cluster) or (None if work.survey(cluster) else "the API was not asked whether the cluster works")

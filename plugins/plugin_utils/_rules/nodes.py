@@ -1,1 +1,116 @@
 """Nodes and their kubelets."""
+
+from __future__ import annotations
+
+from ...module_utils._formats.source import Setting
+from .._findings import CRITICAL, WARNING
+from .._model import last_words, work
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from .._words import duration, listing
+from . import causes, needs
+from .base import Cause, Fault, Results, Unknown, rule
+from .working import unread
+
+_STOP_A_KUBELET = """
+    kubelet-cert-invalid flag-rejected host-cgroup-driver host-address-changed host-proxy-env cert-not-valid
+    node-half-joined endpoint-unreachable endpoint-dns api-not-ready""".split()
+
+
+def _kubelet_trouble(host: Host) -> str | None:
+    """A Node stays Ready for most of a minute after its kubelet has gone."""
+    health = host.evidence.get("node", {}).get("kubelet")
+    if not health or health["status"] == 200:
+        return None
+    if health["error"] == "refused":  # it may have its health port elsewhere
+        return None if host.runs("kubelet") else "its kubelet is not running"
+    return f"its kubelet is not healthy: {health['detail']}" if host.runs("kubelet") else None
+
+
+@rule(
+    "node-not-ready",
+    CRITICAL,
+    WARNING,
+    needs=[needs.apiservers, needs.live],
+    why="Nothing is started or restarted there. On a control-plane node, that includes etcd and the API server.",
+    remedy="Read `journalctl -u kubelet` on that node.",
+    fails="cp2   NotReady",
+    passes="cp2   Ready,SchedulingDisabled",
+)
+def not_ready(cluster: Cluster) -> Results:
+    """A Node is not Ready, or its kubelet is not running or not healthy. That is critical on a control-plane node, and
+    a warning on a worker."""
+    asked = work.survey(cluster)
+    explained = (asked.value("nodes") if asked else None) or {}
+    if not any("ready" in node for node in cluster.nodes or []):
+        yield Unknown(None, "whether the Nodes are Ready was not read")
+    for host in (host for host in cluster.hosts if host.node or (cluster.nodes is None and host in cluster.apiservers)):
+        node = host.node or {}
+        said = explained.get(node.get("name"), "its Node is not Ready") if node.get("ready") is False else ""
+        if actual := _kubelet_trouble(host) or said:
+            quote = last_words.quoted(host, "kubelet") or last_words.quoted(host, "containerd")
+            follows = [*causes.host_down(host), *(Cause(name, host) for name in _STOP_A_KUBELET)]
+            follows += [Cause(name, severity=CRITICAL) for name in ("api-webhook-blocks", "api-writes-fail")]
+            follows += [Cause("endpoint-unreachable"), Cause("etcd-no-quorum")]
+            severity = CRITICAL if host in cluster.apiservers else WARNING
+            message = f"{host} is not ready: {actual.rstrip('.')}{quote}"
+            yield Fault(host, None, message, "a Ready node", actual, severity, follows=follows)
+    known = {host.node["name"] for host in cluster.hosts if host.node}
+    others = [node["name"] for node in cluster.nodes or [] if node.get("ready") is False and node["name"] not in known]
+    if others:
+        actual = listing(filter(None, map(explained.get, others)), limit=2)
+        message = f"Nodes that are not in the inventory are not Ready: {listing(others)}"
+        yield Fault(None, None, message, "Ready nodes", actual, WARNING)
+
+
+@rule(
+    "node-proxy-down",
+    WARNING,
+    needs=[needs.live],
+    why="The node's rules for Services no longer follow their endpoints. Its pods, and an API server on it, go on "
+    "calling replicas that are gone.",
+    remedy="Read the log of kube-proxy on that node.",
+    fails="kube-proxy answers on cp1 and cp2, and is not running on w1",
+    passes="No node has kube-proxy",
+)
+def proxy_down(cluster: Cluster) -> Results:
+    """kube-proxy is unhealthy or frozen on a node, or is absent from one while it answers on most others."""
+    tried = {host: host.evidence.get("node", {}).get("kube-proxy") for host in cluster.hosts if host.node}
+    outcomes = {host: outcome for host, outcome in tried.items() if outcome}
+    is_usual = 2 * sum(outcome["status"] == 200 for outcome in outcomes.values()) > len(outcomes)
+    for host, outcome in outcomes.items():
+        is_absent = outcome["error"] == "refused"
+        if outcome["status"] == 503 or outcome["error"] == "timeout" or (is_absent and is_usual):
+            actual = "it is not running" if is_absent else outcome["detail"]
+            follows = [Cause("node-not-ready", host)]
+            yield Fault(
+                host, None, f"kube-proxy is not healthy: {actual}", "200 from /healthz", actual, follows=follows
+            )
+
+
+@rule(
+    "kubelet-csr-pending",
+    WARNING,
+    needs=[needs.survey],
+    why="The kubelet goes on with its old certificate until that expires. Then the node drops out, or `kubectl logs` "
+    "fails on it.",
+    remedy="Look at the request with `kubectl describe csr`, and if it is that node's, `kubectl certificate approve` "
+    "it. Serving certificates need an approver of your own. One that is approved and not issued needs the controller "
+    "manager to have the CA's key.",
+    fails="csr-7x2kq   40m   kubernetes.io/kubelet-serving   system:node:w1   Pending",
+    passes="That request, and a newer one of w1's that was issued",
+)
+def csr_pending(cluster: Cluster) -> Results:
+    """A kubelet's newest request for a certificate has waited for longer than `kubelet_csr_seconds`."""
+    yield from unread(cluster, "csrs", "list the certificate signing requests")
+    asked = work.survey(cluster)
+    for request in (asked.value("csrs") if asked else None) or []:
+        if request["age"] > cluster.limits.kubelet_csr_seconds:
+            host = cluster.directory.find(request["requestor"].removeprefix("system:node:"))
+            use = "serving" if request["signer"].endswith("serving") else "client"
+            state = "is not approved" if request["state"] == "Pending" else "is approved, and not signed"
+            message = f"the request of {request['requestor']} for a {use} certificate {state}"
+            place, follows = Setting("", f"csr/{request['name']}"), [Cause("leader-lease-stale")]
+            yield Fault(
+                host, place, message, "Approved,Issued", f"waiting for {duration(request['age'])}", follows=follows
+            )

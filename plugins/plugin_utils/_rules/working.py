@@ -1,1 +1,226 @@
-"""Whether the cluster does its work now."""
+"""Whether the cluster does its work now: its writes, its leaders and their rights."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from ...module_utils._formats import admission
+from ...module_utils._formats.admission import ACCEPTED, DENIED, FAILED, FORBIDDEN, SYSTEM, UNANSWERED, WORKLOADS
+from ...module_utils._formats.program import ELECTED
+from ...module_utils._formats.source import Setting
+from .._findings import CRITICAL, WARNING
+from .._model import services, work
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from .._words import duration, listing
+from . import causes, needs
+from .base import Cause, Fault, Results, Unknown, rule
+
+Json = dict[str, Any]
+
+#: A critical finding of one of these means that the control plane has stopped.
+STOPPED = ("api-writes-fail", "api-webhook-blocks", "api-rights-missing", "leader-lease-stale")
+
+
+class Refusal(NamedTuple):
+    """A dry run that shows a fault."""
+
+    write: Json
+    severity: str
+    #: The API server, if the others accept the write.
+    host: Host | None = None
+
+
+def _named(writes: list[Json]) -> str:
+    return listing((f"{w['resource']} in {w['namespace']}" if w["namespace"] else w["resource"] for w in writes), 4)
+
+
+def _refusals(cluster: Cluster) -> Iterator[Refusal]:
+    local = {host: api.probe.get("writes") or [] for host, api in cluster.apiservers.items()}
+    accepted = {w["resource"] for writes in local.values() for w in writes if admission.outcome(w) == ACCEPTED}
+    odd_ones = [
+        Refusal(write, CRITICAL, host)
+        for host, writes in local.items()
+        for write in writes
+        if admission.outcome(write) in (FAILED, DENIED) and write["resource"] in accepted
+    ]
+    yield from odd_ones
+    asked, explained = work.survey(cluster), {_reason(refusal.write) for refusal in odd_ones}
+    writes = (asked.value("writes") if asked else None) or []
+    vital = {name for name, webhook in services.webhooks(cluster).items() if webhook.is_vital}
+    for write in (write for write in writes if _reason(write) not in explained):
+        if admission.outcome(write) == FAILED:
+            webhook = admission.webhook(write)
+            is_a_teams = webhook and webhook not in vital and write["namespace"] not in admission.OWN
+            yield Refusal(write, WARNING if is_a_teams else CRITICAL)
+        elif admission.outcome(write) == DENIED and (severity := _denial(write, writes)):
+            yield Refusal(write, severity)
+
+
+def _denial(write: Json, writes: list[Json]) -> str | None:
+    """A policy is there to deny some pods. It is a fault when it denies what the cluster itself has to write."""
+    if write["resource"] not in WORKLOADS:
+        return CRITICAL
+    if not write["of"]:
+        return None
+    alike = [other for other in writes if other["resource"] == write["resource"]]
+    is_everywhere = all(admission.outcome(other) == DENIED for other in alike)
+    if write["resource"] == "deployments":  # people make those, and a policy may allow only some of them to
+        return WARNING if is_everywhere else None
+    return CRITICAL if is_everywhere else WARNING
+
+
+def _reason(write: Json) -> str:
+    """What tells one cause from another. The rest of a message names the object."""
+    return admission.webhook(write) or str(write["detail"]).rpartition(" is forbidden: ")[2]
+
+
+def _grouped(cluster: Cluster, *, by_webhook: bool) -> Iterator[tuple[Host | None, list[Json], str]]:
+    """The writes that one cause refuses, with the worst severity among them."""
+    groups: dict[tuple[Host | None, str], list[Refusal]] = defaultdict(list)
+    for refusal in _refusals(cluster):
+        if bool(admission.webhook(refusal.write)) == by_webhook:
+            groups[refusal.host, _reason(refusal.write)].append(refusal)
+    for (host, _), refusals in groups.items():
+        severity = CRITICAL if any(refusal.severity == CRITICAL for refusal in refusals) else WARNING
+        yield host, [refusal.write for refusal in refusals], severity
+
+
+def unread(cluster: Cluster, part: str, what: str) -> Iterator[Unknown]:
+    """The server's refusal names the permission that is needed."""
+    asked = work.survey(cluster)
+    if asked and (error := asked.error(part)):
+        yield Unknown(asked.host, f"cannot {what}: {error}", incomplete=True)
+
+
+@rule(
+    "api-writes-fail",
+    CRITICAL,
+    WARNING,
+    needs=[needs.survey],
+    why="The API answers reads and passes /readyz, and yet leaders lose their leases, or no pod is replaced.",
+    remedy="The answer names the cause. For a policy, exempt the control plane's writes, or delete its binding. "
+    "For one API server alone, compare its admission flags with the others'.",
+    fails="PATCH leases/kube-scheduler?dryRun=All: 422, ValidatingAdmissionPolicy 'freeze' denied request",
+    passes="A policy denies the pod that the audit makes up, and admits a copy of a real one",
+)
+def writes_fail(cluster: Cluster) -> Results:
+    """A dry run of what a control plane writes is refused: a lease, a Node's or a pod's status, a binding, an
+    EndpointSlice, or in every namespace that is tried a pod or a ReplicaSet. A warning where only some namespace's
+    real workload could not be replaced."""
+    yield from unread(cluster, "writes", "try writes")
+    for host, writes, severity in _grouped(cluster, by_webhook=False):
+        message = f"{'this API server' if host else 'the API'} refuses to write {_named(writes)}: {_reason(writes[0])}"
+        follows = [Cause("etcd-alarm"), Cause("etcd-no-quorum")]
+        yield Fault(host, None, message, "the write is accepted", writes[0]["detail"], severity, follows=follows)
+    asked = work.survey(cluster)
+    for write in (asked.value("writes") if asked else None) or []:
+        if admission.outcome(write) in (FORBIDDEN, UNANSWERED):
+            is_absent = write["status"] == 404  # as a lease is, without leader election
+            yield Unknown(None, f"cannot try a write of {_named([write])}: {write['detail']}", incomplete=not is_absent)
+
+
+@rule(
+    "api-webhook-blocks",
+    CRITICAL,
+    WARNING,
+    needs=[needs.survey],
+    why="A webhook that fails closed stops every write that it matches. If those include leases or pods, the control "
+    "plane stops, and cannot start the webhook again.",
+    remedy="Bring the webhook back, or delete its configuration for now. Then leave kube-system and kube-node-lease "
+    "out with a `namespaceSelector`, and narrow its `rules`.",
+    fails="failurePolicy: Fail, resources: ['*'], and nothing answers at its URL",
+    passes="failurePolicy: Ignore",
+)
+def webhook_blocks(cluster: Cluster) -> Results:
+    """An admission webhook refuses a dry run, or fails closed and has no ready replica. That is critical if it matches
+    the control plane's writes or those of every namespace, and a warning if it is for some namespaces or kinds."""
+    yield from unread(cluster, "webhooks", "list the admission webhooks")
+    webhooks, blamed = services.webhooks(cluster), set()
+    for host, writes, severity in _grouped(cluster, by_webhook=True):
+        name = _reason(writes[0])
+        blamed.add(name)
+        place = Setting("", webhooks[name].source) if name in webhooks else None
+        message = f"the webhook {name} blocks writes of {_named(writes)}" + (" on this API server" if host else "")
+        yield Fault(host, place, message, "the write is accepted", writes[0]["detail"], severity)
+    for name, webhook in webhooks.items():
+        if webhook.places == [] and name not in blamed:
+            message, severity = f"{webhook.label} fails closed and is down", CRITICAL if webhook.is_vital else WARNING
+            yield Fault(None, Setting("", webhook.source), message, "a ready replica", "none", severity)
+
+
+@rule(
+    "api-rights-missing",
+    CRITICAL,
+    needs=[needs.survey],
+    why="The component runs and is healthy, and the API refuses its work.",
+    remedy="Put back the ClusterRole and the ClusterRoleBinding of that user. An API server restores Kubernetes's own "
+    "when it starts, unless they are annotated `rbac.authorization.kubernetes.io/autoupdate: false`.",
+    fails="kubectl auth can-i create pods/binding --as system:kube-scheduler: no",
+    passes="kubectl auth can-i create pods/binding --as system:kube-scheduler: yes",
+)
+def rights_missing(cluster: Cluster) -> Results:
+    """The scheduler, the controller manager, or a controller that replaces pods lacks a right that Kubernetes gives it
+    by default."""
+    yield from unread(cluster, "rights", "review the components' rights")
+    asked, lacking = work.survey(cluster), defaultdict(list)
+    for right in (asked.value("rights") if asked else None) or []:
+        lacking[right["user"]].append(f"{right['verb']} {right['resource']}")
+    for user, rights in lacking.items():
+        yield Fault(None, None, f"{user} may not {listing(rights, conjunction='or')}", "allowed", "forbidden")
+
+
+@rule(
+    "leader-lease-stale",
+    CRITICAL,
+    needs=[needs.survey],
+    why="No instance is acting. The API answers, and yet no pod is scheduled or replaced.",
+    remedy="Read the log of an instance: it says why it cannot get the lease.",
+    fails="The lease kube-controller-manager was last renewed 3 min ago, and lasts 15 s",
+    passes="The lease looks 40 s old because its holder's clock is behind, and is renewed 2 s later",
+)
+def lease_stale(cluster: Cluster) -> Results:
+    """The lease of the scheduler or the controller manager has run out, and nobody takes it while the audit watches."""
+    asked = work.survey(cluster)
+    for component in ELECTED if asked else ():
+        if not work.uses_usual_lease(cluster, component):
+            yield Unknown(None, f"{component} does not use its usual lease")
+            continue
+        yield from unread(cluster, component, f"tell whether {component} has a leader")
+        lease = asked.value(component) if asked else None
+        if lease and not lease["renewed"]:
+            follows = [Cause(name, severity=CRITICAL) for name in (*STOPPED[:3], "leader-no-standby", "etcd-alarm")]
+            follows.append(Cause("leader-cannot-reach-api"))
+            actual = f"last renewed {duration(max(lease['age'], 0))} ago, by {lease['holder'] or 'nobody'}"
+            message, place = f"no {component} holds its lease", Setting("", f"lease/{SYSTEM}/{component}")
+            yield Fault(None, place, message, f"renewed within {lease['seconds']} s", actual, follows=follows)
+        elif asked and not lease and not asked.error(component):
+            yield Unknown(None, f"{component} has no lease in {SYSTEM}")
+
+
+@rule(
+    "leader-cannot-reach-api",
+    WARNING,
+    needs=[needs.apiservers, needs.live],
+    why="It passes its health check, and so looks like a standby. It could never take the lease.",
+    remedy="Check the server and the certificate in its kubeconfig, and proxy variables in its manifest.",
+    fails="kube-controller-manager on cp2: proxyconnect tcp: connection refused",
+    passes="kube-controller-manager on cp2 has the API server review a request",
+)
+def cannot_reach_api(cluster: Cluster) -> Results:
+    """A scheduler or a controller manager is healthy, and cannot call the API. It is sent a request that it has to have
+    the API server review, so this is tried from inside the process."""
+    for component in ELECTED:
+        for host, program in cluster.programs(component):
+            reaches, detail = work.reaches_api(host, component)
+            api = cluster.apiservers.get(host)
+            if reaches is None:
+                is_explained = bool(api and api.ready is False)
+                yield Unknown(host, f"cannot tell whether {component} reaches the API: {detail}", not is_explained)
+            elif not reaches:
+                follows = [Cause(name, host) for name in ("host-proxy-env", "api-not-ready", "endpoint-unreachable")]
+                follows += [*causes.of_program(host, program), Cause("endpoint-unreachable"), Cause("api-not-ready")]
+                message = f"{component} cannot reach the API"
+                yield Fault(host, program, message, "an answer from the API", detail, follows=follows)

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterable
 from itertools import combinations
 from math import comb
 from typing import Any
 
+from ...module_utils._probes.files import BECOME
 from .._findings import NotChecked
 from .._judging import Judgement
-from .._model import candidates
+from .._model import candidates, work
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from . import audience, returning
 from .damage import Damage
 from .outcome import Outcome, every, no, some, unknown
 from .routes import Routes
+from .workings import Workings
 
 #: Sets of hosts of one size that are tried at most. Seven control-plane nodes with external etcd stay far below it.
 MAX_SETS = 50_000
@@ -31,12 +34,28 @@ class Simulation:
         self.infrastructure = [host for host in cluster.hosts if carrying & set(cluster.roles(host))]
         self._carrying = frozenset(self.infrastructure)
         self._routes: dict[frozenset[Host], tuple[Routes, dict[int, Outcome]]] = {}
-        self.groups = audience.groups(cluster, set(self.infrastructure), damage.kubeconfigs)
+        self.workings = Workings(cluster, damage)
+        self.groups = audience.groups(cluster, set(self.infrastructure), damage)
+        now = [(group, self._fares(frozenset(), index)) for index, group in enumerate(self.groups)]
         # A node whose own API server is already out has lost its local clients. No further loss is to blame for those.
+        now = [(group, outcome) for group, outcome in now if not (self._is_local(group) and outcome.ok is False)]
+        broken = [] if damage.stopped else self._broken(now)  # what a drill would break is not broken already
+        #: Why some clients fail already, while others are served. They are left out of every other answer.
+        self.unserved = [reason for group, outcome in now if group in broken for reason in outcome.reasons]
+        gone = {group.example.target for group in broken}
         self.groups = [
-            g for i, g in enumerate(self.groups) if not (self._is_local(g) and self._fares(frozenset(), i).ok is False)
+            group
+            for group, _ in now
+            if group not in broken and not (group.labels == [audience.OUTSIDER] and group.example.target in gone)
         ]
         self._routes.clear()
+
+    def _broken(self, now: list[tuple[audience.Group, Outcome]]) -> list[audience.Group]:
+        """The clients that fail, if the endpoint serves some host. Otherwise it is the endpoint that fails."""
+        shared = (outcome for g, outcome in now if g.hosts != {None} and not self.cluster.direct_api(g.example))
+        if not any(outcome.ok is not False for outcome in shared):
+            return []
+        return [group for group, outcome in now if outcome.ok is False]
 
     def _is_local(self, group: audience.Group) -> bool:
         api = self.cluster.direct_api(group.example)
@@ -72,6 +91,11 @@ class Simulation:
         result = every(outcomes)
         return result if result.ok is False else every([result, anywhere])
 
+    def works(self, lost: frozenset[Host]) -> Outcome:
+        """Whether they are served, and the control plane still does its work."""
+        served = self.serves(lost)
+        return served if served.ok is False else every([served, self.workings.go_on(lost)])
+
     def spares(self, host: Host) -> Outcome:
         """Whether nobody is the worse for the loss of a host. What is broken or unknown already stays so."""
         lost = frozenset([host])
@@ -82,10 +106,12 @@ class Simulation:
 
     def tolerance(self) -> tuple[int | None, list[list[str]], list[str]]:
         """How many arbitrary hosts can go, the smallest sets that are too much, and what is missing to tell."""
-        for size in range(len(self.infrastructure) + 1):
-            if comb(len(self.infrastructure), size) > MAX_SETS:
+        needed = {*self.infrastructure, *self.workings.hosts}
+        pool = [host for host in self.cluster.hosts if host in needed]
+        for size in range(len(pool) + 1):
+            if comb(len(pool), size) > MAX_SETS:
                 return None, [], [f"there are too many sets of {size} hosts to try"]
-            outcomes = {hosts: self.serves(frozenset(hosts)) for hosts in combinations(self.infrastructure, size)}
+            outcomes = {hosts: self.works(frozenset(hosts)) for hosts in combinations(pool, size)}
             self._routes.clear()
             fatal = [[host.key for host in hosts] for hosts, outcome in outcomes.items() if outcome.ok is False]
             doubts = every(outcome for outcome in outcomes.values() if outcome.ok is None)
@@ -96,9 +122,19 @@ class Simulation:
         return None, [], ["the hosts that carry the API"]
 
 
-def _entry(outcome: Outcome) -> dict[str, Any]:
-    reasons = list(outcome.reasons)
+def _unseen(hosts: Iterable[Host]) -> Outcome:
+    """A host that was not read, or not as root, may carry anything."""
+    hidden = (h for h in hosts if not h.read or any(BECOME in gap["reason"] for gap in h.evidence.get("gaps", [])))
+    return every(unknown(f"what {host} carries: it could not be read") for host in hidden)
+
+
+def _entry(simulation: Simulation, hosts: list[Host]) -> dict[str, Any]:
+    outcome = every([simulation.works(frozenset(hosts)), _unseen(hosts)])
+    reasons, drills = list(outcome.reasons), ",".join(f"host:{host}" for host in hosts)
     return {
+        "unproved": [
+            {"link": link, "drill": f"quorate.k8s.drill -e quorate_drills={drills}"} for link in outcome.unproved
+        ],
         "survives": outcome.ok,
         "because": reasons if outcome.ok is False else [],
         "missing": reasons if outcome.ok is None else [],
@@ -117,6 +153,7 @@ def _return_entry(outcome: Outcome) -> dict[str, Any]:
 def assess(cluster: Cluster, judgement: Judgement) -> dict[str, Any]:
     blank: dict[str, Any] = {
         "serving": None,
+        "unserved": [],
         "tolerates": None,
         "smallest_failures": [],
         "hosts": {},
@@ -146,23 +183,26 @@ def _assess(cluster: Cluster, judgement: Judgement) -> dict[str, Any]:
         if host.zone:
             zones[host.zone].append(host)
     tolerates, smallest, missing = simulation.tolerance()
+    if tolerates and cluster.live and (unseen := _unseen(simulation.infrastructure)).ok is None:
+        tolerates, missing = None, list(unseen.reasons)
+    now = every([simulation.serves(frozenset()), simulation.workings.writes(frozenset())])
     return {
-        "serving": simulation.serves(frozenset()).ok,
+        "serving": False if simulation.unserved else now.ok,
+        "unserved": simulation.unserved,
         "tolerates": tolerates,
         "smallest_failures": smallest,
         "missing": missing,
         "hosts": {
             host.name: {
-                **_entry(simulation.serves(frozenset([host]))),
+                **_entry(simulation, [host]),
                 **_return_entry(returning.returns(cluster, judgement, host)),
-                "unproved": [],
                 "risks": risks[host],
             }
             for host in cluster.hosts
             if host.name
         },
         "zones": {
-            zone: {**_entry(simulation.serves(frozenset(hosts))), "hosts": [host.key for host in hosts]}
+            zone: {**_entry(simulation, hosts), "hosts": [host.key for host in hosts]}
             for zone, hosts in sorted(zones.items())
         },
         "assumes": _assumptions(cluster),
@@ -173,10 +213,13 @@ def _assumptions(cluster: Cluster) -> list[str]:
     unseen = [
         node for node in cluster.nodes or [] if not (host := cluster.directory.find(node["name"])) or not host.read
     ]
+    asked = work.survey(cluster)
+    knows_services = asked and not asked.error("webhooks") and not asked.error("dns")
     assumed = {
         "everything that the files configure is running and healthy": not cluster.live,
         "the etcd members in the files are all that there are": cluster.etcd.size_known
         and not cluster.etcd.authoritative,
+        "no webhook and no DNS server depends on one host": cluster.live and not knows_services,
         "the nodes that were not read use the shared endpoint": unseen,
     }
     return [text for text, applies in assumed.items() if applies]

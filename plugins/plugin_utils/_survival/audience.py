@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 
 from ...module_utils._formats.addresses import Target, is_wildcard
@@ -11,9 +11,12 @@ from .._model.clients import Client
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._words import listing
+from .damage import Damage
+
+OUTSIDER = "the endpoint"
 
 
-@dataclass
+@dataclass(eq=False)
 class Group:
     """Clients that fare alike."""
 
@@ -28,9 +31,12 @@ class Group:
         return f"clients of {self.example.target}" if None in self.hosts else listing(self.labels, limit=2)
 
 
-def groups(
-    cluster: Cluster, infrastructure: set[Host], refused: Mapping[tuple[Host | None, str | None], str]
-) -> list[Group]:
+def groups(cluster: Cluster, infrastructure: set[Host], damage: Damage) -> list[Group]:
+    refused = damage.kubeconfigs
+    blocked: dict[Host | None, list[Hashable]] = {}
+    for standby, callers in damage.standbys.items():
+        for host in (host for host, link in callers.items() if link.works is False):
+            blocked.setdefault(host, []).append(standby)
     found: dict[Hashable, Group] = {}
     for client in (*cluster.clients, *_outsiders(cluster)):
         addresses, api = cluster.addresses_of(client), cluster.direct_api(client)
@@ -42,7 +48,8 @@ def groups(
             f"{client.target} is already out of reach" if unanswered else refused.get((client.host, client.server.file))
         )
         vantage = (client.host if client.host in infrastructure else _own_proxy(cluster, client)) if local else None
-        key = (client.target, client.server_name, None if addresses is None else tuple(addresses), vantage, cut_off)
+        way = (client.target, client.server_name, None if addresses is None else tuple(addresses))
+        key = (way, vantage, cut_off, tuple(blocked.get(client.host, ())))
         group = found.setdefault(key, Group(client, cut_off=cut_off))
         group.hosts.add(client.host)
         group.labels.append(str(client))
@@ -74,4 +81,4 @@ def _outsiders(cluster: Cluster) -> list[Client]:
             targets += [
                 (Target(address, next(iter(ports), 6443)), {"verifies": False}) for address in carrier.addresses[:1]
             ]
-    return [Client(None, "the endpoint", Setting(str(target)), record) for target, record in targets]
+    return [Client(None, OUTSIDER, Setting(str(target)), record) for target, record in targets]

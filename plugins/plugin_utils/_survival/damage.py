@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 
 from .._findings import CRITICAL
 from .._judging import Judgement
-from .._model import pki
+from .._model import links, pki
 from .._model.cluster import Cluster
 from .._model.hosts import Host
+from .._rules.working import STOPPED
 
 _IN_MANIFEST = ("api-etcd-protocol", "api-etcd-servers", "api-file-missing", "cert-untrusted")
 _IN_CERTIFICATE = ("cert-not-valid", "cert-untrusted", "cert-key-mismatch", "cert-usage")
@@ -24,6 +25,10 @@ class Damage:
     split: bool = False
     #: The programs that a drill would take out, with their hosts.
     stopped: frozenset[tuple[Host, str]] = frozenset()
+    #: Why the control plane cannot do its work, each with the one API server that it is true of, or None.
+    stalled: list[tuple[Host | None, str]] = field(default_factory=list)
+    #: The link from each client's host to each standby.
+    standbys: dict[links.Standby, dict[Host, links.Link]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, cluster: Cluster, judgement: Judgement) -> Damage:
@@ -31,6 +36,12 @@ class Damage:
             fault.host for finding, fault in judgement.faults if finding.rule == "etcd-split-cluster" and not fault.view
         ]
         damage = cls(split=any(not (host and host.outdated) for host in strays))
+        damage.standbys = links.to_standbys(cluster)
+        damage.stalled = [
+            (fault.host, finding.message)
+            for finding, fault in judgement.faults
+            if finding.rule in STOPPED and finding.severity == CRITICAL and finding.caused_by not in STOPPED
+        ]
         for finding, fault in judgement.faults:
             if finding.severity != CRITICAL or not (host := fault.host):
                 continue

@@ -10,6 +10,8 @@ class Outcome(NamedTuple):
     ok: bool | None
     #: Why not, or what is missing.
     reasons: tuple[str, ...] = ()
+    #: The links behind a yes that could not be exercised.
+    unproved: tuple[str, ...] = ()
 
     def within(self, context: str) -> Outcome:
         return Outcome(self.ok, tuple(f"{context}: {reason}" for reason in self.reasons))
@@ -26,10 +28,15 @@ def unknown(reason: str) -> Outcome:
     return Outcome(None, (reason,))
 
 
+def unproved(link: str) -> Outcome:
+    return Outcome(ok=True, unproved=(link,))
+
+
 def _merge(outcomes: list[Outcome], ok: bool | None) -> Outcome:
-    return Outcome(
-        ok, tuple(dict.fromkeys(reason for outcome in outcomes if outcome.ok is ok for reason in outcome.reasons))
-    )
+    alike = [outcome for outcome in outcomes if outcome.ok is ok]
+    reasons = dict.fromkeys(reason for outcome in alike for reason in outcome.reasons)
+    links = dict.fromkeys(link for outcome in alike for link in outcome.unproved)
+    return Outcome(ok, tuple(reasons), tuple(links))
 
 
 def every(outcomes: Iterable[Outcome]) -> Outcome:
@@ -40,6 +47,8 @@ def every(outcomes: Iterable[Outcome]) -> Outcome:
 
 
 def some(outcomes: Iterable[Outcome]) -> Outcome:
+    """One yes settles it, and the best proved one is taken."""
     found = list(outcomes)
-    states = {outcome.ok for outcome in found}
-    return _merge(found, True if True in states else None if None in states else False)
+    if sure := [outcome for outcome in found if outcome.ok]:
+        return min(sure, key=lambda outcome: len(outcome.unproved))
+    return _merge(found, None if any(outcome.ok is None for outcome in found) else False)

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from ...module_utils._balancer.model import Backend
 from ...module_utils._formats.addresses import is_loopback
-from .._model import failover, health_checks
+from .._model import failover, health_checks, links
 from .._model.balancers import Balancer
 from .._model.clients import Client
 from .._model.cluster import Cluster
 from .._model.hosts import Host
-from .._model.vips import Vip
+from .._model.vips import Carrier, Vip
+from .._words import listing
 from .damage import Damage
-from .outcome import Outcome, every, no, some, unknown
+from .outcome import YES, Outcome, every, no, some, unknown, unproved
 from .servers import Servers
 
 
@@ -19,6 +20,7 @@ class Routes:
     def __init__(self, cluster: Cluster, lost: frozenset[Host], damage: Damage) -> None:
         self.cluster = cluster
         self.lost = lost
+        self.damage = damage
         self.servers = Servers(cluster, lost, damage)
 
     def client(self, client: Client) -> Outcome:
@@ -52,21 +54,43 @@ class Routes:
     def _vip(self, vip: Vip, address: str, client: Client) -> Outcome:
         carriers = vip.carriers_of(address)
         able = [carrier for carrier in carriers if carrier.host not in self.lost and carrier.running is not False]
+        unfit = {
+            c: link.detail for c in able if not c.holds(address) and (link := links.takeover(vip, c)).works is False
+        }
+        able = [carrier for carrier in able if carrier not in unfit]
         # A peer whose check is failing does not take the VIP, if a healthy one is there to.
         serving = [carrier for carrier in able if self._listener_runs(carrier.host, address, client.target.port)]
         holders = [carrier for carrier in able if carrier.holds(address)]
         if not able:
             if failover.unseen_peer(self.cluster, vip):
                 return unknown(f"whether a host that was not read can take {address}")
-            return no(f"no host is left to hold {address}")
+            why = "".join(f". On {carrier.host}, {detail}" for carrier, detail in unfit.items())
+            return no(f"no host is left to hold {address}{why}")
         best = max(carrier.priority for carrier in serving or able)
         successors = [carrier for carrier in serving or able if carrier.priority == best]
-        return every(
+        outcome = every(
             unknown(f"how keepalived balances {address}")
             if carrier.balances
             else self._host(carrier.host, address, client)
             for carrier in holders or successors
         )
+        if holders or outcome.ok is False or not self.cluster.live:
+            return outcome
+        return every([outcome, *(self._takeover(vip, carrier, address, client) for carrier in successors)])
+
+    def _takeover(self, vip: Vip, carrier: Carrier, address: str, client: Client) -> Outcome:
+        """What was measured of a standby: that it would take the VIP, and that the clients would reach it."""
+        callers = self.damage.standbys.get(links.Standby(carrier, address, client.target.port), {})
+        own = callers.get(client.host) if client.host else None
+        if own and own.works is False:
+            return no(f"{carrier.host} would take {address}, and cannot be reached: {own.detail}")
+        untried: dict[str, list[Host]] = {}
+        for host, link in callers.items():
+            if link.works is None and host not in self.lost:
+                untried.setdefault(link.detail, []).append(host)
+        outcomes = [unproved(f"{listing(hosts)} to {carrier.host}: {why}") for why, hosts in untried.items()]
+        link = links.takeover(vip, carrier)
+        return every([*outcomes, YES if link.works else unproved(f"{carrier.host} taking {address}: {link.detail}")])
 
     def _listener_runs(self, host: Host, address: str, port: int | None) -> bool:
         balancers = [balancer for balancer in self.cluster.balancers_on(host) if balancer.listens_on(address, port)]
@@ -119,6 +143,8 @@ class Routes:
         ):
             return None
         api = cluster.apiservers.get(machine) if machine else None
+        if api and self.servers.listens(api) and links.stalls(balancer, backend, api):
+            return no(f"{balancer.host} keeps sending connections to {backend.name}, where requests hang")
         # An API server without etcd can be too slow for /readyz, and still take the connection.
         is_up = balancer.runtime(backend.name).get("status") == "UP"
         slow = is_up and api and api.answers and reached and reached["error"] == "timeout"
@@ -134,7 +160,9 @@ class Routes:
             return unknown(f"the API server at {backend.target}")
         ready = self.servers.ready(api)
         if ready.ok is not False:
-            return self.servers.serves(api, name)
+            is_tried = reached or is_up or not (cluster.live and balancer.proxy.is_ours)
+            link = YES if is_tried else unproved(f"{balancer.host} to {backend.target}: it was not tried")
+            return every([self.servers.serves(api, name), link])
         sees = health_checks.sees_readiness(cluster, balancer, backend, machine)
         if sees is None:
             return unknown(f"whether the check of {balancer.host} sees readiness")

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from functools import cached_property
+from itertools import combinations
 
+from ...module_utils._formats.addresses import parse_target
+from ...module_utils._formats.outcomes import NO_ANSWER
 from ...module_utils._formats.program import API_SERVER, ETCD
 from .. import _x509
-from .._model import naming, pki
+from .._model import links, naming, pki
 from .._model.apiservers import ApiServer
 from .._model.cluster import Cluster
 from .._model.etcd import Member
 from .._model.hosts import Host
 from .._words import listing
 from .damage import Damage
-from .outcome import YES, Outcome, every, no, some, unknown
+from .outcome import YES, Outcome, every, no, some, unknown, unproved
 
 
 class Servers:
@@ -38,12 +41,25 @@ class Servers:
         left = [member for member, state in states.items() if state]
         unsure = [member for member, state in states.items() if state is None]
         if etcd.voters and len(left) >= etcd.quorum:
-            return YES
+            # While every healthy member is there, a read has shown that they agree.
+            is_disturbed = any(member.healthy and not state for member, state in states.items())
+            return self._majority(left) if is_disturbed and self.cluster.live else YES
         if not etcd.size_known:
             return unknown("etcd's member list")
         if len(left) + len(unsure) >= etcd.quorum:
             return unknown(f"the health of etcd on {listing(unsure)}")
         return no(f"etcd has {len(left)} of {len(states)} voters left, and needs {etcd.quorum}")
+
+    def _majority(self, left: list[Member]) -> Outcome:
+        """Whether enough of those that are left reach each other."""
+        pairs = {pair: _link(*pair) for pair in combinations(left, 2)}
+        majorities = combinations(left, self.cluster.etcd.quorum)
+        outcome = some(every(pairs[pair] for pair in combinations(members, 2)) for members in majorities)
+        for hub in left if outcome.ok is False else []:
+            reached = sum(link.ok is not False for pair, link in pairs.items() if hub in pair)
+            if reached + 1 >= self.cluster.etcd.quorum:
+                return unknown(f"whether {hub} wins the election, as the others do not all reach each other")
+        return outcome
 
     def listens(self, api: ApiServer) -> bool:
         """Whether its port still takes connections. It does for a while without etcd."""
@@ -69,10 +85,12 @@ class Servers:
         targets = program.targets("etcd-servers") if program else []
         if not targets:
             return unknown(f"the etcd endpoints of {api.host}")
+        tried = api.probe.get("etcd_endpoints", {})
+        silent = [parse_target(url) for url, outcome in tried.items() if outcome["error"] in NO_ANSWER]
         outcomes = []
         for target in targets:
             member = self.cluster.member_at(target, api.host)
-            state = (not member.lacks(target) and self._member(member)) if member else None
+            state = (not member.lacks(target) and target not in silent and self._member(member)) if member else None
             if state is None:
                 outcomes.append(unknown(f"what answers {api.host} at the etcd endpoint {target}"))
             else:
@@ -89,3 +107,10 @@ class Servers:
         if accepted is None:
             return every([self.ready(api), unknown(f"the certificate of {api.host}")])
         return every([self.ready(api), YES if accepted else no(f"the certificate of {api.host} does not cover {name}")])
+
+
+def _link(one: Member, other: Member) -> Outcome:
+    connected = links.are_connected(one, other)
+    if connected is None:
+        return unproved(f"etcd between {one} and {other}: it was not tried both ways")
+    return YES if connected else no(f"etcd on {one} and on {other} cannot reach each other")

@@ -33,6 +33,17 @@
     loop_var: _quorate_host
   ignore_unreachable: true
 
+# Only the clients of a VIP, and one control-plane node, are called again.
+- name: Try the standby load balancers, and whether the cluster works
+  quorate.k8s._follow_up:
+    spool: "{{ _quorate_run.spool }}"
+    timeout: "{{ quorate_timeout }}"
+  delegate_to: "{{ _quorate_host }}"
+  loop: "{{ _quorate_run.visits.get(inventory_hostname, [inventory_hostname]) }}"
+  loop_control:
+    loop_var: _quorate_host
+  ignore_unreachable: true
+
 # In a fleet, one host of each cluster judges it, with that cluster's variables.
 - name: Judge and report
   quorate.k8s._judge:

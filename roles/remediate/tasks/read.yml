@@ -8,10 +8,22 @@
     kubeconfig: "{{ quorate_kubeconfig }}"
     etcd_hash_max_mib: "{{ _quorate_run.etcd_hash_max_mib }}"
     log_minutes: 0
+    verify_wal: "{{ _quorate_run.gated | default('') == _quorate_host }}"
   delegate_to: "{{ _quorate_host }}"
   loop: "{{ _quorate_run.visits.get(inventory_hostname, [inventory_hostname]) if _quorate_reads else [] }}"
   loop_control:
     loop_var: _quorate_host
   # The controller may be one of the cluster's own machines, which has requests to serve.
+  throttle: "{{ _quorate_run.cores | default(1) }}"
+  ignore_unreachable: true
+
+- name: Try the standby load balancers, and whether the cluster works
+  quorate.k8s._follow_up:
+    spool: "{{ _quorate_run.spool }}"
+    timeout: "{{ quorate_timeout }}"
+  delegate_to: "{{ _quorate_host }}"
+  loop: "{{ _quorate_run.visits.get(inventory_hostname, [inventory_hostname]) if _quorate_reads else [] }}"
+  loop_control:
+    loop_var: _quorate_host
   throttle: "{{ _quorate_run.cores | default(1) }}"
   ignore_unreachable: true

@@ -56,7 +56,6 @@ def case(name, *changes, found="", fatal="", unsure=""):
             "a kubelet trusts another CA",
             add({f"w1{KUBELET}": kubeconfig("https://192.0.2.10:6443", pki.issue("kubernetes", now=NOW).pem)}),
             found="cert-untrusted",
-            fatal="cp1 cp2 cp3 lb1 lb2",
         ),
         case(
             "two backends have the wrong port",

@@ -76,7 +76,7 @@ EVERY = "cp1 cp2 cp3 lb1 lb2 w1"
         ),
         pytest.param(lambda w: w.haproxy("server check ", "server "), "", "", 1, id="no check, but a retry"),
         pytest.param(lambda w: w.stop_etcd("cp3"), "cp1 cp2", "", 0, id="a member is down"),
-        pytest.param(lambda w: w.power_off("cp1"), "cp2 cp3", "", 0, id="a host is down"),
+        pytest.param(lambda w: w.power_off("cp1"), "cp2 cp3", "cp1", 0, id="a host is down"),
         pytest.param(lambda w: w.member("cp3", status={"cluster_id": "abc"}), "", EVERY, None, id="a split cluster"),
         pytest.param(lambda w: w.lose_quorum(), EVERY, "", 0, id="no quorum"),
         pytest.param(lambda w: w.etcd_servers("cp2", ETCD1), "cp1", "", 0, id="one remote etcd"),
@@ -93,7 +93,7 @@ EVERY = "cp1 cp2 cp3 lb1 lb2 w1"
             0,
             id="the backup's certificate lacks the VIP",
         ),
-        pytest.param(lambda w: w.unreachable("lb2"), "", "lb1", None, id="the standby could not be read"),
+        pytest.param(lambda w: w.unreachable("lb2"), "", "lb1 lb2", None, id="the standby could not be read"),
         pytest.param(lambda w: without(w, *LB), "", "cp1 cp2 cp3 w1", None, id="a load balancer that is not ours"),
         pytest.param(
             lambda w: without(w, *LB).client("w1", f"{IP['cp1']}:6443"),

@@ -1,0 +1,60 @@
+"""Reading objects from the API server."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+from urllib.parse import urlencode
+
+from .._formats.redaction import scrub
+from .._formats.source import FormatError
+from . import wire
+from .session import ProbeError, Session
+
+Json = dict[str, Any]
+
+_TABLE = {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io"}
+
+
+def explain(reply: wire.Reply) -> str:
+    """The server's own words, which name the permission that is lacking."""
+    return scrub(" ".join(str(reply.json().get("message") or reply.explain()).split()))[:500]
+
+
+def get(client: wire.Client, path: str, headers: dict[str, str] | None = None, **query: str | int) -> Json:
+    """Empty if there is no such object."""
+    reply = client.get(f"{path}?{urlencode(query)}" if query else path, headers)
+    if reply.status == 404:
+        return {}
+    if not reply.ok:
+        raise ProbeError(explain(reply))
+    return reply.json()
+
+
+def items(client: wire.Client, path: str, **query: str | int) -> list[Json]:
+    return get(client, path, None, **query).get("items") or []
+
+
+def rows(client: wire.Client, path: str, **query: str) -> Iterator[tuple[Json, Json]]:
+    """Each object's cells, as kubectl shows them, and its metadata. That is a fraction of the size of whole objects."""
+    token = ""
+    while True:
+        page = get(client, path, _TABLE, **query, **{"limit": "500", "continue": token})
+        columns = [column["name"].lower() for column in page.get("columnDefinitions", [])]
+        for row in page.get("rows") or []:
+            yield dict(zip(columns, row["cells"])), row["object"]["metadata"]
+        token = page.get("metadata", {}).get("continue")
+        if not token:
+            return
+
+
+def read_all(session: Session, readers: Mapping[str, Callable[[], Any]], rules: str) -> Json:
+    """By name, {"value": …} or {"error": …}. The readers run at the same time."""
+
+    def attempt(name: str) -> Json:
+        try:
+            return {"value": readers[name]()}
+        except (ProbeError, FormatError) as error:
+            return {"error": str(error)}
+
+    return session.each(readers, attempt, rules)

@@ -1,0 +1,96 @@
+"""A write that passes through authorization and admission, and is not stored."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .._formats import admission
+from .._formats.admission import SYSTEM
+from . import api, wire
+from .session import Session
+
+Json = dict[str, Any]
+
+NAME = "quorate-dry-run"
+#: Meets the `restricted` Pod Security Standard. Its image is never pulled.
+TEMPLATE: Json = {
+    "metadata": {"labels": {"app.kubernetes.io/name": NAME}},
+    "spec": {
+        "automountServiceAccountToken": False,
+        "securityContext": {"runAsNonRoot": True, "runAsUser": 65534, "seccompProfile": {"type": "RuntimeDefault"}},
+        "containers": [
+            {
+                "name": "pause",
+                "image": "registry.k8s.io/pause:3.10",
+                "resources": {side: {"cpu": "10m", "memory": "16Mi"} for side in ("requests", "limits")},
+                "securityContext": {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}},
+            }
+        ],
+    },
+}
+#: A webhook may take 10 s to fail, unless it is configured otherwise, and only then does the answer name it.
+_TIMEOUTS = 3
+
+
+@dataclass
+class Write:
+    #: As RBAC spells it, such as `pods/binding`.
+    resource: str
+    namespace: str
+    method: str
+    path: str
+    body: Json = field(default_factory=dict)
+    #: The headers that impersonate whoever really writes this. A policy may allow that user alone.
+    writer: dict[str, str] = field(default_factory=dict)
+    #: The object of the cluster that it changes or copies. None if it is made up, which a policy may rightly deny.
+    of: str | None = None
+
+
+def user(name: str) -> dict[str, str]:
+    return {"Impersonate-User": name}
+
+
+def controller(name: str) -> dict[str, str]:
+    return user(f"system:serviceaccount:{SYSTEM}:{name}-controller")
+
+
+def leader_lease(component: str) -> Write:
+    path = f"/apis/coordination.k8s.io/v1/namespaces/{SYSTEM}/leases/{component}"
+    return Write("leases", SYSTEM, "PATCH", path, writer=user(f"system:{component}"), of=component)
+
+
+def pod(namespace: str, template: Json, owners: list[Json], of: str | None) -> Write:
+    metadata = {**template.get("metadata", {}), "generateName": f"{NAME}-", "ownerReferences": owners}
+    body = {"metadata": metadata, "spec": template["spec"]}
+    return Write("pods", namespace, "POST", f"/api/v1/namespaces/{namespace}/pods", body, controller("replicaset"), of)
+
+
+def attempt(client: wire.Client, write: Write) -> Json:
+    started = time.monotonic()
+    answer = _send(client, write, {})
+    if admission.outcome(answer) == admission.FAILED and time.monotonic() - started < client.timeout:
+        time.sleep(1)  # once may be a leader's election, or a webhook's pod that has just been replaced
+        answer = _send(client, write, {})
+    if admission.outcome(answer) == admission.DENIED and write.writer and write.of:
+        answer = _send(client, write, write.writer)
+    return {"resource": write.resource, "namespace": write.namespace, "of": write.of, **answer}
+
+
+def _send(client: wire.Client, write: Write, headers: dict[str, str]) -> Json:
+    kind = "application/merge-patch+json" if write.method == "PATCH" else "application/json"
+    patient = replace(client, timeout=_TIMEOUTS * client.timeout)
+    reply = patient.send(write.method, f"{write.path}?dryRun=All", write.body, {"Content-Type": kind, **headers})
+    return {"status": reply.status, "detail": api.explain(reply)}
+
+
+def locally(client: wire.Client, session: Session) -> list[Json]:
+    """A few writes, to be tried on every API server. One may have other settings, or no way to a webhook."""
+    writes = [leader_lease("kube-scheduler"), pod(SYSTEM, TEMPLATE, [], None)]
+    return attempt_all(client, session, writes)
+
+
+def attempt_all(client: wire.Client, session: Session, writes: list[Write]) -> list[Json]:
+    answers = session.each(range(len(writes)), lambda index: attempt(client, writes[index]), "api-writes-fail")
+    return list(answers.values())

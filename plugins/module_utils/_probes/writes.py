@@ -1,0 +1,151 @@
+"""What a control plane has to write, tried as dry runs, and whether its components may write it."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+from .._formats import admission
+from .._formats.admission import SYSTEM
+from . import api, dry_run, wire
+from .dry_run import Write
+from .session import ProbeError, Session
+
+Json = dict[str, Any]
+
+DNS = "k8s-app=kube-dns"
+_APPS = "/apis/apps/v1"
+_CONTROLLERS = f"system:serviceaccount:{SYSTEM}"
+#: Who has to be allowed what: the user, verb, API group, resource and name. Kubernetes grants all of these by default.
+_RIGHTS = (
+    ("system:kube-scheduler", "update", "coordination.k8s.io", "leases", "kube-scheduler"),
+    ("system:kube-scheduler", "watch", "", "pods", ""),
+    ("system:kube-scheduler", "watch", "", "nodes", ""),
+    ("system:kube-scheduler", "watch", "storage.k8s.io", "storageclasses", ""),
+    ("system:kube-scheduler", "create", "", "pods/binding", ""),
+    ("system:kube-controller-manager", "update", "coordination.k8s.io", "leases", "kube-controller-manager"),
+    ("system:kube-controller-manager", "watch", "apps", "deployments", ""),
+    ("system:kube-controller-manager", "create", "", "serviceaccounts/token", ""),
+    (f"{_CONTROLLERS}:deployment-controller", "create", "apps", "replicasets", ""),
+    (f"{_CONTROLLERS}:replicaset-controller", "create", "", "pods", ""),
+    (f"{_CONTROLLERS}:daemon-set-controller", "create", "", "pods", ""),
+    (f"{_CONTROLLERS}:node-controller", "update", "", "nodes/status", ""),
+    (f"{_CONTROLLERS}:endpointslice-controller", "update", "discovery.k8s.io", "endpointslices", ""),
+)
+
+
+def probe(session: Session, client: wire.Client, node: str | None) -> list[Json]:
+    """`node` names a Node whose kubelet's writes are tried."""
+    slice_path = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes"
+    writes = [
+        dry_run.leader_lease("kube-scheduler"),
+        dry_run.leader_lease("kube-controller-manager"),
+        Write("endpointslices", "default", "PATCH", slice_path, {}, dry_run.controller("endpointslice"), "kubernetes"),
+        *(_of_kubelet(node) if node else []),
+        *_of_running_pod(client),
+        *(_copies(client, f"{_APPS}/namespaces/{SYSTEM}", labelSelector=DNS) or _in_system(client)),
+        *_made_up("default"),
+    ]
+    answers = dry_run.attempt_all(client, session, writes)
+    made_up = [answer for answer in answers if not answer["of"] and answer["namespace"] != SYSTEM]
+    if any(admission.outcome(answer) == admission.DENIED for answer in made_up):
+        # The policy may be at fault, or what was made up. A workload that it has once admitted tells which.
+        real = _copies(client, _APPS, fieldSelector=f"metadata.namespace!={SYSTEM}")
+        answers += dry_run.attempt_all(client, session, real)
+    return answers
+
+
+def _of_kubelet(node: str) -> list[Write]:
+    kubelet = {**dry_run.user(f"system:node:{node}"), "Impersonate-Group": "system:nodes"}
+    lease = f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{node}"
+    return [
+        Write("leases", "kube-node-lease", "PATCH", lease, {}, kubelet, node),
+        Write("nodes/status", "", "PATCH", f"/api/v1/nodes/{node}/status", {}, kubelet, node),
+    ]
+
+
+def _first(client: wire.Client, path: str, **query: str) -> Json | None:
+    """None also where it may not be read. Objects that are made up then stand in."""
+    with suppress(ProbeError):
+        return next(iter(api.items(client, path, limit=1, **query)), None)
+    return None
+
+
+def _of_running_pod(client: wire.Client) -> list[Write]:
+    """Binding a pod that has a node ends in a conflict, once it has been admitted."""
+    pods = f"/api/v1/namespaces/{SYSTEM}/pods"
+    pod = _first(client, pods, fieldSelector="status.phase=Running")
+    if not pod:
+        return []
+    name, node = pod["metadata"]["name"], pod["spec"]["nodeName"]
+    binding = {"metadata": {"name": name}, "target": {"kind": "Node", "name": node}}
+    scheduler = dry_run.user("system:kube-scheduler")
+    return [
+        Write("pods/binding", SYSTEM, "POST", f"{pods}/{name}/binding", binding, scheduler, name),
+        Write("pods/status", SYSTEM, "PATCH", f"{pods}/{name}/status", {}, _of_kubelet(node)[0].writer, name),
+    ]
+
+
+def _in_system(client: wire.Client) -> list[Write]:
+    return _copies(client, f"{_APPS}/namespaces/{SYSTEM}") or _made_up(SYSTEM)
+
+
+def _made_up(namespace: str) -> list[Write]:
+    spec = {"selector": {"matchLabels": dry_run.TEMPLATE["metadata"]["labels"]}, "template": dry_run.TEMPLATE}
+    body = {"metadata": {"generateName": f"{dry_run.NAME}-"}, "spec": spec}
+    return [
+        dry_run.pod(namespace, dry_run.TEMPLATE, [], None),
+        Write("replicasets", namespace, "POST", f"{_APPS}/namespaces/{namespace}/replicasets", body),
+        Write("deployments", namespace, "POST", f"{_APPS}/namespaces/{namespace}/deployments", body),
+    ]
+
+
+def _copies(client: wire.Client, scope: str, **selector: str) -> list[Write]:
+    """What would be written to replace a pod of the first Deployment there."""
+    deployment = _first(client, f"{scope}/deployments", **selector)
+    if not deployment:
+        return []
+    name, namespace = deployment["metadata"]["name"], deployment["metadata"]["namespace"]
+    spec, apps = deployment["spec"], f"{_APPS}/namespaces/{namespace}"
+    labels = ",".join(f"{key}={value}" for key, value in spec["selector"].get("matchLabels", {}).items())
+    replica_set = _first(client, f"{apps}/replicasets", labelSelector=labels)
+    metadata = {"generateName": f"{dry_run.NAME}-", "labels": spec["template"]["metadata"]["labels"]}
+    body = {
+        "metadata": {**metadata, "ownerReferences": _owners("Deployment", deployment)},
+        "spec": {"selector": spec["selector"], "template": spec["template"]},
+    }
+    return [
+        dry_run.pod(namespace, spec["template"], _owners("ReplicaSet", replica_set), name),
+        Write("replicasets", namespace, "POST", f"{apps}/replicasets", body, dry_run.controller("deployment"), name),
+        Write("deployments", namespace, "POST", f"{apps}/deployments", {**body, "metadata": metadata}, {}, name),
+    ]
+
+
+def _owners(kind: str, owner: Json | None) -> list[Json]:
+    """Many policies deny a pod that has none."""
+    if not owner:
+        return []
+    named = {key: owner["metadata"][key] for key in ("name", "uid")}
+    return [{"apiVersion": "apps/v1", "kind": kind, "controller": True, **named}]
+
+
+def lacking_rights(session: Session, client: wire.Client) -> list[Json]:
+    """What the components may not do, and need to. A review is answered, and not stored."""
+
+    def review(right: tuple[str, ...]) -> wire.Reply:
+        user, verb, group, resource, name = right
+        kind, _, part = resource.partition("/")
+        attributes = {"verb": verb, "group": group, "resource": kind, "subresource": part, "name": name}
+        groups = ["system:authenticated"]
+        if user.startswith(_CONTROLLERS):
+            groups += ["system:serviceaccounts", f"system:serviceaccounts:{SYSTEM}"]
+        spec = {"user": user, "groups": groups, "resourceAttributes": {**attributes, "namespace": name and SYSTEM}}
+        return client.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": spec})
+
+    lacking = []
+    for (user, verb, _, resource, _), reply in session.each(_RIGHTS, review, "api-rights-missing").items():
+        if reply.status != 201:
+            raise ProbeError(api.explain(reply))
+        if not reply.json()["status"]["allowed"]:
+            lacking.append({"user": user, "verb": verb, "resource": resource})
+    return lacking

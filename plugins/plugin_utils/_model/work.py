@@ -1,0 +1,58 @@
+"""What one host found when it asked, through the endpoint, whether the cluster works. See _probes/work.py."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from .cluster import Cluster
+from .hosts import Host
+
+Json = dict[str, Any]
+
+
+@dataclass
+class Survey:
+    host: Host
+    server: str
+    parts: dict[str, Json]
+
+    def value(self, part: str) -> Any:
+        """None where it could not be read."""
+        return self.parts.get(part, {}).get("value")
+
+    def error(self, part: str) -> str | None:
+        error: str | None = self.parts.get(part, {"error": "it did not end in time"}).get("error")
+        return error
+
+
+def survey(cluster: Cluster) -> Survey | None:
+    for host in cluster.apiservers:
+        if found := host.evidence.get("follow_up", {}).get("work"):
+            return Survey(host, found["server"], found["parts"])
+    return None
+
+
+def uses_usual_lease(cluster: Cluster, component: str) -> bool:
+    programs = (program for _, program in cluster.programs(component))
+    return all(p.enabled("leader-elect", default=True) and not p.flag("leader-elect-resource-name") for p in programs)
+
+
+def is_healthy(host: Host, component: str) -> bool:
+    """Of the scheduler or the controller manager.
+
+    Old versions want credentials for /healthz, or have it on another port. A process must do for those.
+    """
+    outcome = host.evidence.get("elected", {}).get(component, {})
+    unasked = outcome.get("status") in (401, 403) or outcome.get("error") in ("refused", "plaintext")
+    return outcome.get("status") == 200 or bool(unasked and host.runs(component))
+
+
+def reaches_api(host: Host, component: str) -> tuple[bool | None, str]:
+    """Whether the scheduler or the controller manager reaches the API, and why not. True where it cannot be asked."""
+    asked = host.evidence.get("elected", {}).get(component, {}).get("api")
+    if asked and asked["error"] == "timeout":
+        return None, asked["detail"]
+    if asked and asked["status"] == 500 and "is forbidden" not in asked["detail"]:
+        return False, asked["detail"].rpartition('"/metrics": ')[2]
+    return True, ""

@@ -1,0 +1,52 @@
+"""Whether a cluster whose API serves would also do its work, once some hosts have lost power."""
+
+from __future__ import annotations
+
+from ...module_utils._formats.program import ELECTED
+from .._model import services, work
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from .._words import listing
+from .damage import Damage
+from .outcome import YES, Outcome, every, no, some, unknown
+
+
+class Workings:
+    def __init__(self, cluster: Cluster, damage: Damage) -> None:
+        self.cluster, self.damage = cluster, damage
+        #: One that is down already is no worse for a loss.
+        self.services = [service for service in services.vital(cluster) if service.places]
+
+    @property
+    def hosts(self) -> list[Host]:
+        """Those of the Services with so few that they could go before etcd's quorum does."""
+        few = (service for service in self.services if len(set(service.places or [])) <= self.cluster.etcd.quorum)
+        return [place for service in few for place in service.places or [] if isinstance(place, Host)]
+
+    def go_on(self, lost: frozenset[Host]) -> Outcome:
+        return every([self.writes(lost), self.leaders(lost), self._replicas(lost)])
+
+    def writes(self, lost: frozenset[Host]) -> Outcome:
+        return every(no(message) for host, message in self.damage.stalled if host not in lost)
+
+    def leaders(self, lost: frozenset[Host]) -> Outcome:
+        """Whether a scheduler and a controller manager are left that could take their leases."""
+        outcomes = []
+        for component in ELECTED if self.cluster.live else ():
+            hosts = [host for host, _ in self.cluster.programs(component)]
+            unseen = [host for host in self.cluster.apiservers if not host.read and not host.down]
+            left = some(_can_lead(host, component) for host in (*hosts, *unseen) if host not in lost)
+            if hosts:
+                outcomes.append(no(f"no {component} is left that could take its lease") if left.ok is False else left)
+        return every(outcomes)
+
+    def _replicas(self, lost: frozenset[Host]) -> Outcome:
+        gone = (service for service in self.services if lost.issuperset(service.places or []))
+        return every(no(f"{service.label} runs only on {listing(service.places or [])}") for service in gone)
+
+
+def _can_lead(host: Host, component: str) -> Outcome:
+    reaches, _ = work.reaches_api(host, component)
+    if not host.read or reaches is None:
+        return unknown(f"the state of {component} on {host}")
+    return YES if reaches and work.is_healthy(host, component) else Outcome(ok=False)

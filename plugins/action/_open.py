@@ -55,4 +55,5 @@ class ActionModule(Beginning):
         begun = self.begin(args, task_vars, batch if args["in_step"] else [host])
         name = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{secrets.token_hex(2)}"
         Run(gate.run_id(host) if is_gate else name, given).save(Path(begun["spool"]))
-        return {**begun, "conductor": host, "cores": os.cpu_count() or 1}
+        gated = host if is_gate and args["asked"]["stage"] == "enter" else ""
+        return {**begun, "conductor": host, "cores": os.cpu_count() or 1, "gated": gated}

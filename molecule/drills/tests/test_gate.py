@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from lab import cluster, playbooks, traffic
+from lab import cluster, faults, playbooks, traffic
 from lab.faults.journal import MANIFESTS
 from lab.machines import Machine
 from lab.shell import each, wait_until
@@ -41,11 +41,6 @@ def boots(names):
 def leftovers():
     script = "find /run/quorate/lease /var/lib/quorate -type f 2>/dev/null || true"
     return "".join(each(HOSTS, lambda name: Machine(name).run(script)))
-
-
-def leads(name):
-    status = json.loads(Machine(name).run(f"{cluster.ETCDCTL} endpoint status -w json"))[0]["Status"]
-    return status["leader"] == status["header"]["member_id"]
 
 
 @soak
@@ -108,9 +103,9 @@ def test_a_node_that_was_ready_has_to_be_ready_again(maintain, inject):
 
 
 def test_it_holds_the_lock_until_the_host_has_left(maintain):
-    host = next(filter(leads, CONTROL_PLANE))
+    host = next(filter(cluster.leads, CONTROL_PLANE))
     entered = maintain(host, ENTER)
-    assert (entered.code, leads(host)) == (0, False), entered.output
+    assert (entered.code, cluster.leads(host)) == (0, False), entered.output
     assert [cluster.backends(Machine(name))[host] for name in BALANCERS] == ["DRAIN"] * 2
     repair = playbooks.remediate()
     assert (repair.code, f"{host} is in maintenance" in repair.output) == (2, True), repair.output
@@ -146,3 +141,60 @@ def test_it_stops_the_play(maintain, inject, fault, hosts, serial, reason):
     careless = {"block": [ENTER, REBOOT, LEAVE], "ignore_errors": True, "tags": "patch"}
     run = maintain(hosts, careless, serial=serial, arguments=("--tags", "patch"))
     assert (run.code, reason in run.output, boots(CONTROL_PLANE), leftovers()) == (2, True, before, ""), run.output
+
+
+def test_it_refuses_the_leader_while_the_followers_cannot_reach_each_other(maintain, inject):
+    inject("followers-cut")
+    host = next(filter(cluster.leads, CONTROL_PLANE))
+    run = maintain(host, ENTER)
+    assert run.code == 2
+    assert "cannot reach each other" in run.output
+    assert cluster.leads(host)
+
+
+@soak
+@pytest.mark.parametrize(
+    ("fault", "host", "reason"),
+    [
+        ("standby-closed", "lb1", "lb2 would take 192.0.2.10, and cannot be reached"),
+        ("kubelet-stopped:cp2", "cp3", "cp2 is not ready: its kubelet is not running"),
+        ("dns-on-one-node", "w1", "the cluster's DNS runs on w1 alone"),
+        ("dead-webhook", "cp3", "the cluster does not work now"),
+    ],
+)
+def test_it_refuses_what_a_working_api_hides(maintain, inject, fault, host, reason):
+    inject(fault)
+    run = maintain(host, ENTER)
+    assert run.code == 2
+    assert reason in run.remediation["failure"]
+    assert leftovers() == ""
+
+
+@soak
+def test_it_takes_the_vip_back_if_clients_are_lost_by_the_move(maintain, inject):
+    """No probe of the standby's own address can show this, so the audit lists the link as unproved."""
+    inject("vip-closed-on-standby")
+    run = maintain("lb1", ENTER)
+    assert run.code == 2
+    assert "after the handover, on w1" in run.remediation["failure"]
+    assert leftovers() == ""
+    wait_until("lb1 has the VIP again", lambda: cluster.vip_holders() == ["lb1"])
+
+
+@soak
+def test_leaving_waits_for_the_cluster_to_work_and_names_what_is_missing(maintain, inject):
+    assert maintain("lb2", ENTER).code == 0
+    with faults.injected("dead-webhook"):
+        left = maintain("lb2", LEAVE, quorate_gate_timeout=5)
+    assert left.code == 2
+    assert "dead.lab.test" in left.remediation["failure"]
+    assert leftovers() == ""
+
+
+@soak
+def test_a_worker_has_left_once_its_kubelet_reports(maintain, inject):
+    assert maintain("w1", ENTER, REBOOT, LEAVE).code == 0
+    inject("kubelet-stopped:w1")
+    left = maintain("w1", LEAVE, quorate_gate_timeout=12)
+    assert left.code == 2
+    assert "the kubelet of w1 has not reported" in left.remediation["failure"]

@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from .._edits.draft import RefusedError
 from .._formats.program import API_SERVER, CONTROL_PLANE, DAEMONS, ETCD
+from .._probes import discovery, last_words
 from . import etcd_care, handover, health, journal
 from .base import LAST_REQUESTS_SECONDS, Baseline, Context, Deed, require
 from .handover import Holder
@@ -63,12 +64,22 @@ class Return(Deed):
         def amiss(awaited: list[str]) -> str | None:
             return health.first_trouble(context, awaited) or _unready(context, before["node"])
 
-        require(lambda: amiss([name for name in names if name not in handover.PROGRAMS]), context.patience, steady=3)
-        for entry in entries:
-            resume(context, entry)
-        require(lambda: amiss(names), context.patience)
+        try:
+            awaited = [name for name in names if name not in handover.PROGRAMS]
+            require(lambda: amiss(awaited), context.patience, steady=3)
+            for entry in entries:
+                resume(context, entry)
+            require(lambda: amiss(names), context.patience)
+        except RefusedError as error:
+            raise RefusedError(f"{error}{_last_words(context)}") from None
         for entry in entries:
             entry.discard()
+
+
+def _last_words(context: Context) -> str:
+    host = context.visit()
+    found = [read() for _, read in last_words.probes(host, discovery.daemons(host)).values()]
+    return "".join(f'. Last words about {name}: "{each[name]["line"]}"' for each in found for name in each)
 
 
 def resume(context: Context, entry: Entry) -> None:

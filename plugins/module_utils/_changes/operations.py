@@ -10,10 +10,24 @@ from typing import Any
 from .._drill import outage, witness
 from .._edits.draft import RefusedError
 from .._formats.redaction import digester, file_digest
+from .._probes import follow_up
 from .._probes.collect import collect
 from .._probes.files import explain
-from .._probes.session import ProbeError
-from . import drains, gating, issuing, joining, journal, lease, leaving, parcels, recovering, storage, transaction
+from .._probes.session import DEADLINE_FACTOR, ProbeError, Task
+from . import (
+    drains,
+    gating,
+    issuing,
+    joining,
+    journal,
+    lease,
+    leaving,
+    parcels,
+    recovering,
+    settling,
+    storage,
+    transaction,
+)
 from .base import Change, Context
 from .certificates import Certificates
 from .clients import Kubeconfig
@@ -81,8 +95,18 @@ class _Visit:
         self.context, self._run = Context(**call["context"], run=call["run"], key=digest_key), call["run"]
         self._key, self._digest = digest_key, digester(digest_key.encode())
 
-    def read(self) -> Json:
-        return {"evidence": collect(self.context.timeout, self._key, self.context.kubeconfig)}
+    def read(self, question: Json | None) -> Json:
+        """By now the controller knows what an audit's second call would ask, so both are made at once."""
+        timeout = self.context.timeout
+        second = Task(lambda: question and follow_up.answer(question, timeout))
+        evidence = collect(timeout, self._key, self.context.kubeconfig)
+        if second.wait(timeout * DEADLINE_FACTOR) and second.value:
+            evidence["follow_up"] = second.value
+        return {"evidence": evidence}
+
+    def await_cluster(self, question: Json, wanted: Json) -> Json:
+        settling.await_cluster(self.context, question, wanted)
+        return {}
 
     def settle(self) -> Json:
         """Finish what a dead run left. Its drained backends are put back apart, once every host has settled."""

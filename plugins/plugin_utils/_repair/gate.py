@@ -6,16 +6,18 @@ import hashlib
 import re
 
 from ...module_utils._changes.gating import ASIDE
-from ...module_utils._formats.program import API_SERVER, ETCD
+from ...module_utils._formats.program import API_SERVER, ELECTED, ETCD
+from .. import _follow_up
 from .._errors import QuorateError
-from .._model import candidates, failover
+from .._model import candidates, failover, work
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._model.vips import Carrier
+from .._rules.working import STOPPED
 from .._snapshot import Snapshot
 from .._thresholds import number
 from .._words import listing
-from . import locking, plans, safety
+from . import gate_checks, locking, plans, steps
 from .base import Situation
 from .conductor import carrying
 from .deeds import deed
@@ -23,6 +25,10 @@ from .plans import Plan
 from .state import Json, Visit
 from .steps import Step
 from .visiting import Visitor
+
+_RECHECK, _AWAIT = "check again", "await the cluster"
+#: After the VIP has moved, this many workers are asked whether they still reach it.
+_WITNESSES = 3
 
 
 def run_id(host: str) -> str:
@@ -33,25 +39,9 @@ def run_id(host: str) -> str:
     )
 
 
-def objection(situation: Situation, host: Host) -> str | None:
-    """Why the host cannot be lost now, or would not come back."""
-    cluster = situation.cluster
-    if not host.read:
-        return f"{host} could not be read: {host.evidence['error']}"
-    if host.key not in carrying(cluster):
-        return None
-    member = cluster.etcd.member_on(host)
-    if found := safety.would_be_missed(situation, host, votes=bool(member and member.healthy is not False)):
-        return found.reason
-    for finding, fault in situation.judgement.faults:
-        if fault.host is host and fault.risk and fault.risk.event == "restart" and not finding.waived:
-            return f"{fault.risk.process} would not survive a restart: {finding.message} ({finding.rule})"
-    return None
-
-
 def _entering(situation: Situation, host: Host) -> list[Step]:
     cluster = situation.cluster
-    if reason := objection(situation, host):
+    if reason := gate_checks.objection(situation, host):
         raise QuorateError(f"{host} may not be taken out now: {reason}")
     if host.key not in carrying(cluster):
         return []
@@ -127,7 +117,12 @@ class Gatekeeper(Visitor):
         if not 1 <= number("quorate_gate_minutes", self.run.given["asked"]["minutes"]) <= 7 * 24 * 60:
             raise QuorateError("quorate_gate_minutes must be from 1 to 10080, which is a week")
         host = self._host(cluster)
-        return Plan(_entering(situation, host) if self._enters else _leaving(cluster, host, self.run.id))
+        if not self._enters:
+            return Plan(_leaving(cluster, host, self.run.id))
+        plan = Plan(_entering(situation, host))
+        if (warning := gate_checks.warning(situation, host)) and f"{warning}." not in self.run.notes:
+            self.run.notes.append(f"{warning}.")
+        return plan
 
     def _admit(self, situation: Situation) -> None:
         if not self._enters and not self.run.only_plans:  # whatever comes of it, the maintenance is over
@@ -143,7 +138,12 @@ class Gatekeeper(Visitor):
     def _change(self) -> list[Visit]:
         visits = super()._change()
         self.run.touched &= not self._enters  # an audit of a host that has stepped aside would tell nothing
-        return visits
+        if self._enters or self.run.only_plans:
+            return visits
+        surveyor = _follow_up.surveyor(self.spool.notes_around(self.run.given["host"]))
+        if not surveyor:
+            self.run.notes.append("No API server could be asked whether the cluster works.")
+        return [*visits, Visit(_AWAIT, surveyor)] if surveyor else visits
 
     def label(self, visit: Visit) -> str:
         return (
@@ -154,15 +154,50 @@ class Gatekeeper(Visitor):
 
     def _visits(self, step: Step) -> list[Visit]:
         if self._enters:
-            return super()._visits(step)
+            visits = super()._visits(step)
+            undrains = [visit for visit in visits if visit.do == "undrain"]
+            return [*(visit for visit in visits if visit not in undrains), *self._rechecking(step), *undrains]
         self.run.drained = list(step.drains)
         return [visit for visit in super()._visits(step) if visit.do != "drain"]
 
+    def _rechecking(self, step: Step) -> list[Visit]:
+        cluster = self.situation().cluster
+        watched = carrying(cluster)
+        workers = [host.key for host in cluster.hosts if host.read and host.key not in watched][:_WITNESSES]
+        reads = [Visit("read", host, step.number) for host in (*watched, *workers)]
+        return [*reads, Visit(_RECHECK, step.host, step.number)]
+
+    def call(self, visit: Visit) -> Json | None:
+        if visit.do == _RECHECK and not self.run.failure:
+            situation = self.situation()
+            host = self._host(situation.cluster)
+            if reason := gate_checks.after_handover(situation, host, self.run.before["findings"]):
+                self.run.fail(f"{host} may not be taken out now: after the handover, {reason}")
+        call = super().call(visit)
+        return call and {**call, "locked": call["locked"] and visit.host in self.run.locked}  # a worker has no lock
+
+    def _awaited(self) -> Json:
+        """What a waiver covers is not waited for."""
+        cluster = self.situation().cluster
+        host, waived = self._host(cluster), {waiver.rule for waiver in self.settings.waivers if not waiver.host}
+        waived |= {waiver.rule for waiver in self.settings.waivers if waiver.host == host.name}
+        elects = [name for name in ELECTED if work.uses_usual_lease(cluster, name)]
+        is_worker = bool(host.node) and not self.run.steps and "node-not-ready" not in waived
+        return {
+            "writes": waived.isdisjoint(STOPPED),
+            "leases": elects if waived.isdisjoint(STOPPED) else [],
+            "node": host.node and host.node["name"],
+            # The step of a control-plane node has waited for its Node, if that was Ready before.
+            "in_service": is_worker,
+        }
+
     def _obstacle(self, situation: Situation, step: Step) -> str | None:
-        return objection(situation, self._host(situation.cluster))
+        return gate_checks.objection(situation, self._host(situation.cluster))
 
     def _is_due(self, visit: Visit) -> bool:
         """The host stays drained from a run that lets it go until one that finds it back."""
+        if visit.do == _RECHECK:  # the host is called only to start again what it has stopped
+            return bool(self.run.failure) and self._step(visit).state == steps.DONE
         stays = visit.do == "undrain" and visit.step and self._enters != bool(self.run.failure)
         return not stays and super()._is_due(visit)
 
@@ -172,9 +207,17 @@ class Gatekeeper(Visitor):
     def _operation(self, visit: Visit) -> tuple[str, Json]:
         if self._keeps_lock(visit):
             return "keep", {"seconds": 60 * float(self.run.given["asked"]["minutes"])}
+        if visit.do == _RECHECK:
+            return "undrain", {}
+        if visit.do == _AWAIT:
+            question = _follow_up.work_question(self.spool.get(visit.host))
+            return "await_cluster", {"question": question, "wanted": self._awaited()}
         return super()._operation(visit)
 
     def _failed(self, visit: Visit, reason: str, *, lost: bool) -> None:
         if self._keeps_lock(visit):
             self.run.fail(f"the lock could not be kept on {visit.host}: {reason}. Run the gate's `leave`")
-        super()._failed(visit, reason, lost=lost)
+        if visit.do == _AWAIT:
+            self.run.fail(f"{self.run.given['host']} is up, and the cluster was not seen to work: {reason}")
+        else:
+            super()._failed(visit, reason, lost=lost)

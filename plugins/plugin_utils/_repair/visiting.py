@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from ...module_utils._formats.program import DAEMONS
+from .. import _follow_up
 from .._errors import QuorateError
 from .._words import listing
 from . import locking, replacing, safety, signing, steps
@@ -86,6 +88,9 @@ class Visitor(Conductor):
 
     def _ask(self, visit: Visit) -> Json:
         digests = self.run.digests.get(visit.host, {})
+        if visit.do == "read":
+            evidence, notes = self.spool.get(visit.host), self.spool.notes_around(visit.host)
+            return {"question": _follow_up.question(visit.host, evidence, notes, with_work=self.run.playbook == "gate")}
         if visit.do == "rehearse":
             return {"steps": [order for _, order in self._rehearsed(visit.host)], "digests": digests}
         if visit.do == "apply":
@@ -154,8 +159,17 @@ class Visitor(Conductor):
             step.diff = step.diff if step.subject["kind"] == "aws" else answer["diff"]
             step.state = steps.DONE if step.state == steps.PLANNED else step.state
             run.digests[visit.host].update(answer["digests"])
+            if step.subject["kind"] in DAEMONS:
+                self._forget_links()
         elif visit.do == "undrain" and visit.step:
             run.drained.remove(visit.host)
+
+    def _forget_links(self) -> None:
+        """Workers are not read again before each step, and what they measured of a proxy is now out of date."""
+        for host in (host for host in self.spool.hosts() if host not in self.run.locked):
+            evidence = self.spool.get(host)
+            if evidence.pop("follow_up", None):
+                self.spool.put(host, evidence)
 
     def _take_rehearsal(self, host: str, outcomes: list[Json]) -> None:
         for (step, order), outcome in zip(self._rehearsed(host), outcomes):

@@ -6,7 +6,8 @@ import pytest
 
 from plugins.plugin_utils._repair import gate
 from tests.support.conducting import conductor, on
-from tests.support.world import CP, LB, MANIFESTS, PKI, VIP
+from tests.support.proofs import DEAD_HOOK, close, cut_off, cut_peers, dns_on, prove, refuse, webhook
+from tests.support.world import CP, LB, MANIFESTS, PKI, SILENT, VIP
 
 
 @pytest.fixture
@@ -129,3 +130,60 @@ def test_another_hosts_maintenance_is_not_waited_for(conduct):
 def test_a_runs_name_is_safe_as_a_folder_and_tells_hosts_apart():
     names = {gate.run_id(host) for host in ("../a b", "../a/b", "é" * 300)}
     assert (len(names), any("/" in name or len(name) > 140 for name in names)) == (3, False)
+
+
+@pytest.mark.parametrize(
+    ("harm", "host", "reason"),
+    [
+        (lambda w: cut_peers(w, "cp2>cp3", "cp3>cp2"), "cp1", "cannot reach each other"),
+        (lambda w: close(w, "lb2"), "lb1", "cannot be reached"),
+        (lambda w: dns_on(w, "w1"), "w1", "(dns-single-host)"),
+        (lambda w: cut_off(w, ("cp2", "cp3")), "cp1", "no kube-controller-manager is left"),
+        (lambda w: refuse(webhook(w), 500, DEAD_HOOK), "cp3", "the cluster does not work now"),
+        (lambda w: prove(w).node("cp2", ready=False), "cp3", "cp2 is not ready"),
+        (
+            lambda w: w.stop_etcd("cp3").set("cp3", "last_words", {"etcd": {"kind": "fatal", "line": "crc mismatch"}}),
+            "cp1",
+            'On cp3, etcd died with: "crc mismatch"',
+        ),
+    ],
+)
+def test_it_refuses_what_a_working_api_hides(conduct, world, harm, host, reason):
+    harm(world)
+    run, calls = conduct("enter", host)
+    assert reason in run.failure
+    assert calls == []
+
+
+def test_a_waiver_lifts_a_refusal(conduct, world):
+    dns_on(world, "w1")
+    assert (
+        conduct("enter", "w1", waivers=[{"rule": "dns-single-host", "reason": "it is drained first"}])[0].failure == ""
+    )
+
+
+def test_it_warns_where_it_does_not_know_whether_the_host_returns(conduct):
+    run, _ = conduct("enter")
+    assert run.failure == ""
+    assert [note[:53] for note in run.notes] == ["Warning: it is not known whether cp2 would come back "]
+
+
+def test_what_the_handover_breaks_puts_everything_back(conduct, world):
+    def hand_over(call):
+        world.client("w1", f"{VIP}:6443", outcome=SILENT)
+        return {"diff": "", "digests": {}}
+
+    run, calls = conduct("enter", answers={"apply": hand_over})
+    assert "after the handover, on w1" in run.failure
+    assert [call["operation"] for do, _, call in calls if do == "check again"] == ["undrain"]
+    assert on(calls, "undrain") == [*LB]
+    assert endings(calls) == ["unlock"] * 5
+
+
+@pytest.mark.parametrize("host", ["cp2", "w1"])
+def test_leaving_waits_for_the_cluster_and_names_what_is_missing(conduct, world, host):
+    drained(prove(world))
+    run, calls = conduct("leave", host, answers={"await the cluster": {"refused": "no kube-scheduler holds its lease"}})
+    [wanted] = [call["arguments"]["wanted"] for do, _, call in calls if do == "await the cluster"]
+    assert wanted["in_service"] is (host == "w1")
+    assert run.failure == f"{host} is up, and the cluster was not seen to work: no kube-scheduler holds its lease"

@@ -99,8 +99,8 @@ def unapproved_csr(journal: Journal) -> None:
 @fault
 def unbound_controller(journal: Journal) -> None:
     """The ReplicaSet controller has lost its ClusterRoleBinding."""
-    binding, saved = "clusterrolebinding system:controller:replicaset-controller", "/root/binding.json"
-    remove = f"kubectl get {binding} -o json > {saved}; kubectl delete {binding}"
+    binding, saved = "clusterrolebinding system:controller:replicaset-controller", "/root/binding.yaml"
+    remove = f"kubectl get {binding} -o yaml | grep -v '^  resourceVersion:' > {saved}; kubectl delete {binding}"
     journal.run(FIRST.name, remove, undo=f"kubectl auth reconcile -f {saved}; rm {saved}")
 
 
@@ -123,23 +123,9 @@ def dns_on_one_node(journal: Journal, host: str = WORKER) -> None:
     """Both replicas of the cluster's DNS run on one node."""
     pod = {"affinity": None, "nodeSelector": {"kubernetes.io/hostname": host}}
     patch = json.dumps({"spec": {"template": {"spec": pod}}})
-    rolled = f"{_DNS} rollout status deployment/coredns --timeout 90s"
-    journal.run(
-        FIRST.name,
-        f"{_DNS} patch deployment coredns -p '{patch}'; {rolled}",
-        undo=f"{_DNS} rollout undo deployment/coredns; {rolled}",
-    )
-
-
-@fault
-def reader_kubeconfig(journal: Journal) -> None:
-    """Not a fault: each control-plane node has /root/reader.conf, which may read everything and write nothing."""
-    rules = [{"verbs": ["get", "list"], "apiGroups": ["*"], "resources": ["*"]}]
-    rules.append({"verbs": ["get"], "nonResourceURLs": ["*"]})
-    rbac = "rbac.authorization.k8s.io"
-    _create(journal, f"{rbac}/v1", "ClusterRole", "reader", rules=rules)
-    role, user = {"apiGroup": rbac, "kind": "ClusterRole", "name": "reader"}, {"kind": "User", "name": "reader"}
-    _create(journal, f"{rbac}/v1", "ClusterRoleBinding", "reader", roleRef=role, subjects=[user])
-    text = FIRST.run("kubeadm kubeconfig user --client-name reader")
-    for host in CONTROL_PLANE:
-        journal.write(host, "/root/reader.conf", text)
+    # The old pods' anti-affinity would keep the new ones away.
+    pods, deployment = f"{_DNS} delete pods -l k8s-app=kube-dns --now", "deployment/coredns"
+    replace = f"{_DNS} scale {deployment} --replicas 0; {pods}; {{}}; {_DNS} scale {deployment} --replicas 2"
+    replace += f"; {_DNS} rollout status {deployment} --timeout 60s"
+    change, undo = f"{_DNS} patch {deployment} -p '{patch}'", f"{_DNS} rollout undo {deployment}"
+    journal.run(FIRST.name, replace.format(change), undo=replace.format(undo))

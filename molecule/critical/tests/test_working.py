@@ -2,11 +2,13 @@
 
 import json
 import time
+from functools import partial
 
 import pytest
 
-from lab import playbooks
+from lab import cluster, playbooks
 from lab.cluster import ETCDCTL, FIRST
+from lab.machines import Machine
 from lab.shell import wait_until
 from lab.topology import CONTROL_PLANE, WORKER
 
@@ -37,6 +39,8 @@ def test_a_dead_webhook_stops_the_control_plane(inject):
 
 def test_controller_managers_that_run_and_cannot_reach_the_api(inject):
     inject("controllers-behind-proxy")
+    for node in map(Machine, CONTROL_PLANE):
+        wait_until("it has started again", partial(cluster.answers, node, "https://127.0.0.1:10257/healthz"))
     audit = audit_until("leader-lease-stale")
     assert audit.causes == {"host-proxy-env"}, audit.output
     assert audit.report["verdict"] == "fail"

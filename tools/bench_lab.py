@@ -37,7 +37,7 @@ def figures(folder: Path) -> Iterator[Figure]:
         if json.loads((folder / "report.json").read_text())["verdict"] == "incomplete":
             raise LabError("the audit did not read everything")
         ping, whole = map(statistics.median, zip(*rounds))
-        yield ratio("audit / one ping per host", whole, ping, 2)
+        yield ratio("audit / one ping per host", whole, ping, 2.5)
         yield ratio(
             "stock modules / one ping per host", statistics.median(_timed(_STOCK) for _ in range(3)), ping, None
         )

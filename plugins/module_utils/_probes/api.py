@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from urllib.parse import urlencode
 
-from .._formats.redaction import scrub
+from .._formats.redaction import scrub_log
 from .._formats.source import FormatError
 from . import wire
 from .session import ProbeError, Session
@@ -18,7 +18,7 @@ _TABLE = {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io"}
 
 def explain(reply: wire.Reply) -> str:
     """The server's own words, which name the permission that is lacking."""
-    return scrub(" ".join(str(reply.json().get("message") or reply.explain()).split()))[:500]
+    return scrub_log(" ".join(str(reply.json().get("message") or reply.explain()).split()))[:500]
 
 
 def get(client: wire.Client, path: str, headers: dict[str, str] | None = None, **query: str | int) -> Json:

@@ -1,7 +1,7 @@
 """An HTTP request or TLS handshake, and exactly how it went.
 
 An audit verifies no server. A wrong certificate is something to record and judge, not a reason to go
-blind, and nothing secret is sent: the only credential ever used is a client certificate.
+blind. The only credential ever used is a client certificate, and a dry run sends back only what that server has sent.
 """
 
 from __future__ import annotations

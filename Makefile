@@ -6,7 +6,7 @@ LAB := .venv/bin/python -m lab
 SCENARIOS := -s default -s outages -s critical -s survivability -s repair -s drills -s lifecycle -s platforms
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: setup demo test lane-1 lane-2 checks lint programs unit molecule soak bench docs lab-build lab-up lab-down
+.PHONY: setup demo test lane-1 lane-2 checks lint programs unit molecule soak campaign bench docs lab-build lab-up lab-down
 
 setup: .venv/ready
 
@@ -95,6 +95,12 @@ soak-old-lab: setup
 soak-%: setup
 	$(NEW_LAB)
 	$(ON_LAB) -m soak molecule/$*/tests; $(THEN_DOWN)
+
+# It goes on where it stopped. TRIAL=N runs that one trial again.
+SEED ?= 1
+TRIALS ?= 60
+campaign: setup
+	@.venv/bin/python -m lab.campaign --seed $(SEED) --trials $(TRIALS) $(if $(TRIAL),--trial $(TRIAL))
 
 bench: setup
 	@.venv/bin/python -m tools.bench

@@ -58,11 +58,14 @@ class Administrator:
         self._tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
         self._tls.load_cert_chain(identity)
 
-    def open(self, path: str, timeout: float | None, body: str | None = None) -> HTTPResponse:
+    def open(self, path: str, timeout: float | None, body: str | None = None, method: str = "") -> HTTPResponse:
         """On a new connection, with no retry; a body is posted. The calling thread has to be on the lab's bridge."""
         connection = HTTPSConnection(ENDPOINT, timeout=timeout, context=self._tls)
         connection.request(
-            "POST" if body else "GET", path, body, {"Connection": "close", "Content-Type": "application/json"}
+            method or ("POST" if body else "GET"),
+            path,
+            body,
+            {"Connection": "close", "Content-Type": "application/json"},
         )
         return connection.getresponse()
 

@@ -59,9 +59,9 @@ class Journal:
         self._note("link", host)
         network.set_link(host, up=False)
 
-    def run(self, host: str, script: str, *, undo: str) -> None:
+    def run(self, host: str, script: str, *, undo: str) -> str:
         self._note("run", host, undo, Machine(host).boot_id)
-        Machine(host).run(script)
+        return Machine(host).run(script)
 
     def keep(self, host: str, path: str, then: Callable[[str], str] = str) -> None:
         """Have a file put back as it is now, or removed if it is not there. `then` wraps the script that does so."""
@@ -127,10 +127,17 @@ def begin(name: str) -> Journal:
 
 def undo(keep: int = 0) -> None:
     """Undo the faults, the newest first, except the oldest `keep`. With none left, wait for a healthy cluster."""
-    journals = {path: json.loads(path.read_text()) for path in _journals()[keep:]}
-    if any(["reset"] in steps for steps in journals.values()):
+    if any(["reset"] in json.loads(path.read_text()) for path in _journals()[keep:]):
         lifecycle.reset()
         return
+    revert(keep)
+    if not keep:
+        cluster.wait_healthy()
+
+
+def revert(keep: int = 0) -> None:
+    """Take the steps back, without a reset and without waiting for the cluster."""
+    journals = {path: json.loads(path.read_text()) for path in _journals()[keep:]}
     # All at once: an etcd member that came back alone would wait for the others.
     off = {step[1] for steps in journals.values() for step in steps if step[0] == "boot"}
     each([machine for machine in map(Machine, off) if not machine.running], Machine.boot)
@@ -142,8 +149,6 @@ def undo(keep: int = 0) -> None:
                 network.set_link(host, up=True)
                 lifecycle.close_ssh_connections()
         path.unlink()
-    if not keep:
-        cluster.wait_healthy()
 
 
 def _run_undo(machine: Machine, script: str, boot_id: str = "") -> None:

@@ -7,7 +7,7 @@ import pytest
 
 from lab import cluster, faults, playbooks, traffic
 from lab.faults.journal import MANIFESTS
-from lab.machines import Machine
+from lab.machines import CNI_CONFIG, Machine
 from lab.shell import each, wait_until
 from lab.topology import BALANCERS, CHECKOUT, CONTROL_PLANE, HOSTS, INVENTORY
 
@@ -89,11 +89,9 @@ def test_a_keepalived_pod_gives_up_the_vip_and_stays_off_across_the_reboot(maint
 def test_a_node_that_was_ready_has_to_be_ready_again(maintain, inject):
     """A network plugin's configuration is all that the kubelet asks for."""
     inject("needs-reset")
-    node, path = Machine("cp3"), "/etc/cni/net.d/lab.conflist"
-    network = json.dumps({"cniVersion": "1.0.0", "name": "lab", "plugins": [{"type": "loopback"}]})
+    node, path = Machine("cp3"), CNI_CONFIG
+    network = node.read(path)
     until = "kubectl wait --timeout 60s node/cp3 --for condition=Ready"
-    node.write(path, network)
-    node.run(f"systemctl restart containerd; {until}")
     assert maintain("cp3", ENTER).code == 0
     node.run(f"rm {path}; systemctl restart containerd; {until}=false")
     left = maintain("cp3", LEAVE, quorate_gate_timeout=5)

@@ -1,0 +1,122 @@
+"""Finding the truth about a cluster that has a fault: does it work, can it lose a host, does that host return."""
+
+from __future__ import annotations
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+from lab import lifecycle, workloads
+from lab.campaign import observing
+from lab.campaign.fault import Fault
+from lab.campaign.observing import API, Api
+from lab.campaign.scoring import Cut, Truth
+from lab.campaign.survey import Survey, peers
+from lab.faults.journal import Journal
+from lab.machines import Machine
+from lab.shell import each
+from lab.topology import CONTROL_PLANE, HOSTS, NODES
+
+# Limits in seconds: first where running out would confirm the audit, then where it would be a miss.
+_API_LIMITS, _WORKING_LIMITS, _FAILOVER_LIMITS, _RETURN_LIMITS = (15, 45), (20, 60), (60, 100), (45, 100)
+#: Until a leader's lease has gone stale, and until a Node has.
+_RIPE, _NODE_RIPE = 20, 60
+#: A program that is to count as running keeps its process for this long.
+_STEADY = 2
+
+
+@dataclass
+class Experiments:
+    api: Api
+    survey: Survey
+    fault: Fault
+    journal: Journal
+
+    def ripen(self) -> None:
+        """Wait until the fault has had its effect, or until the cluster has shown that it carries on."""
+        start = time.monotonic()
+        while self.fault.in_force:
+            time.sleep(1)
+            waited, leases = time.monotonic() - start, self.api.leases()
+            renewed = {name for name, lease in leases.items() if workloads.age(lease["renewTime"]) < waited - 1}
+            broken = self._out_of_service(self.fault.hosts or self.fault.weakened)
+            if renewed >= {*NODES, *workloads.LEADER_LEASES} and not broken:
+                return
+            if waited > _NODE_RIPE or (waited > _RIPE and not self._nodes_about_to_fail(renewed, broken)):
+                return
+
+    def _nodes_about_to_fail(self, renewed: set[str], broken: dict[str, list[str]]) -> bool:
+        """Only a controller manager that works would mark them."""
+        ready = [name for name, node in self.api.items("/api/v1/nodes").items() if workloads.is_ready(node)]
+        return "kube-controller-manager" in renewed and any(
+            name not in renewed or "containerd is not running" in broken.get(name, []) for name in ready
+        )
+
+    def _out_of_service(self, hosts: list[str]) -> dict[str, list[str]]:
+        found = each(hosts, lambda host: observing.service(self.api, host, self.survey.on(host)).problems)
+        return {host: problems for host, problems in zip(hosts, found) if problems}
+
+    def run(self, report: dict[str, Any]) -> Truth:
+        """The report only decides how long to wait before an answer is taken as no."""
+        passed, survivability = report["verdict"] == "pass", report["survivability"]
+        api_limit = _API_LIMITS[passed or survivability["serving"] is True]
+        failing = observing.failing(self.api, observing.all_checks(), api_limit, _WORKING_LIMITS[passed])
+        truth = Truth(API not in failing, sorted(failing), self._out_of_service(list(HOSTS)))
+        working = observing.all_checks() - failing
+        hosts = self._hosts_to_cut() if truth.serving else self.fault.hosts[:1]
+        for host in hosts:
+            said, is_last = survivability["hosts"][host], host == hosts[-1]
+            truth.cuts[host] = cut = Cut()
+            self.journal.cut_power(host)
+            if truth.serving:
+                patient = passed or said["survives"] is True
+                checks = working & observing.all_checks([node for node in NODES if node != host])
+                cut.lost = sorted(observing.failing(self.api, checks, _API_LIMITS[patient], _FAILOVER_LIMITS[patient]))
+            # A host without the fault cannot be blamed for not returning to a cluster that is broken.
+            is_judged = host in self.fault.hosts or not (failing or host in truth.out_of_service)
+            if is_last and not is_judged:
+                break
+            problems = self._boot(host, _RETURN_LIMITS[passed or said["returns"] is True])
+            if is_judged:
+                cut.not_back = problems
+            if not is_last and (problems or not self._is_as_before(working, truth)):
+                truth.skipped = hosts[hosts.index(host) + 1 :]
+                break
+        return truth
+
+    def _hosts_to_cut(self) -> list[str]:
+        """A peer of each weakened host, and then the changed host: its reboot may cure the fault, or bring it out."""
+        order = [*observing.active_hosts(self.api, self.fault.program), *HOSTS]
+        hosts = []
+        for group in dict.fromkeys(map(peers, self.fault.weakened)):
+            hosts += [host for host in order if host in group and host not in self.fault.weakened][:1]
+        hosts += self.fault.hosts[:1]
+        if hosts or self.fault.weakened:
+            return hosts or self.fault.weakened[:1]
+        # A fault in the API is on no host. It meets a failover when the controllers' leader goes.
+        return [*observing.active_hosts(self.api, "kube-controller-manager"), *CONTROL_PLANE][:1]
+
+    def _boot(self, host: str, limit: float) -> list[str]:
+        """What keeps the host out of service, once it is in service or will not be."""
+        Machine(host).power_on()
+        lifecycle.close_ssh_connections()
+        end, pids, since = time.monotonic() + limit, set[int](), 0.0
+        while True:
+            time.sleep(0.5)
+            found = observing.service(self.api, host, self.survey.on(host))
+            if found.pids != pids:
+                pids, since = found.pids, time.monotonic()
+            if not found.problems and time.monotonic() - since >= _STEADY:
+                return []
+            if found.hopeless or time.monotonic() > end:
+                return found.problems or ["its programs keep restarting"]
+
+    def _is_as_before(self, working: set[str], truth: Truth) -> bool:
+        if observing.failing(self.api, working, _API_LIMITS[1], _FAILOVER_LIMITS[0]):
+            return False
+        end = time.monotonic() + _RETURN_LIMITS[0]
+        while self._out_of_service([host for host in HOSTS if host not in truth.out_of_service]):
+            if time.monotonic() > end:
+                return False
+            time.sleep(0.5)
+        return True

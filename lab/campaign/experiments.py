@@ -19,8 +19,10 @@ from lab.topology import CONTROL_PLANE, HOSTS, NODES
 
 # Limits in seconds: first where running out would confirm the audit, then where it would be a miss.
 _API_LIMITS, _WORKING_LIMITS, _FAILOVER_LIMITS, _RETURN_LIMITS = (15, 45), (20, 60), (60, 100), (45, 100)
-#: Until a leader's lease has gone stale, and until a Node has.
-_RIPE, _NODE_RIPE = 20, 60
+#: Until a leader's lease has gone stale, and from then until a Node has.
+_RIPE, _NODE_RIPE = 20, 40
+#: A kubelet renews its lease every 10 s.
+_SILENT = 18
 #: A program that is to count as running keeps its process for this long.
 _STEADY = 2
 
@@ -33,23 +35,35 @@ class Experiments:
     journal: Journal
 
     def ripen(self) -> None:
-        """Wait until the fault has had its effect, or until the cluster has shown that it carries on."""
+        """Wait until the cluster has shown that it carries on, or until a lease would have gone stale."""
         start = time.monotonic()
-        while self.fault.in_force:
+        while self.fault.in_force and time.monotonic() - start < _RIPE:
             time.sleep(1)
-            waited, leases = time.monotonic() - start, self.api.leases()
-            renewed = {name for name, lease in leases.items() if workloads.age(lease["renewTime"]) < waited - 1}
-            broken = self._out_of_service(self.fault.hosts or self.fault.weakened)
-            if renewed >= {*NODES, *workloads.LEADER_LEASES} and not broken:
-                return
-            if waited > _NODE_RIPE or (waited > _RIPE and not self._nodes_about_to_fail(renewed, broken)):
+            renewed = self._renewed(within=time.monotonic() - start - 1)
+            hosts = self.fault.hosts or self.fault.weakened
+            if renewed >= {*NODES, *workloads.LEADER_LEASES} and not self._out_of_service(hosts):
                 return
 
-    def _nodes_about_to_fail(self, renewed: set[str], broken: dict[str, list[str]]) -> bool:
-        """Only a controller manager that works would mark them."""
-        ready = [name for name, node in self.api.items("/api/v1/nodes").items() if workloads.is_ready(node)]
-        return "kube-controller-manager" in renewed and any(
-            name not in renewed or "containerd is not running" in broken.get(name, []) for name in ready
+    def ripen_nodes(self) -> bool:
+        """Wait while a Node is on its way to NotReady, and tell whether one was."""
+        end, waited = time.monotonic() + _NODE_RIPE, False
+        while self._a_node_is_failing() and time.monotonic() < end:
+            waited = True
+            time.sleep(1)
+        return waited
+
+    def _renewed(self, within: float) -> set[str]:
+        return {name for name, lease in self.api.leases().items() if workloads.age(lease["renewTime"]) < within}
+
+    def _ready_nodes(self) -> set[str]:
+        return {name for name, node in self.api.items("/api/v1/nodes").items() if workloads.is_ready(node)}
+
+    def _a_node_is_failing(self) -> bool:
+        renewed, broken = self._renewed(within=_SILENT), self._out_of_service(self.fault.hosts)
+        if "kube-controller-manager" not in renewed:  # nothing would mark it
+            return False
+        return any(
+            name not in renewed or "containerd is not running" in broken.get(name, []) for name in self._ready_nodes()
         )
 
     def _out_of_service(self, hosts: list[str]) -> dict[str, list[str]]:
@@ -59,30 +73,41 @@ class Experiments:
     def run(self, report: dict[str, Any]) -> Truth:
         """The report only decides how long to wait before an answer is taken as no."""
         passed, survivability = report["verdict"] == "pass", report["survivability"]
-        api_limit = _API_LIMITS[passed or survivability["serving"] is True]
-        failing = observing.failing(self.api, observing.all_checks(), api_limit, _WORKING_LIMITS[passed])
-        truth = Truth(API not in failing, sorted(failing), self._out_of_service(list(HOSTS)))
-        working = observing.all_checks() - failing
+        truth = self._now(_API_LIMITS[passed or survivability["serving"] is True], passed=passed)
+        working = observing.all_checks() - set(truth.failing)
         hosts = self._hosts_to_cut() if truth.serving else self.fault.hosts[:1]
+        serving = truth.serving
         for host in hosts:
             said, is_last = survivability["hosts"][host], host == hosts[-1]
             truth.cuts[host] = cut = Cut()
             self.journal.cut_power(host)
-            if truth.serving:
+            if serving:
                 patient = passed or said["survives"] is True
                 checks = working & observing.all_checks([node for node in NODES if node != host])
                 cut.lost = sorted(observing.failing(self.api, checks, _API_LIMITS[patient], _FAILOVER_LIMITS[patient]))
             # A host without the fault cannot be blamed for not returning to a cluster that is broken.
-            is_judged = host in self.fault.hosts or not (failing or host in truth.out_of_service)
+            is_judged = host in self.fault.hosts or not (truth.failing or host in truth.out_of_service)
             if is_last and not is_judged:
                 break
-            problems = self._boot(host, _RETURN_LIMITS[passed or said["returns"] is True])
+            Machine(host).power_on()
+            lifecycle.close_ssh_connections()
+            if not is_last and API in (cut.lost or []) and hosts[-1] in self.fault.hosts:
+                serving = False  # rather than wait out the outage, the changed host is rebooted during it
+                continue
+            problems = self._not_back(host, _RETURN_LIMITS[passed or said["returns"] is True])
             if is_judged:
                 cut.not_back = problems
             if not is_last and (problems or not self._is_as_before(working, truth)):
                 truth.skipped = hosts[hosts.index(host) + 1 :]
                 break
         return truth
+
+    def _now(self, api_limit: float, *, passed: bool) -> Truth:
+        """Unless the audit passed, no pod is awaited on a Node that is NotReady or silent."""
+        alive = self._ready_nodes() & self._renewed(within=_SILENT)
+        failing = {observing.runs_on(node) for node in NODES if alive and not passed and node not in alive}
+        failing |= observing.failing(self.api, observing.all_checks() - failing, api_limit, _WORKING_LIMITS[passed])
+        return Truth(API not in failing, sorted(failing), self._out_of_service(list(HOSTS)))
 
     def _hosts_to_cut(self) -> list[str]:
         """A peer of each weakened host, and then the changed host: its reboot may cure the fault, or bring it out."""
@@ -96,10 +121,8 @@ class Experiments:
         # A fault in the API is on no host. It meets a failover when the controllers' leader goes.
         return [*observing.active_hosts(self.api, "kube-controller-manager"), *CONTROL_PLANE][:1]
 
-    def _boot(self, host: str, limit: float) -> list[str]:
+    def _not_back(self, host: str, limit: float) -> list[str]:
         """What keeps the host out of service, once it is in service or will not be."""
-        Machine(host).power_on()
-        lifecycle.close_ssh_connections()
         end, pids, since = time.monotonic() + limit, set[int](), 0.0
         while True:
             time.sleep(0.5)

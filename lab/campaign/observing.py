@@ -59,20 +59,24 @@ def all_checks(nodes: Collection[str] = NODES) -> set[str]:
     return {API, *(check for node in nodes for check in _checks_of(node))}
 
 
+def runs_on(node: str) -> str:
+    return f"a new Deployment runs on {node}"
+
+
 def _checks_of(node: str) -> tuple[str, str, str]:
-    return f"a new Deployment runs on {node}", f"DNS resolves on {node}", f"the endpoint answers {node}"
+    return runs_on(node), f"DNS resolves on {node}", f"the endpoint answers {node}"
 
 
 def failing(api: Api, checks: set[str], api_limit: float, limit: float) -> set[str]:
     """The checks that did not pass once in time. It ends when all have, or when the API's own time is up."""
     start, waiting = time.monotonic(), set(checks)
-    nodes = [node for node in NODES if _checks_of(node)[0] in checks]
+    nodes = [node for node in NODES if runs_on(node) in checks]
     with _deployment(api, nodes) as running:
         while waiting and time.monotonic() - start < (api_limit if API in waiting else limit):
             if API in waiting and api.serves():
                 waiting.remove(API)
             if API not in waiting:
-                waiting -= {_checks_of(node)[0] for node in next(running)}
+                waiting -= {runs_on(node) for node in next(running)}
             for passed in each(NODES, partial(_passed_on, waiting)):
                 waiting -= passed
             time.sleep(0.3 if waiting else 0)

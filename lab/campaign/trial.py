@@ -47,6 +47,8 @@ def _run(survey: Survey, result: Result, folder: Path) -> None:
         experiments.ripen()
     with _timed(result, "audit"):
         report = _audit(folder)
+        if report["verdict"] != "fail" and experiments.ripen_nodes():
+            report = _audit(folder)
     result.said = {key: report[key] for key in ("verdict", "survivability")}
     with _timed(result, "experiments"):
         result.truth = experiments.run(report)

@@ -1,6 +1,6 @@
 """Named faults. Each is injected into the running lab, and can be undone."""
 
-from lab.faults import apiservers, balancers, certificates, etcd, external, hosts, layouts, links, working
+from lab.faults import apiservers, balancers, certificates, etcd, external, hosts, layouts, links, unexplained, working
 from lab.faults.journal import FAULTS, active, inject, injected, undo
 
 __all__ = [
@@ -17,5 +17,6 @@ __all__ = [
     "layouts",
     "links",
     "undo",
+    "unexplained",
     "working",
 ]

@@ -11,6 +11,7 @@ from ...module_utils._formats.yaml_reader import Node
 from .hosts import Host
 
 STORED = "configmap/kube-system/kubeadm-config"
+_SECTIONS = {API_SERVER: "apiServer", "kube-scheduler": "scheduler", "kube-controller-manager": "controllerManager"}
 
 
 @dataclass
@@ -43,14 +44,12 @@ class Kubeadm:
     def external_etcd(self) -> list[Setting[str]]:
         return [self.setting(node) for node in self.cluster["etcd"]["external"]["endpoints"].elements]
 
+    def section(self, component: str) -> Node:
+        return self.cluster["etcd"]["local"] if component == ETCD else self.cluster[_SECTIONS[component]]
+
     def extra_arguments(self, component: str) -> Program:
         """extraArgs is a mapping up to v1beta3, and a list of names and values from v1beta4, which adds extraEnvs."""
-        sections = {
-            API_SERVER: "apiServer",
-            "kube-scheduler": "scheduler",
-            "kube-controller-manager": "controllerManager",
-        }
-        section = self.cluster["etcd"]["local"] if component == ETCD else self.cluster[sections[component]]
+        section = self.section(component)
         pairs = [*section["extraArgs"].entries.items()]
         pairs += [(item["name"].text, item["value"]) for item in section["extraArgs"].elements]
         program = Program(component, "config", self.file, section.line, complete=False)
@@ -61,6 +60,11 @@ class Kubeadm:
         if component == API_SERVER and self.external_etcd:
             program.flags.setdefault("etcd-servers", self.external_etcd)
         return program
+
+
+def is_patched(host: Host, program: Program, *subjects: str) -> bool:
+    """Whether a patch on the host names the flag or the part of the pod."""
+    return not set(subjects).isdisjoint(host.evidence.get("patches", {}).get(program.component, []))
 
 
 def read(text: str, file: str, host: Host | None) -> Kubeadm | None:

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
 
 from ...module_utils._formats import flag_files
 from ...module_utils._formats.addresses import is_placeholder
 from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, ELECTED, Program
 from .._findings import CRITICAL, INFO, WARNING
+from .._model import flag_values
 from .._model.apiservers import parse_version
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._words import count, duration, listing
 from . import needs
-from .base import Fault, Results, Risk, Unknown, dissenters, rule
+from .base import Cause, Fault, Results, Risk, Unknown, dissenters, rule
 
 #: Flags that must agree, and whether the order of their items matters.
 _SHARED_FLAGS = {
@@ -26,6 +26,7 @@ _SHARED_FLAGS = {
     "disable-admission-plugins": False,
     "feature-gates": False,
 }
+_PUT_BACK = "This API server is down, and the difference may be why. Give it the value of those that work."
 #: An image may hold these itself.
 _IN_IMAGE = ("/etc/ssl/", "/usr/")
 
@@ -98,14 +99,26 @@ def file_missing(cluster: Cluster) -> Results:
 def flags_differ(cluster: Cluster) -> Results:
     """The issuer, audiences, service range, authorization, admission plugins or feature gates differ between nodes."""
     programs = {host: program for host, program in cluster.programs(API_SERVER) if program.complete}
+    down = [host for host in programs if host in cluster.apiservers and cluster.apiservers[host].ready is False]
     for flag, ordered in _SHARED_FLAGS.items():
         items = {host: [item.value for item in program.values(flag)] for host, program in programs.items()}
         values = {
             host: ",".join(found if ordered else sorted(set(found))) or "not set" for host, found in items.items()
         }
-        for host, usual, others in dissenters(values):
-            place = programs[host].flag(flag) or programs[host]
-            yield Fault(host, place, f"--{flag} differs from {listing(others)}", usual, values[host])
+        # Those that work set the standard, however few they are.
+        working = {host: value for host, value in values.items() if host not in down} or values
+        odd = list(dissenters(working))
+        agreed = [host for host in working if host not in [entry[0] for entry in odd]]
+        odd += [
+            (host, values[agreed[0]], agreed)
+            for host in down
+            if values[host] != values[agreed[0]] and host not in working
+        ]
+        for host, usual, others in odd:
+            place, remedy = programs[host].flag(flag) or programs[host], _PUT_BACK if host not in working else None
+            follows = [Cause("flag-rejected", host, [programs[host].file])]
+            message = f"--{flag} differs from {listing(others)}"
+            yield Fault(host, place, message, usual, values[host], remedy=remedy, follows=follows)
 
 
 @rule(
@@ -126,18 +139,13 @@ def no_shutdown_delay(cluster: Cluster) -> Results:
         yield Unknown(None, "no load balancer has an active check with a known interval")
         return
     for host, program in cluster.programs(API_SERVER):
-        delay = _go_duration(program.value("shutdown-delay-duration", "0s"))
+        delay = flag_values.seconds(program.value("shutdown-delay-duration", "0s"))
         if program.complete and delay < detection:
             message = (
                 f"the API server waits {duration(delay)} at shutdown, and the load balancer needs {duration(detection)}"
             )
             place = program.flag("shutdown-delay-duration") or program
             yield Fault(host, place, message, f"at least {duration(detection)}", duration(delay), about=program)
-
-
-def _go_duration(text: str) -> float:
-    units = {"ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-    return sum(float(number) * units[unit] for number, unit in re.findall(r"(\d+(?:\.\d+)?)(ms|s|m|h)", text))
 
 
 @rule(

@@ -1,1 +1,182 @@
 """What kubeadm's stored configuration declares, against what is in force."""
+
+from __future__ import annotations
+
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ...module_utils._formats.addresses import canonical, is_loopback, is_placeholder, parse_target
+from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, ETCD, Program, etcd_variable
+from ...module_utils._formats.redaction import MASK
+from ...module_utils._formats.source import Setting
+from .._findings import WARNING
+from .._model import flag_values, kubeadm, naming, pki
+from .._model.clients import Client
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from .._model.kubeadm import Kubeadm
+from .._words import listing
+from .base import Cause, Fault, Results, Unknown, rule
+
+#: etcd reads the first three only at its first start. Other rules report the rest, which must not be put in force.
+_NOT_COMPARED = (
+    "initial-cluster",
+    "initial-cluster-state",
+    "initial-cluster-token",
+    "force-new-cluster",
+    "storage-backend",
+)
+_OR_REMOVE = "If it is not wanted, take it out of kubeadm-config."
+_SAVE = "kubectl -n kube-system get cm kubeadm-config -o jsonpath='{.data.ClusterConfiguration}' >kubeadm.yaml"
+
+
+class _Lack(NamedTuple):
+    declared_at: Setting[str]
+    declared: str
+    found: str
+
+
+@rule(
+    "kubeadm-config-not-in-force",
+    WARNING,
+    why="Editing the ConfigMap changes nothing. The setting takes effect unannounced at the next upgrade or join, "
+    "and until then the cluster is not what its configuration says.",
+    remedy="On one control-plane node at a time, run `kubeadm upgrade node phase control-plane "
+    "--certificate-renewal=false`, with `--patches` if you have any. It writes the manifests again, so first add to "
+    f"kubeadm-config what only they have. {_OR_REMOVE}",
+    fails="extraArgs has event-ttl: 2h, and the manifest has no --event-ttl",
+    passes="extraArgs has event-ttl: 2h, and the manifest has --event-ttl=120m",
+)
+def not_in_force(cluster: Cluster) -> Results:
+    """The kubeadm-config ConfigMap has a flag, a variable or a volume that a manifest lacks, a name that a certificate
+    lacks, or a `controlPlaneEndpoint` that clients do not use. What a kubeadm patch sets is left out."""
+    config = next((config for config in cluster.kubeadm if config.file == kubeadm.STORED), None)
+    if not config:
+        yield Unknown(None, "kubeadm's stored configuration was not read")
+        return
+    for host in (host for host in cluster.apiservers if host.read and not host.outdated):
+        for program in filter(None, map(host.configured.get, CONTROL_PLANE)):
+            if program.origin == "pod" and program.complete:
+                yield from _manifest(config, host, program)
+        yield from _names(cluster, config, host)
+    yield from _endpoint(cluster, config)
+
+
+def _manifest(config: Kubeadm, host: Host, program: Program) -> Results:
+    extra = config.extra_arguments(program.component)
+    lacks = [*_flags(host, program, extra), *_variables(host, program, extra), *_volumes(config, host, program)]
+    if lacks:
+        declared = listing(lack.declared for lack in lacks)
+        message = f"kubeadm-config gives {program.component} {declared}, which its manifest does not"
+        others = ("config-rejected", "flag-rejected", "api-etcd-protocol", "api-etcd-servers", "api-flags-differ")
+        follows = [Cause(name, host, [program.file]) for name in others]
+        found = listing(lack.found for lack in lacks)
+        yield Fault(host, lacks[0].declared_at, message, declared, found, follows=follows)
+
+
+def _flags(host: Host, program: Program, extra: Program) -> Iterator[_Lack]:
+    for given, settings in extra.flags.items():
+        name, declared = given.replace("_", "-"), extra.spelled(given)
+        found = program.spelled(name)
+        if name in _NOT_COMPARED or etcd_variable(name) in extra.env or kubeadm.is_patched(host, program, f"--{name}"):
+            continue
+        if not found:
+            yield _Lack(settings[0], f"--{name}={','.join(declared)}", f"no --{name}")
+        elif not _meets(host, name, declared, found):
+            yield _Lack(settings[0], f"--{name}={','.join(declared)}", f"--{name}={','.join(found)}")
+
+
+def _meets(host: Host, name: str, declared: list[str], found: list[str]) -> bool:
+    if any(MASK in value or is_placeholder(value) for value in (*declared, *found)):
+        return True
+    if flag_values.same(name, declared, found) or flag_values.same(name, declared, found[-1:]):
+        return True
+    if name == "shutdown-delay-duration":  # a repair raises only those that are too short
+        return flag_values.seconds(found[-1]) > flag_values.seconds(declared[-1])
+    # All nodes share the ConfigMap, so only a patch can give one its own address where that has none or any.
+    own, mine = host.addresses | host.names, {target.host for target in map(parse_target, found[-1].split(","))}
+    shared = {target.host for target in map(parse_target, declared[-1].split(","))}
+    return name.endswith(("address", "-urls")) and bool(mine & own) and not shared & own
+
+
+def _variables(host: Host, program: Program, extra: Program) -> Iterator[_Lack]:
+    """Most values are masked, and none is shown."""
+    if kubeadm.is_patched(host, program, "env"):
+        return
+    for name, setting in extra.env.items():
+        found = program.env.get(name)
+        if not found:
+            yield _Lack(setting, f"the variable {name}", f"no {name}")
+        elif not _meets(host, name, [setting.value], [found.value]):
+            yield _Lack(setting, f"the variable {name}", f"another value of {name}")
+
+
+def _volumes(config: Kubeadm, host: Host, program: Program) -> Iterator[_Lack]:
+    if kubeadm.is_patched(host, program, "volumes", "volumeMounts"):
+        return
+    for volume in config.section(program.component)["extraVolumes"].elements:
+        source, point = volume["hostPath"].text, volume["mountPath"].text
+        found = program.host_path(point)
+        if source and point and found != posixpath.normpath(source):
+            actual = f"{found} at {point}" if found else f"nothing at {point}"
+            yield _Lack(config.setting(volume["mountPath"]), f"the volume {source} at {point}", actual)
+
+
+def _names(cluster: Cluster, config: Kubeadm, host: Host) -> Results:
+    """Those that clients use are for cert-san-missing to report."""
+    etcd, in_use = config.section(ETCD), naming.api_names(cluster)
+    declared = {
+        pki.API_SERVING: ("apiserver", config.section(API_SERVER)["certSANs"]),
+        pki.ETCD_SERVING: ("etcd-server", etcd["serverCertSANs"]),
+        pki.ETCD_PEER: ("etcd-peer", etcd["peerCertSANs"]),
+    }
+    for role, (phase, nodes) in declared.items():
+        for leaf in cluster.pki.of(role, host):
+            names = {canonical(node.text): node for node in nodes.elements if re.fullmatch(r"[\w.:*-]+", node.text)}
+            if role is pki.API_SERVING:
+                names = {name: node for name, node in names.items() if naming.accepted_by(cluster, host, name) is False}
+                used = {**in_use.get(None, {}), **in_use.get(host, {})}
+            else:
+                used = naming.etcd_names(cluster, leaf)
+            if lacking := [name for name in names if name not in used and not leaf.certificate.covers(name)]:
+                yield Fault(
+                    host,
+                    config.setting(names[lacking[0]]),
+                    f"kubeadm-config gives {leaf} {listing(lacking)}, which it does not cover",
+                    listing(lacking),
+                    listing(leaf.certificate.names, limit=12),
+                    remedy=f"On one node at a time, run `{_SAVE}`, move {leaf.place.file} and its key aside, and run "
+                    f"`kubeadm init phase certs {phase} --config kubeadm.yaml`. If the node's address is not that of "
+                    f"its default route, add an InitConfiguration that names it. {_OR_REMOVE}",
+                    follows=[Cause(name, host, [leaf.place.file]) for name in ("cert-copied", "cert-san-missing")],
+                )
+
+
+def _endpoint(cluster: Cluster, config: Kubeadm) -> Results:
+    """A single client may well use another name for it. One that names a single node is for endpoint-pinned."""
+    if not config.endpoint or cluster.has_own_proxies:
+        return
+    declared = parse_target(config.endpoint.value)
+
+    def uses_it(client: Client) -> bool:
+        return client.target.host == declared.host and declared.port in (None, client.target.port)
+
+    clients = [client for client in cluster.clients if client.label != "controlPlaneEndpoint"]
+    others = [client for client in clients if not uses_it(client) and not is_loopback(client.target.host)]
+    others = [client for client in others if not cluster.direct_api(client)]
+    if any(client.label == "cluster-info" for client in others) or (others and not any(map(uses_it, clients))):
+        actual = listing(client.target for client in others)
+        yield Fault(
+            None,
+            config.endpoint,
+            f"controlPlaneEndpoint is {config.endpoint.value}, and {actual} is in use: by {listing(others, 4)}",
+            config.endpoint.value,
+            actual,
+            remedy="Once the API servers' certificates cover it, put it into `server:` in the ConfigMaps cluster-info "
+            "and kube-proxy, and on each node run `kubectl config set-cluster CLUSTER --kubeconfig FILE "
+            f"--server https://{config.endpoint.value}` for kubelet.conf and admin.conf. Then restart the kubelet and "
+            "kube-proxy. If it is not wanted, put the address in use back into kubeadm-config.",
+            follows=[Cause("endpoint-not-shared")],
+        )

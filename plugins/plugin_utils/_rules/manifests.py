@@ -9,6 +9,7 @@ from ...module_utils._formats import records
 from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, ETCD, Program
 from ...module_utils._formats.source import Setting
 from .._findings import CRITICAL, WARNING
+from .._model import kubeadm, last_words
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._words import listing
@@ -108,20 +109,52 @@ def _against_process(host: Host, program: Program) -> Results:
             for side in (program, process)
         )
         message = f"the running {program.component} differs from its file in {listing(f'--{name}' for name in changed)}"
-        follows = [Cause(name, host) for name in ("manifest-shadowed", "config-rejected")]
+        follows = [Cause(name, host) for name in ("manifest-shadowed", "config-rejected", "flag-rejected")]
         remedy = "Review the edit, then have the kubelet or systemd start the component with it."
         yield Fault(
             host, program.flag(changed[0]) or program, message, expected, actual, remedy=remedy, follows=follows
         )
 
 
-def _against_kubeadm(host: Host, program: Program, extra: Program) -> Results:
+def _against_kubeadm(cluster: Cluster, host: Host, program: Program, extra: Program) -> Results:
     known = GENERATED[program.component] | extra.flags.keys() | {"force-new-cluster"}
-    dropped = [name for name in program.flags if name not in known]
-    if dropped and program.origin == "pod":
+    dropped = [
+        name for name in program.flags if name not in known and not kubeadm.is_patched(host, program, f"--{name}")
+    ]
+    if not dropped or program.origin != "pod":
+        return
+    if doubtful := [name for name in dropped if not _works_with(cluster, host, program, name)]:
+        names = listing(f"--{name}" for name in doubtful)
+        yield Fault(
+            host,
+            program.flag(doubtful[0]),
+            f"only the manifest has {names}, and {program.component} is not seen to work with it",
+            "the flags of kubeadm's configuration",
+            f"{names} as well",
+            remedy="Suspect the flag first: correct it, or take it out of the manifest. Do not copy it to other nodes "
+            "or into kubeadm's configuration until the component works with it.",
+            follows=[Cause("flag-rejected", host, [program.file])],
+        )
+    else:
         names = listing(f"--{name}" for name in dropped)
         message = f"the next kubeadm upgrade would drop {names} from {program.component}, unless a patch adds it"
         yield Fault(host, program.flag(dropped[0]), message, "the flag in kubeadm's extraArgs", "only in the manifest")
+
+
+def _works_with(cluster: Cluster, host: Host, program: Program, flag: str) -> bool:
+    """Files show no failure. One that crashes at every start can be caught in the moment that it runs."""
+    if not host.live:
+        return True
+    process = host.running.get(program.component)
+    if not process or flag not in process.flags or f"-{flag}" in last_words.fatal_line(host, program.component):
+        return False
+    if program.component == API_SERVER:
+        return host not in cluster.apiservers or cluster.apiservers[host].ready is not False
+    if program.component == ETCD:
+        member = cluster.etcd.member_on(host)
+        return not member or member.healthy is not False
+    answers = host.evidence.get("elected", {}).get(program.component, {}).get("status")
+    return bool(answers) or not last_words.fatal_line(host, program.component)
 
 
 @rule(
@@ -134,7 +167,7 @@ def _against_kubeadm(host: Host, program: Program, extra: Program) -> Results:
 )
 def drift(cluster: Cluster) -> Results:
     """A component runs with other flags than its file has, or its manifest has a flag that kubeadm's configuration
-    lacks, so that an upgrade would drop it."""
+    lacks, so that an upgrade would drop it. If the component does not work with the flag, that is a suspect."""
     if not cluster.live:
         yield Unknown(None, "files do not show the flags of the running processes")
     if not cluster.kubeadm:
@@ -143,7 +176,7 @@ def drift(cluster: Cluster) -> Results:
         for program in filter(None, map(host.configured.get, CONTROL_PLANE)):
             yield from _against_process(host, program)
             for config in cluster.kubeadm[:1]:
-                yield from _against_kubeadm(host, program, config.extra_arguments(program.component))
+                yield from _against_kubeadm(cluster, host, program, config.extra_arguments(program.component))
 
 
 @rule(

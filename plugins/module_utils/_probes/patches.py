@@ -1,0 +1,26 @@
+"""What kubeadm's patches are about. Nothing in the cluster names their folder, so the usual ones are tried."""
+
+from __future__ import annotations
+
+import glob
+import posixpath
+import re
+from contextlib import suppress
+
+from .._formats.program import CONTROL_PLANE
+from .files import read_bytes
+
+_FOLDERS = ("/etc/kubernetes/*patches", "/etc/kubernetes/kubeadm/patches", "/etc/kubeadm/patches")
+#: A flag's name, or a part of the pod. Values stay on the host.
+_SUBJECT = r"(?<![\w=:-])--[a-z][a-z0-9-]*(?==|[\"']?\s*$|[\"'][,\]}])|\b(?:env|volumeMounts|volumes)\b"
+
+
+def read(folders: tuple[str, ...] = _FOLDERS) -> dict[str, list[str]]:
+    """By component. kubeadm takes the files `COMPONENT[suffix][+type].yaml` and `.json`."""
+    found: dict[str, set[str]] = {}
+    for path in (path for folder in folders for path in glob.glob(f"{folder}/*") if path.endswith((".yaml", ".json"))):
+        for component in filter(posixpath.basename(path).startswith, CONTROL_PLANE):
+            with suppress(OSError):
+                text = re.sub(r"(?:^|\s)#.*", "", read_bytes(path).decode("utf-8", "replace"))
+                found.setdefault(component, set()).update(re.findall(_SUBJECT, text, re.MULTILINE))
+    return {component: sorted(subjects) for component, subjects in found.items()}

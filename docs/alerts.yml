@@ -22,11 +22,11 @@ groups:
         annotations:
           summary: "The certificate {{ $labels.name }} ends in under 30 days."
       - alert: ControlPlaneLogsPointToAFault
-        expr: quorate_log_lines{status="suspected"} >= 5
+        expr: quorate_log_faults > 0
         labels:
           severity: warning
         annotations:
-          summary: "The logs have {{ $labels.signature }}, and no finding explains it."
+          summary: The logs have an error that goes on, and no finding explains it.
       - alert: ControlPlaneAuditIncomplete
         expr: quorate_evidence_gaps > 0
         for: 2h

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from . import _baseline, _judging, _waivers
 from ._diagnosis import diagnosing
 from ._errors import QuorateError
-from ._findings import CRITICAL, REPORT_KIND, REPORT_SCHEMA, SEVERITIES, WARNING, NotChecked, Report
+from ._findings import CRITICAL, REPORT_KIND, REPORT_SCHEMA, SEVERITIES, WARNING, NotChecked, Report, log_faults
 from ._model import building, candidates
 from ._model.cluster import Cluster
 from ._rules import catalog
@@ -42,7 +42,7 @@ def evaluate(snapshot: Snapshot, settings: Settings) -> Audit:
     from_logs = _diagnose(snapshot, cluster, judgement)
     counts = Counter(finding.severity for finding in judgement.findings if not finding.waived)
     incomplete = any(entry.incomplete for entry in judgement.not_checked)
-    warns = counts[WARNING] or any(diagnosis["affects_verdict"] for diagnosis in from_logs["diagnoses"])
+    warns = counts[WARNING] or log_faults(from_logs)
     report = {
         "kind": REPORT_KIND,
         "schema": REPORT_SCHEMA,

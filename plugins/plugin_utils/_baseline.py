@@ -49,10 +49,10 @@ def _read(path: Path) -> Report:
         raise QuorateError(f"quorate_baseline: {path} is not a report.json of quorate.k8s")
     if report["schema"] > REPORT_SCHEMA:
         raise QuorateError(f"quorate_baseline: {path} is a report of format {report['schema']}: upgrade the collection")
-    findings, diagnoses = report.get("findings"), report.setdefault("diagnoses", [])
+    findings, logged = report.get("findings"), [report.setdefault(key, []) for key in ("diagnoses", "unmatched_errors")]
     whole = isinstance(findings, list) and all(map(_is_finding, findings)) and isinstance(report.get("judged_at"), str)
     whole = whole and isinstance(_hosts(report), dict) and all(map(_is_host, _hosts(report).values()))
-    if not whole or not isinstance(diagnoses, list) or not all(isinstance(entry, dict) for entry in diagnoses):
+    if not whole or not all(isinstance(part, list) and all(isinstance(e, dict) for e in part) for part in logged):
         raise QuorateError(f"quorate_baseline: {path} is a damaged report")
     return report
 
@@ -86,6 +86,10 @@ def compare(report: Report, earlier: Report, *, only_new: bool) -> Entry:
     for diagnosis in report["diagnoses"]:
         if diagnosis["affects_verdict"]:
             diagnosis["baseline"] = UNCHANGED if any(_covers(old, diagnosis) for old in known) else NEW
+    kinds = [error for error in earlier.get("unmatched_errors", []) if error.get("affects_verdict")]
+    for error in (error for error in report["unmatched_errors"] if error["affects_verdict"]):
+        same = (old for old in kinds if old.get("kind") == error["kind"] and old.get("programs") == error["programs"])
+        error["baseline"] = UNCHANGED if any(_covers(old, error) for old in same) else NEW
     states = [finding["baseline"] for finding in report["findings"]]
     brief = [({key: old[key] for key in _KEPT}, _was_looked_for(old, report)) for old in gone]
     return {
@@ -118,7 +122,7 @@ def _hosts(report: Report) -> Any:
 def _covers(old: Entry, diagnosis: Entry) -> bool:
     """The same signature on another host, or about another file, is new."""
     within = (item in (old.get(key) or []) for key in ("hosts", "details") for item in diagnosis[key])
-    return old.get("signature") == diagnosis["signature"] and all(within)
+    return old.get("signature") == diagnosis.get("signature") and all(within)
 
 
 def _is_worse(finding: Entry, old: Entry) -> bool:

@@ -14,6 +14,12 @@ Report = dict[str, Any]
 Entry = dict[str, Any]
 
 
+def log_faults(report: Report) -> list[Entry]:
+    """The diagnoses and the unmatched errors that count as a warning."""
+    entries = (*report["diagnoses"], *report.get("unmatched_errors", []))
+    return [entry for entry in entries if entry.get("affects_verdict")]
+
+
 @dataclass
 class Finding:
     id: str

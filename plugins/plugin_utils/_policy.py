@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ._baseline import UNCHANGED
-from ._findings import CRITICAL, WARNING, Entry, Report
+from ._findings import CRITICAL, WARNING, Entry, Report, log_faults
 from ._words import count
 
 
@@ -27,5 +27,5 @@ def failure(report: Report, fail_on: str) -> str | None:
         return None
     if WARNING in severities:
         return f"The audit has {count(severities.count(WARNING), f'{new}warning finding')}."
-    suspected = [d for d in report["diagnoses"] if d["affects_verdict"] and not is_excused(report, d)]
+    suspected = [d for d in log_faults(report) if not is_excused(report, d)]
     return f"The logs point to {count(len(suspected), f'{new}fault')}." if suspected else None

@@ -47,6 +47,7 @@ _HEADER = (
     r"^(?:[IWEF]\d{4} [\d:.]+ +\d+ [\w.-]+:\d+\] |[\d-]{10} [\d:.]+ \w \| |[\d/]{10} [\d:]{8} (?:\[\w+\] \d+#\d+: )?"
     r"|\[ALERT\] +[\d/ ]*\(\d+\) : |\w{3} \w{3} [ \d]\d [\d:]{8} \d{4}: )"
 )
+_VOLUME_IDS = r'^Operation for "\{.*?\}" failed\..*?Error: | \((?:UniqueName|UID): "[^"]*"\)'
 _QUOTED = r'"((?:\\.|[^"\\])*)"?'
 
 
@@ -87,10 +88,10 @@ def unwrapped(log: str) -> list[Line]:
 
 def of_run(lines: list[Line]) -> Words | None:
     """The fatal line of one run, or else its last error before it began to shut down."""
-    return _fatal(lines) or _last_error(lines)
+    return fatal(lines) or _last_error(lines)
 
 
-def _fatal(lines: list[Line]) -> Words | None:
+def fatal(lines: list[Line]) -> Words | None:
     """The first of the last burst: those after it say only that the program gives up."""
     found = [
         at for at, line in enumerate(lines) if re.search(_FATAL, line.text) and not re.search(_SURVIVED, line.text)
@@ -131,7 +132,7 @@ def of_unit(journal: list[Line], *, running: bool) -> Words | None:
     if not systemd(_FAILS):
         return None if running else systemd("^Stopped ") or of_run(own) or systemd(_ENDS)
     return (
-        _fatal(own) or systemd(_CANNOT_RUN) or systemd("code=(?:killed|dumped)") or _last_error(own) or systemd(_FAILS)
+        fatal(own) or systemd(_CANNOT_RUN) or systemd("code=(?:killed|dumped)") or _last_error(own) or systemd(_FAILS)
     )
 
 
@@ -180,7 +181,8 @@ def _message(text: str) -> str:
         message, error = fields[1], (reason[1] or reason[2] or "") if reason else ""
     if error and message in ("command failed", "Unhandled Error", "Error syncing pod, skipping"):
         message = ""
-    return re.sub(r"\\+[nt]", " ", re.sub(r'\\+(?=")', "", ": ".join(filter(None, [message, error]))))
+    message = re.sub(r'\\+(?=")', "", ": ".join(filter(None, [message, error])))
+    return re.sub(r"\\+[nt]", " ", re.sub(_VOLUME_IDS, "", message))
 
 
 def _masked(text: str) -> str:

@@ -57,4 +57,5 @@ def template(line: bytes) -> bytes:
     message = line[header.end() if header else 0 :][: 10 * _TEMPLATE_BYTES]
     if zap := headers.pattern(r'"msg\\?": ?\\?"([^"]*)').search(message):
         message = zap[1]
+    message = message.replace(b'"Unhandled Error" err="', b"", 1)  # or all of these would be of one kind
     return headers.pattern(_VARIABLE).sub(b"", message)[:_TEMPLATE_BYTES]

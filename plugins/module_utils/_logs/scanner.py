@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from operator import itemgetter
 from typing import Any
 
 from . import blocks, excerpts, headers, layouts, programs, samples, times, wordings
@@ -19,7 +21,9 @@ _LONGEST_KEPT = 8192
 _DENSE = 64
 _MOST_GROUPS = 64
 _MOST_TEMPLATES = 2000
-_MOST_ERRORS = 10
+#: Of the errors that no signature matches. The latest are kept too, so that loud ones hide no fatal line.
+_COMMONEST_ERRORS, _LATEST_ERRORS = 10, 20
+_MOST_STAMPS = 120
 
 
 @dataclass(eq=False)
@@ -30,6 +34,8 @@ class _Tally:
     at: float = 0
     count: int = 0
     spells: list[Spell] = field(default_factory=list)
+    #: Of a live log: a timestamp for each of the last seconds that have a line.
+    stamps: list[bytes] = field(default_factory=list)
 
     def add(self, spells: list[Spell]) -> None:
         self.count += int(sum(spell[2] for spell in spells))
@@ -37,14 +43,21 @@ class _Tally:
         if len(self.spells) > 200 * times.MOST_SPELLS:
             self.spells = times.merged(self.spells, 100 * times.MOST_SPELLS)
 
-    def describe(self) -> dict[str, Any]:
+    def note(self, stamps: list[bytes]) -> None:
+        """They have one format, and are in order."""
+        second = itemgetter(slice(len(re.split(rb"[.,]", stamps[0])[0])))
+        latest = list(dict(zip(map(second, stamps), stamps)).values())[-_MOST_STAMPS:]
+        self.stamps = sorted(self.stamps + latest)[-2 * _MOST_STAMPS :]
+
+    def describe(self, calendar: Calendar) -> dict[str, Any]:
         spells = [[round(start, 3), round(end, 3), count] for start, end, count in times.merged(self.spells)]
-        return {"count": self.count, "spells": spells, "sample": samples.sample(self.line, self.needle)}
+        described = {"count": self.count, "spells": spells, "sample": samples.sample(self.line, self.needle)}
+        bursts = times.bursts_of(filter(None, map(calendar.read, self.stamps)))
+        return {**described, "bursts": bursts} if bursts else described
 
 
-def _error(host: str | None, program: str | None, tally: _Tally) -> dict[str, Any]:
+def _error(host: str | None, program: str | None, described: dict[str, Any]) -> dict[str, Any]:
     """Its kind, by which the controller joins those of several logs, is made from the text without secrets."""
-    described = tally.describe()
     kind = layouts.template(described["sample"].encode()).decode("utf-8", "replace")
     return {"host": host, "program": program, "kind": kind, **described}
 
@@ -73,9 +86,10 @@ class Scanner:
             if self._sorter.full:
                 self._count()
         self._count()
-        errors = sorted(self._errors.items(), key=lambda item: -item[1].count)[:_MOST_ERRORS]
+        errors = sorted(self._errors.items(), key=lambda item: -item[1].count)
+        errors[_COMMONEST_ERRORS:] = sorted(errors[_COMMONEST_ERRORS:], key=lambda item: -item[1].at)[:_LATEST_ERRORS]
         names = ("signature", "host", "program", "address", "detail")
-        groups = [{**dict(zip(names, key)), **tally.describe()} for key, tally in self._groups.items()]
+        groups = [{**dict(zip(names, key)), **tally.describe(self._calendar)} for key, tally in self._groups.items()]
         is_paste = groups and not self._since and self._size <= blocks.BLOCK
         ends = excerpts.ends(self._head, self._calendar) if is_paste else {}
         for group, tally in zip(groups, self._groups.values()):
@@ -86,7 +100,7 @@ class Scanner:
             "last": max(self._times, default=None),
             "notes": sorted(self.notes),
             "groups": groups,
-            "errors": [_error(key[0], key[1], tally) for key, tally in errors],
+            "errors": [_error(key[0], key[1], tally.describe(self._calendar)) for key, tally in errors],
         }
 
     def _note_times(self, block: bytes) -> None:
@@ -106,6 +120,8 @@ class Scanner:
                 continue
             if end > tally.at and len(same[-1]) <= _LONGEST_KEPT:
                 tally.line, tally.at = same[-1], end
+            if self._since:
+                tally.note(list(map(layout.time, same)))
             start = self._calendar.read(layout.time(same[0])) if len(same) > _DENSE else None
             if start and abs(end - start) / times.GAP * _DENSE < len(same):
                 tally.add(list(self._calendar.spells(same, self._since, layout.time)))

@@ -5,13 +5,16 @@ from __future__ import annotations
 import calendar
 import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 
 #: The start, the end, and the number of lines. Lines no further apart than GAP seconds are of one spell.
 Spell = list[float]
 GAP = 120
 MOST_SPELLS = 24
+#: The start and the end of lines that are no further apart than BURST seconds.
+Burst = list[float]
+BURST, MOST_BURSTS = 2, 16
 
 MONTHS = "Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec"
 _DATED = re.compile(rb"(\d{4})[-/](\d\d)[-/](\d\d)[T ](\d\d):(\d\d):(\d\d)([.,]\d+)?(?:(Z)|([+-])(\d\d):?(\d\d))?")
@@ -73,6 +76,12 @@ def merged(spells: list[Spell], most: int = MOST_SPELLS) -> list[Spell]:
         pauses = sorted(later[0] - earlier[1] for earlier, later in zip(result, result[1:]))
         result = _joined(result, pauses[-most])
     return result
+
+
+def bursts_of(moments: Iterable[float]) -> list[Burst]:
+    """The latest ones."""
+    joined = _joined([[moment, moment, 1] for moment in sorted(moments)], BURST)
+    return [[round(start, 1), round(end, 1)] for start, end, _ in joined[-MOST_BURSTS:]]
 
 
 def _joined(spells: list[Spell], pause: float) -> list[Spell]:

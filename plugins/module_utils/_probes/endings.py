@@ -54,13 +54,13 @@ def _of_pod(host: Host, component: str, manifest: str, kubelet: list[Line], logs
     namespace, _, name = (record.get("pod") or f"kube-system/{component}").partition("/")
     edited = record.get("modified", 0)
     attempts = _attempts(f"{logs}/pods/{glob.escape(f'{namespace}_{name}')}-*_*", component)
-    if running:
-        ended = attempts[-2:-1]
-    else:  # kops's programs write to a file of their own
-        ended = [path for path in (*attempts[::-1][:2], f"{logs}/{component}.log") if _modified(path) >= edited]
-        since = max([edited, *map(_modified, attempts)])
-        if refusal := last_line.of_kubelet([line for line in kubelet if (line.at or since) >= since], name, manifest):
-            return refusal
+    if running:  # the run before may have ended with a reboot, and then its last error means nothing
+        return last_line.fatal(_tail(attempts[-2])) if attempts[1:] else None
+    since = max([edited, *map(_modified, attempts)])
+    if refusal := last_line.of_kubelet([line for line in kubelet if (line.at or since) >= since], name, manifest):
+        return refusal
+    # kops's programs write to a file of their own.
+    ended = [path for path in (*attempts[::-1][:2], f"{logs}/{component}.log") if _modified(path) >= edited]
     return next(filter(None, (last_line.of_run(_tail(path)) for path in ended)), None)
 
 

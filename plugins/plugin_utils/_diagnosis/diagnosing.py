@@ -10,17 +10,17 @@ from .._judging import Judgement
 from .._model.cluster import Cluster
 from .._snapshot import Snapshot
 from .._words import listing
-from . import endings, sightings, tallies
+from . import endings, sightings, tallies, unmatched
+from .lasting import Lasting
 from .ranking import Diagnosis, ranked
+from .routine import names_a_workload
 from .sightings import Sighting, spells_of
 from .signatures import SIGNATURES, Depth, Signature
 from .weighing import CLEARED, CONFIRMED, Candidate, Scales
 
 #: A new cluster's first member campaigns until the second has started, and a learner takes a moment to catch up.
 _PASSING_SECONDS = 30
-_LASTING_SECONDS = 120
 _FEWEST_ELECTIONS = 3
-_MOST_UNMATCHED = 10
 
 
 def diagnose(snapshot: Snapshot, cluster: Cluster, judgement: Judgement) -> dict[str, Any]:
@@ -28,20 +28,29 @@ def diagnose(snapshot: Snapshot, cluster: Cluster, judgement: Judgement) -> dict
     logs, scales = sightings.logs_of(snapshot, cluster), Scales(cluster, judgement)
     seen = sightings.of(cluster, logs)
     endings.mark(seen)
-    diagnoses = [_diagnosis(SIGNATURES[name], seen, cluster, scales) for name in seen]
+    lasting = Lasting(cluster)
     roots = {finding.id for finding in judgement.findings if not finding.caused_by}
+    diagnoses = ranked([_diagnosis(SIGNATURES[name], seen, cluster, scales, lasting) for name in seen], seen, roots)
+    _discount_effects(diagnoses)
     return {
-        "diagnoses": ranked(diagnoses, seen, roots),
-        "unmatched_errors": _unmatched(cluster, logs),
+        "diagnoses": diagnoses,
+        "unmatched_errors": unmatched.errors(cluster, logs, lasting),
         "logs": [tallies.of_log(log) for log in logs],
     }
 
 
-def _diagnosis(signature: Signature, every: dict[str, list[Sighting]], cluster: Cluster, scales: Scales) -> Diagnosis:
+def _diagnosis(
+    signature: Signature, every: dict[str, list[Sighting]], cluster: Cluster, scales: Scales, lasting: Lasting
+) -> Diagnosis:
     seen = every[signature.id]
     routine = signature.depth is Depth.ROUTINE or _is_passing(signature, seen)
-    candidates = [] if routine else [scales.weigh(signature, rule, seen) for rule in signature.candidates]
-    status = "harmless" if routine else _status(candidates)
+    candidates = [] if routine else scales.weigh_all(signature, seen)
+    ours = [one for one in seen if not one.stopped and not names_a_workload(one.sample)]
+    goes_on = any(lasting.goes_on(one) for one in seen if not names_a_workload(one.sample))
+    is_open = goes_on or any(one.log.live for one in ours)
+    status = "harmless" if routine else _status(signature, candidates, is_open=is_open)
+    # Someone who hands in a log has a reason, however short it is.
+    given = status == "suspected" and any(not one.stopped and not one.log.live for one in seen)
     tally, meaning = tallies.of(cluster, seen), signature.meaning
     if "etcd-no-quorum" in signature.candidates and not routine and (peers := _lost_peers(cluster, every)):
         meaning += f" Its peers at {listing(peers)} cannot be reached."
@@ -52,7 +61,7 @@ def _diagnosis(signature: Signature, every: dict[str, list[Sighting]], cluster: 
         "status": status,
         "harmless": routine or signature.harmless,
         **tally,
-        "affects_verdict": status == "suspected" and not tally["stopped"] and _persists(cluster, seen),
+        "affects_verdict": given or (goes_on and status in ("suspected", "unexplained", "consequence")),
         "causes": [candidate.rule for candidate in candidates if candidate.state != CLEARED],
         "confirmed": [candidate.rule for candidate in candidates if candidate.state == CONFIRMED],
         "candidates": [asdict(candidate) for candidate in candidates],
@@ -61,19 +70,24 @@ def _diagnosis(signature: Signature, every: dict[str, list[Sighting]], cluster: 
     }
 
 
-def _status(candidates: list[Candidate]) -> str:
+def _status(signature: Signature, candidates: list[Candidate], *, is_open: bool) -> str:
+    """Lines that are still coming have a cause, even if it is none of the candidates."""
     states = {candidate.state for candidate in candidates}
     if not states:
         return "consequence"
-    return "confirmed" if CONFIRMED in states else "cleared" if states == {CLEARED} else "suspected"
+    if states != {CLEARED}:
+        return "confirmed" if CONFIRMED in states else "suspected"
+    if not is_open:
+        return "cleared"
+    return "harmless" if signature.harmless else "unexplained"
 
 
-def _persists(cluster: Cluster, seen: list[Sighting]) -> bool:
-    """Someone who hands in a log has a reason. On a live host, a few lines or the burst of a restart are no fault."""
-    going = [one for one in seen if not one.stopped]
-    spells, fewest = spells_of(going), cluster.limits.log_frequent_lines
-    steady = any(end - start >= _LASTING_SECONDS and count >= fewest for start, end, count in spells[-1:])
-    return steady or len(spells) >= fewest or not all(one.log.live for one in going)
+def _discount_effects(diagnoses: list[Diagnosis]) -> None:
+    """Lines that have no cause of their own count only while nothing else stands for them."""
+    standing = {d["signature"] for d in diagnoses if d["status"] == "confirmed" or d["affects_verdict"]}
+    for diagnosis in diagnoses:
+        if diagnosis["status"] != "suspected" and diagnosis["follows"] in standing:
+            diagnosis["affects_verdict"] = False
 
 
 def _is_passing(signature: Signature, seen: list[Sighting]) -> bool:
@@ -91,13 +105,3 @@ def _lost_peers(cluster: Cluster, every: dict[str, list[Sighting]]) -> list[str]
     addresses = [seen.address for seen in [one for one in peers if not one.stopped] or peers if seen.address]
     machines = [(address, cluster.directory.find(parse_target(address).host)) for address in sorted(addresses)]
     return [f"{address} ({host.name})" if host and host.name else address for address, host in machines]
-
-
-def _unmatched(cluster: Cluster, logs: list[sightings.Log]) -> list[dict[str, Any]]:
-    alike: dict[tuple[str | None, str], list[Sighting]] = {}
-    for log in logs:
-        for group in log.summary["errors"]:
-            alike.setdefault((group["program"], group["kind"]), []).append(sightings.sighting(cluster, log, group))
-    frequent = [seen for seen in alike.values() if sum(one.count for one in seen) >= cluster.limits.log_frequent_lines]
-    frequent.sort(key=lambda seen: -sum(one.count for one in seen))
-    return [tallies.of(cluster, seen) for seen in frequent[:_MOST_UNMATCHED]]

@@ -11,7 +11,7 @@ from .signatures import SIGNATURES, Depth
 
 Diagnosis = dict[str, Any]
 
-_FAULTS = ("confirmed", "suspected")
+_FAULTS = ("confirmed", "suspected", "unexplained")
 #: How long after the last line of an effect the first of its cause may be logged.
 _LATE_SECONDS = 30
 

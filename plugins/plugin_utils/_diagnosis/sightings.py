@@ -11,7 +11,7 @@ from typing import Any
 from ...module_utils._formats.addresses import canonical, parse_target
 from ...module_utils._formats.program import API_SERVER, ETCD
 from ...module_utils._logs import times
-from ...module_utils._logs.times import Spell
+from ...module_utils._logs.times import Burst, Spell
 from .._model.cluster import Cluster
 from .._snapshot import Snapshot
 from .signatures import SIGNATURES, Signature
@@ -60,6 +60,8 @@ class Sighting:
     detail: str | None = None
     #: Where a paste goes on with another program's lines, the end of this one's.
     until: float | None = None
+    #: Of a live log, when its latest lines came.
+    bursts: list[Burst] | None = None
     fatal: bool = False
     #: Set where other lines, and not silence, tell whether it is over.
     ended: bool | None = None
@@ -119,7 +121,8 @@ def _known(cluster: Cluster, name: str) -> str | None:
 def sighting(cluster: Cluster, log: Log, group: dict[str, Any]) -> Sighting:
     """A line that a host's own journal holds is that host's, whatever name it goes by there."""
     named = None if log.live or not group["host"] else _known(cluster, group["host"]) or group["host"]
-    facts = {name: group.get(name) for name in ("program", "count", "spells", "sample", "address", "detail", "until")}
+    names = ("program", "count", "spells", "sample", "address", "detail", "until", "bursts")
+    facts = {name: group.get(name) for name in names}
     return Sighting(log, named or log.host, **facts)  # type: ignore[arg-type]
 
 

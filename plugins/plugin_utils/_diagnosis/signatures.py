@@ -25,6 +25,8 @@ class Signature:
     meaning: str
     #: By rule id: what would show that it is the cause, worded to follow "if".
     candidates: dict[str, str] = field(default_factory=dict)
+    #: Rules whose findings explain it, and that the line alone is no reason to suspect.
+    explained_by: tuple[str, ...] = ()
     #: Candidates that can lie outside what an audit sees, so that a clean audit does not clear them.
     elusive: tuple[str, ...] = ()
     #: Whether the logged event does no harm itself, whatever its cause does.

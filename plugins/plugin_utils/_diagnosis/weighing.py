@@ -11,6 +11,7 @@ from .._judging import Judgement
 from .._model.balancers import Balancer
 from .._model.cluster import Cluster
 from .._model.hosts import Host
+from .._model.last_words import without_quote
 from .._rules.base import Fault
 from .._words import duration
 from .sightings import Sighting
@@ -61,6 +62,16 @@ class Scales:
         self._faults: dict[str, list[tuple[Finding, Fault]]] = {}
         for pair in judgement.faults:
             self._faults.setdefault(pair[0].rule, []).append(pair)
+
+    def weigh_all(self, signature: Signature, sightings: list[Sighting]) -> list[Candidate]:
+        others = (self._weigh_found(signature, rule, sightings) for rule in signature.explained_by)
+        return [*(self.weigh(signature, rule, sightings) for rule in signature.candidates), *filter(None, others)]
+
+    def _weigh_found(self, signature: Signature, rule: str, sightings: list[Sighting]) -> Candidate | None:
+        going = [seen for seen in sightings if not seen.stopped]
+        proofs = [(found, self._proof(signature, found, fault, going)) for found, fault in self._faults.get(rule, [])]
+        held = [(finding, proof) for finding, proof in proofs if proof]
+        return Candidate(rule, CONFIRMED, _briefly(signature, held), [f.id for f, _ in held]) if held else None
 
     def weigh(self, signature: Signature, rule: str, sightings: list[Sighting]) -> Candidate:
         going = [seen for seen in sightings if not seen.stopped]
@@ -124,7 +135,7 @@ class Scales:
             there = finding.rule not in _OF_THE_OTHER_END.get(signature.id, ()) or self._is_about(seen, fault.host)
             if here and there and not (signature.named and seen.detail and seen.detail.lower() not in text):
                 root = f", which follows from {finding.caused_by}" if finding.caused_by else ""
-                return (f"on {finding.host}, " if finding.host else "") + finding.message + root
+                return (f"on {finding.host}, " if finding.host else "") + without_quote(finding.message) + root
         return None
 
     def _is_about(self, seen: Sighting, host: Host | None) -> bool:

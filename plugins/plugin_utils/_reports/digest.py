@@ -12,7 +12,7 @@ from .._model.last_words import quote_in
 from .._words import count, duration, listing
 
 ANSWERS = {True: "yes", False: "NO", None: "unknown"}
-_MOST_CHANGES, _MOST_QUOTES = 6, 4
+_MOST_CHANGES, _MOST_QUOTES, _MOST_UNKNOWN = 6, 4, 3
 _QUESTIONS = {"survives": "can lose", "returns": "returns"}
 
 
@@ -132,6 +132,22 @@ def when(stamp: str) -> str:
 def matters(diagnosis: Entry) -> bool:
     """Whether a short summary shows it: it has a cause to offer, or it goes on and is not routine."""
     return bool(diagnosis["causes"]) or (diagnosis["status"] != "harmless" and not diagnosis["stopped"])
+
+
+def unknown_errors(report: Report) -> list[Entry]:
+    """Those that a short summary shows, the gravest first."""
+    going = [e for e in report["unmatched_errors"] if e["affects_verdict"] or not (e["stopped"] or e["routine"])]
+    return going[: max(_MOST_UNKNOWN, sum(error["affects_verdict"] for error in going))]
+
+
+def standing(entry: Entry) -> str:
+    """Of a diagnosis or an unmatched error that no finding explains: what it means for the verdict."""
+    if entry["affects_verdict"]:
+        return "It goes on, and rules out PASS." if entry["stopped"] is False else "It rules out PASS."
+    if entry.get("routine"):
+        return "Healthy clusters print it too."
+    is_open = entry.get("status", "unexplained") == "unexplained" and not entry["stopped"] and not entry.get("follows")
+    return "It is too brief, or too long ago, to count." if is_open else ""
 
 
 def extent(tally: Entry) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from .._findings import SEVERITIES, Report
+from .._findings import SEVERITIES, Report, log_faults
 from .._words import count, listing
 from . import digest, drills, figures, machines
 
@@ -28,6 +28,7 @@ def render(report: Report) -> str:
         "report.html.j2",
         report=report,
         groups=groups,
+        log_faults=log_faults(report),
         anchors={finding["id"]: f"f-{group.first['id']}" for group in groups for finding in group.findings},
         script=Markup(script),  # noqa: S704 - the collection's own
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),

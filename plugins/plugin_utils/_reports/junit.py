@@ -43,6 +43,7 @@ def render(report: Report) -> str:
     }
     suites["Machines"] = list(_of_machines(report))
     suites["Logs"] = [_of_diagnosis(report, diagnosis) for diagnosis in report["diagnoses"]]
+    suites["Logs"] += [_of_error(report, error) for error in report["unmatched_errors"] if error["affects_verdict"]]
     suites["Evidence"] = [
         _Case(entry["rule"], entry["host"] or "", "error", entry["reason"], kind="incomplete")
         for entry in report["not_checked"]
@@ -99,6 +100,12 @@ def _of_diagnosis(report: Report, diagnosis: Entry) -> _Case:
     weighed = (f"{c['rule']}, {c['state']}: {c['evidence']}" for c in diagnosis["candidates"])
     text = (f"{diagnosis['status']}: {diagnosis['meaning']}", digest.extent(diagnosis), *weighed, diagnosis["sample"])
     return _Case(diagnosis["signature"], "", "failure" if fails else "", diagnosis["title"], text, WARNING)
+
+
+def _of_error(report: Report, error: Entry) -> _Case:
+    outcome = "failure" if WARNING in _failing(report) and not _policy.is_excused(report, error) else ""
+    text = (digest.extent(error), error["sample"])
+    return _Case("unmatched-error", " ".join(error["programs"]), outcome, error["sample"], text, WARNING)
 
 
 def _suite(name: str, cases: list[_Case], at: str) -> ET.Element:

@@ -121,7 +121,7 @@ def _logs(report: Report) -> Iterator[str]:
         yield f"### {_text(diagnosis['title'])} ({diagnosis['status']})"
         facts = _items(
             meaning=diagnosis["meaning"],
-            seen=digest.extent(diagnosis),
+            seen=f"{digest.extent(diagnosis)} {digest.standing(diagnosis)}".strip(),
             addresses=digest.sources(diagnosis),
             probably_follows_from=titles.get(diagnosis["follows"]),
         )
@@ -132,8 +132,12 @@ def _logs(report: Report) -> Iterator[str]:
         yield "### Harmless, or over"
         yield "\n".join(f"- {_text(d['title'])} ({d['status']}): {_text(digest.extent(d))}" for d in over)
     if report["unmatched_errors"]:
-        yield "### Frequent errors that no signature matches"
-        yield _fenced([f"{error['count']:>7,}  {error['sample']}" for error in report["unmatched_errors"]], "text")
+        yield "### Errors that no signature matches"
+    for error in report["unmatched_errors"]:
+        yield _text(
+            f"{'Fatal' if error['fatal'] else 'Error'}: {digest.extent(error)} {digest.standing(error)}"
+        ).strip()
+        yield _fenced([error["sample"]], "text")
 
 
 def _not_checked(report: Report) -> Iterator[str]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 
-from .._findings import SEVERITIES, VERDICTS, Report
+from .._findings import SEVERITIES, VERDICTS, Report, log_faults
 from .._snapshot import seconds
 from .digest import printable
 
@@ -71,6 +71,11 @@ def _families(report: Report) -> Iterator[tuple[str, str, Iterable[Sample]]]:
             )
             for c in report["certificates"]
         ],
+    )
+    yield (
+        "log_faults",
+        "Errors in the logs that go on, and that no finding explains.",
+        [({}, len(log_faults(report)) if report["logs"] else None)],
     )
     yield (
         "log_lines",

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from urllib.parse import quote
 
-from .._findings import CRITICAL, INFO, WARNING, Entry, Report
+from .._findings import CRITICAL, INFO, WARNING, Entry, Report, log_faults
 from .._rules import catalog
 from .._rules.base import Rule
 from . import digest
@@ -24,7 +24,7 @@ _LOGS = {
 def render(report: Report) -> str:
     taken: Counter[str] = Counter()
     results = [_result(finding, taken) for finding in report["findings"]]
-    results += [_of_diagnosis(diagnosis) for diagnosis in report["diagnoses"] if diagnosis["affects_verdict"]]
+    results += map(_of_log, log_faults(report))
     results += map(_absent, report["baseline"]["fixed"] if report["baseline"] else [])
     notifications = [
         {"level": "error" if incomplete else "note", "message": _message(f"Not checked, {', '.join(rules)}: {reason}")}
@@ -82,14 +82,17 @@ def _result(finding: Entry, taken: Counter[str]) -> Entry:
     return {**result, "baselineState": finding["baseline"]} if finding["baseline"] else result
 
 
-def _of_diagnosis(diagnosis: Entry) -> Entry:
-    text = f"{diagnosis['title']}. {diagnosis['meaning']} Candidates: {', '.join(diagnosis['causes'])}."
+def _of_log(diagnosis: Entry) -> Entry:
+    """Of a diagnosis or an unmatched error."""
+    text = f"No finding explains this line: {diagnosis['sample']}"
+    if diagnosis.get("causes"):
+        text = f"{diagnosis['title']}. {diagnosis['meaning']} Candidates: {', '.join(diagnosis['causes'])}."
     result = {
         "ruleId": _LOGS["id"],
         "level": "warning",
         "message": _message(text),
         "locations": [_location(diagnosis["file"], None, next(iter(diagnosis["hosts"]), None))],
-        "partialFingerprints": {"signature/v1": diagnosis["signature"]},
+        "partialFingerprints": {"signature/v1": diagnosis.get("signature") or diagnosis["kind"]},
         "suppressions": [],
     }
     return {**result, "baselineState": diagnosis["baseline"]} if diagnosis["baseline"] else result

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
 
-from .._findings import INFO, Entry, Report
+from .._findings import INFO, Entry, Report, log_faults
 from .._words import count, listing
 from . import digest, machines
 from .digest import ANSWERS, Group, printable
@@ -34,7 +35,7 @@ def wrapped(label: str, text: str) -> list[str]:
 
 
 def _verdict(report: Report) -> Iterator[str]:
-    logs = "; the logs point to a fault" * any(diagnosis["affects_verdict"] for diagnosis in report["diagnoses"])
+    logs = "; the logs point to a fault" if log_faults(report) else ""
     yield f"Verdict: {report['verdict'].upper()} ({digest.counts(report)}{logs})"
     yield from wrapped("", digest.changes(report))
 
@@ -99,7 +100,9 @@ def _logs(report: Report) -> Iterator[str]:
     if not report["logs"]:
         return
     shown = list(filter(digest.matters, report["diagnoses"]))
-    yield from wrapped("", f"Logs: {'the likeliest cause first' if shown else 'no fault'}. {digest.logs_read(report)}")
+    unknown = digest.unknown_errors(report)
+    heading = "the likeliest cause first" if shown else "errors that are not known" if unknown else "no fault"
+    yield from wrapped("", f"Logs: {heading}. {digest.logs_read(report)}")
     for diagnosis in shown:
         if not diagnosis["follows"]:
             yield from _diagnosis(diagnosis, shown)
@@ -107,21 +110,25 @@ def _logs(report: Report) -> Iterator[str]:
     for label, harmless in (("Stopped:  ", False), ("Harmless: ", True)):
         titles = [d["title"] for d in over if (d["status"] == "harmless") == harmless]
         yield from wrapped(label, "; ".join(titles[: _MOST // 2] + ["…"] * (len(titles) > _MOST // 2)))
-    for error in [error for error in report["unmatched_errors"] if not error["stopped"]][:3]:
-        yield from wrapped("Unknown:  ", f"{digest.extent(error)} {_message(error['sample'])}")
+    for error in unknown:
+        yield from wrapped("Fatal:    " if error["fatal"] else "Unknown:  ", _message(error["sample"]))
+        yield from wrapped(" " * 10, f"{digest.extent(error)} {digest.standing(error)}")
     damaged = [f"{log['path']}: {note}" for log in report["logs"] if not log["since"] for note in log["notes"]]
     for note in damaged[: _MOST // 2]:
         yield from wrapped("Note:     ", note)
 
 
 def _message(sample: str) -> str:
-    message = sample.partition("] ")[2] if ".go:" in sample else sample
-    return textwrap.shorten(message or sample, 160, placeholder=" …")
+    """Without the headers of the journal and of klog, and without a stack."""
+    message = re.sub(r'^.*?\.go:\d+\] |^\S+ \S+ \S+\[\d+\]: |^\{"level":.*?(?="msg":)|,"stacktrace":.*', "", sample)
+    return textwrap.shorten(message or sample, 300, placeholder=" …")
 
 
 def _diagnosis(diagnosis: Entry, shown: list[Entry]) -> Iterator[str]:
     yield f"{diagnosis['status'].upper():<9} {diagnosis['title']}"
-    yield from wrapped("    ", f"{diagnosis['meaning']} {digest.extent(diagnosis)}")
+    yield from wrapped("    ", f"{diagnosis['meaning']} {digest.extent(diagnosis)} {digest.standing(diagnosis)}")
+    if diagnosis["status"] == "unexplained":
+        yield from wrapped("    line:      ", _message(diagnosis["sample"]))
     yield from wrapped("    address:   ", digest.sources(diagnosis))
     yield from wrapped("    about:     ", listing(diagnosis["details"], 4) if diagnosis["details"] else "")
     for state, label, joint in (("confirmed", "confirmed:", ":"), ("open", "maybe:", ", if")):

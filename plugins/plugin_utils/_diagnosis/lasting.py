@@ -1,0 +1,45 @@
+"""Which lines stand for a fault that is still there."""
+
+from __future__ import annotations
+
+from ...module_utils._formats.program import API_SERVER, ETCD
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from . import rhythm, routine
+from .sightings import Sighting
+
+
+class Lasting:
+    def __init__(self, cluster: Cluster) -> None:
+        self._hosts = {host.name: host for host in cluster.hosts if host.live}
+        self._fewest = max(int(cluster.limits.log_frequent_lines), 2)
+        starts = (host.started(component) for host in self._hosts.values() for component in (API_SERVER, ETCD))
+        self._plane_started = max(filter(None, starts), default=0)
+
+    def goes_on(self, seen: Sighting) -> bool:
+        """Lines from before the last start of the control plane, or of a program on their host, are of that restart."""
+        host = self._hosts.get(seen.host) if seen.log.live else None
+        if seen.fatal and (self._is_down(host, seen) if seen.log.live else not seen.stopped):
+            return True
+        now = seen.until or seen.log.end
+        if seen.ended or now is None:
+            return False
+        since = max(self._plane_started, _last_start(host)) if host else 0
+        if since and routine.is_of_a_start(seen.sample):
+            since += routine.STARTING_SECONDS
+        return rhythm.goes_on(seen.bursts or rhythm.estimated(seen.spells), since, now, self._fewest)
+
+    @staticmethod
+    def _is_down(host: Host | None, seen: Sighting) -> bool:
+        """Whether the program that died with it is still meant to run, and does not."""
+        if not host or not seen.program or host.runs(seen.program):
+            return False
+        return seen.program in host.configured or seen.program in host.evidence.get("last_words", {})
+
+
+def _last_start(host: Host) -> float:
+    """Of each program its oldest process counts, since a proxy starts workers at every reload."""
+    started: dict[str, float] = {}
+    for process in host.evidence.get("processes", []):
+        started[process["component"]] = min(process["started"], started.get(process["component"], process["started"]))
+    return max(started.values(), default=0)

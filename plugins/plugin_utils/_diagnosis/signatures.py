@@ -295,7 +295,11 @@ _ALL = (
         Depth.ETCD,
         "health check for peer could not connect",
         "An etcd member cannot reach another.",
-        {"etcd-member-unhealthy": _UNHEALTHY, "etcd-member-stale": _STALE},
+        {
+            "etcd-member-unhealthy": _UNHEALTHY,
+            "etcd-member-stale": _STALE,
+            "etcd-peer-unreachable": "both members are healthy, and one cannot open the other's peer port",
+        },
     ),
     Signature(
         "peer-refuses-certificate",
@@ -315,6 +319,7 @@ _ALL = (
         "dial tcp …:2379: connection refused",
         "A client cannot reach etcd.",
         {"etcd-member-unhealthy": _UNHEALTHY, "api-etcd-servers": "no member of `etcdctl member list` has the address"},
+        explained_by=("api-etcd-unreachable",),
     ),
     Signature(
         "unexpected-eof",
@@ -337,6 +342,7 @@ _ALL = (
             "lb-check-rejected": "the API servers are ready, and the load balancer logs `Layer7 wrong status`",
             "lb-maxconn": "the API servers are ready, and the load balancer's sessions are at their limit",
         },
+        explained_by=("endpoint-unreachable", "lb-standby-unreachable", "leader-cannot-reach-api"),
     ),
     Signature(
         "check-rejected",
@@ -367,6 +373,7 @@ _ALL = (
         "Server is DOWN, or connect() failed",
         "The load balancer could not reach an API server.",
         {"api-not-ready": _NOT_READY, "lb-backend-down": _BACKEND},
+        explained_by=("lb-backend-stalls",),
     ),
     Signature(
         "proxy-config-refused",
@@ -406,12 +413,15 @@ _ALL = (
         Depth.CONSEQUENCE,
         'node "…" not found',
         "The kubelet has not heard from the API yet. It logs this at every start, and for as long as the API is away.",
+        explained_by=("node-not-ready",),
+        local=True,
     ),
     Signature(
         "lease-lost",
         Depth.CONSEQUENCE,
         "leaderelection lost",
         "A component could not renew its lease through the API, and exits so that a standby can take over.",
+        explained_by=("api-webhook-blocks", "api-writes-fail", "api-rights-missing", "leader-cannot-reach-api"),
     ),
     Signature(
         "probe-failed",

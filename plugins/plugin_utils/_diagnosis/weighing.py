@@ -19,7 +19,14 @@ from .signatures import Signature
 
 CONFIRMED, OPEN, CLEARED = "confirmed", "open", "cleared"
 #: States that come and go. That one holds now says nothing about lines that have stopped.
-_PASSING = ("api-not-ready", "lb-backend-down", "lb-not-running", "etcd-no-quorum", "etcd-member-unhealthy")
+_PASSING = (
+    "api-not-ready",
+    "lb-backend-down",
+    "lb-not-running",
+    "etcd-no-quorum",
+    "etcd-member-unhealthy",
+    "etcd-peer-unreachable",
+)
 #: By signature, the candidates that have to be on the machine that the line names.
 _OF_THE_OTHER_END = {
     "peer-name-mismatch": ("cert-copied", "cert-san-missing"),

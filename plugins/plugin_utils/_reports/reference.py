@@ -44,7 +44,8 @@ def render_signatures() -> str:
     for depth, title in _DEPTHS.items():
         lines += [f"\n## {title}\n", "| The log says | It means | The cause is |", "|---|---|---|"]
         for signature in (signature for signature in SIGNATURES.values() if signature.depth is depth):
-            causes = "<br>".join(f"[{rule}](rules.md#{rule}), if {sign}" for rule, sign in signature.candidates.items())
+            signs = {**signature.candidates, **dict.fromkeys(signature.explained_by, "the audit finds it")}
+            causes = "<br>".join(f"[{rule}](rules.md#{rule}), if {sign}" for rule, sign in signs.items())
             lines.append(f"| **{signature.title}**<br>`{signature.id}` | {signature.meaning} | {causes} |")
     return "\n".join(lines) + "\n"
 

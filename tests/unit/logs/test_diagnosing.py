@@ -172,6 +172,11 @@ def test_only_a_finding_about_the_peer_that_is_named_confirms(world, address, co
     assert bool(only(lines, world.stop_etcd("cp3"))["confirmed"]) == confirmed
 
 
+def test_a_rule_that_only_explains_is_named_only_where_it_is_found(world):
+    assert only(NOT_FOUND, world)["candidates"] == []
+    assert only(NOT_FOUND, world.node("cp1", ready=False))["confirmed"] == ["node-not-ready"]
+
+
 def test_frequent_errors_that_no_signature_matches():
     often = [klog(f'"Cannot mount" pod="a/web-{name}" tries={n}', n, "E") for n, name in enumerate("uvwxyz")]
     lines = [

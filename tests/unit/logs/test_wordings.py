@@ -210,5 +210,6 @@ def test_the_reference_is_current():
 def test_every_signature_has_an_example_and_names_real_rules():
     assert set(LINES) == set(SIGNATURES)
     assert {rule for signature in SIGNATURES.values() for rule in signature.candidates} <= set(catalog.RULES)
+    assert {rule for signature in SIGNATURES.values() for rule in signature.explained_by} <= set(catalog.RULES)
     refined = {"check-status", "no-answer", "upstream-failed"}
     assert {wording.signature for wording in wordings.WORDINGS} - set(SIGNATURES) == refined

@@ -50,7 +50,7 @@ _value:
       type: list
       elements: dict
     unmatched_errors:
-      description: Frequent errors that no signature matches.
+      description: Fatal or frequent errors that no signature matches.
       type: list
       elements: dict
     logs:

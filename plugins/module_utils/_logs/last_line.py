@@ -121,7 +121,7 @@ def _apart(earlier: Line, later: Line) -> float:
 
 def of_unit(journal: list[Line], *, running: bool) -> Words | None:
     """Of the last run that has ended. That a unit was stopped is worth saying only while it stays so."""
-    run = _last_run(journal)
+    run = next(reversed(_ended_runs(journal)), [])
     own, said = ([line for line in run if _is_systemd(line) == wanted] for wanted in (False, True))
 
     def systemd(pattern: str) -> Words | None:
@@ -141,7 +141,7 @@ def _is_systemd(line: Line) -> bool:
     return line.tag in ("systemd", "init") or line.tag.startswith("(")
 
 
-def _last_run(journal: list[Line]) -> list[Line]:
+def _ended_runs(journal: list[Line]) -> list[list[Line]]:
     runs: list[list[Line]] = []
     ended = False
     for line in journal:
@@ -150,8 +150,18 @@ def _last_run(journal: list[Line]) -> list[Line]:
             ended = False
         runs[-1].append(line)
         ended = ended or bool(_is_systemd(line) and re.search(_ENDS, line.text))
-    finished = runs if ended else runs[:-1]
-    return finished[-1] if finished else []
+    return runs if ended else runs[:-1]
+
+
+def failed_runs(journal: list[Line]) -> list[float]:
+    """How many seconds each of a unit's latest runs lasted, as far back as they all failed."""
+    lifetimes = []
+    for run in reversed(_ended_runs(journal)):
+        end = next((line for line in run if _is_systemd(line) and re.search(_FAILS, line.text)), None)
+        if not end:
+            break
+        lifetimes.append(round(_apart(run[0], end), 1))
+    return lifetimes
 
 
 def of_kubelet(lines: list[Line], pod: str, manifest: str) -> Words | None:

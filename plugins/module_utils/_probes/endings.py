@@ -30,14 +30,17 @@ def read(host: Host, pods: dict[str, str], units: dict[str, str], logs: str = "/
     kubelet = _kubelet_log(host) if not all(map(host.processes_of, pods)) else []
     for component, manifest in pods.items():
         if words := _of_pod(host, component, manifest, kubelet, logs):
-            found[component] = words
-    return {component: words._asdict() for component, words in found.items()}
+            found[component] = words._asdict()
+    return found
 
 
-def _of_unit(host: Host, unit: str) -> Words | None:
-    if not unit:
-        return last_line.of_run(_tail(_RKE2_KUBELET))
-    return last_line.of_unit(_journal(host, unit), running=active_for(unit) is not None)
+def _of_unit(host: Host, unit: str) -> dict[str, Any] | None:
+    journal, age = (_journal(host, unit), active_for(unit)) if unit else ([], None)
+    words = last_line.of_unit(journal, running=age is not None) if unit else last_line.of_run(_tail(_RKE2_KUBELET))
+    if not words:
+        return None
+    lifetimes = last_line.failed_runs(journal)
+    return {**words._asdict(), "failures": len(lifetimes), "lived": max(lifetimes[:3], default=0), "active_for": age}
 
 
 def _kubelet_log(host: Host) -> list[Line]:

@@ -34,7 +34,7 @@ def diagnose(snapshot: Snapshot, cluster: Cluster, judgement: Judgement) -> dict
     _discount_effects(diagnoses)
     return {
         "diagnoses": diagnoses,
-        "unmatched_errors": unmatched.errors(cluster, logs, lasting),
+        "unmatched_errors": unmatched.errors(cluster, logs, lasting, judgement.findings),
         "logs": [tallies.of_log(log) for log in logs],
     }
 

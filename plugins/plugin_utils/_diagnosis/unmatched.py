@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._findings import Finding
 from .._model.cluster import Cluster
+from .._model.last_words import quote_in
 from . import routine, sightings, tallies
 from .lasting import Lasting
 from .sightings import Log, Sighting
@@ -12,13 +14,16 @@ from .sightings import Log, Sighting
 _MOST = 10
 
 
-def errors(cluster: Cluster, logs: list[Log], lasting: Lasting) -> list[dict[str, Any]]:
-    """Those that count first, fatal lines before others, and routine lines last."""
+def errors(cluster: Cluster, logs: list[Log], lasting: Lasting, findings: list[Finding]) -> list[dict[str, Any]]:
+    """Those that count first, then fatal lines, and routine ones last. A death that a finding quotes is left out."""
+    quotes = [(finding.host, quote) for finding in findings if (quote := quote_in(finding.message))]
     alike: dict[tuple[str | None, str, bool], list[Sighting]] = {}
     for log in logs:
         for group in log.summary["errors"]:
             seen = sightings.sighting(cluster, log, group)
             seen.fatal = routine.is_fatal(seen.sample)
+            if seen.fatal and any(host == seen.host and quote.startswith(f"{seen.program} ") for host, quote in quotes):
+                continue
             alike.setdefault((seen.program, group["kind"], routine.is_routine(seen.sample)), []).append(seen)
     found: list[dict[str, Any]] = [
         {

@@ -148,6 +148,23 @@ def handshake_errors(cluster: Cluster) -> Results:
             yield Unknown(api.host, f"{average:.0f} errors a minute on average, too slow to tell whether they go on")
 
 
+def _looping_units(cluster: Cluster, host: Host) -> Results:
+    """Other rules report one that is caught between two runs."""
+    for component, unit in host.evidence.get("last_words", {}).items():
+        age, failures = unit.get("active_for"), unit.get("failures", 0)
+        if age is not None and failures >= cluster.limits.api_restarts and age <= unit["lived"] + 1:
+            own = ("flag-rejected", "lb-config-invalid", "etcd-member-unhealthy", "api-not-ready", "node-not-ready")
+            yield Fault(
+                host,
+                None,
+                f"{component} keeps restarting{last_words.quoted(host, component)}",
+                "a steady process",
+                f"{count(failures, 'failure')} in a row",
+                remedy=f"Start from the line that it died with, or from the journal of {component}'s unit.",
+                follows=[Cause(name, host) for name in own],
+            )
+
+
 @rule(
     "api-restarting",
     WARNING,
@@ -159,9 +176,11 @@ def handshake_errors(cluster: Cluster) -> Results:
 )
 def restarting(cluster: Cluster) -> Results:
     """A control-plane container has restarted `api_restarts` times or more, and its last two starts were both
-    within `api_restart_window_seconds`."""
+    within `api_restart_window_seconds`. Or the unit of such a program, a proxy, the kubelet or the runtime has failed
+    that often in a row, and has not yet run for longer than it did then."""
     limits = cluster.limits
     for host in cluster.hosts:
+        yield from _looping_units(cluster, host)
         for component, history in host.evidence.get("restarts", {}).items():
             ages = [host.evidence["clock"]["finished"] - start for start in history["starts"]]
             recent = len(ages) > 1 and max(ages) < limits.api_restart_window_seconds

@@ -28,6 +28,7 @@ _NOT_COMPARED = (
     "force-new-cluster",
     "storage-backend",
 )
+_ABOUT_A_FLAG = ("flag-rejected", "api-etcd-protocol", "api-etcd-servers", "api-flags-differ")
 _OR_REMOVE = "If it is not wanted, take it out of kubeadm-config."
 _SAVE = "kubectl -n kube-system get cm kubeadm-config -o jsonpath='{.data.ClusterConfiguration}' >kubeadm.yaml"
 
@@ -36,6 +37,7 @@ class _Lack(NamedTuple):
     declared_at: Setting[str]
     declared: str
     found: str
+    flag: str = ""
 
 
 @rule(
@@ -69,9 +71,10 @@ def _manifest(config: Kubeadm, host: Host, program: Program) -> Results:
     lacks = [*_flags(host, program, extra), *_variables(host, program, extra), *_volumes(config, host, program)]
     if lacks:
         declared = listing(lack.declared for lack in lacks)
-        message = f"kubeadm-config gives {program.component} {declared}, which its manifest does not"
-        others = ("config-rejected", "flag-rejected", "api-etcd-protocol", "api-etcd-servers", "api-flags-differ")
-        follows = [Cause(name, host, [program.file]) for name in others]
+        message = f"kubeadm-config declares {declared} for {program.component}, and its manifest differs"
+        follows = [Cause("config-rejected", host, [program.file])]
+        if len(lacks) == 1 and (flag := program.flag(lacks[0].flag)):
+            follows += [Cause(name, host, [program.file], line=flag.line) for name in _ABOUT_A_FLAG]
         found = listing(lack.found for lack in lacks)
         yield Fault(host, lacks[0].declared_at, message, declared, found, follows=follows)
 
@@ -85,7 +88,7 @@ def _flags(host: Host, program: Program, extra: Program) -> Iterator[_Lack]:
         if not found:
             yield _Lack(settings[0], f"--{name}={','.join(declared)}", f"no --{name}")
         elif not _meets(host, name, declared, found):
-            yield _Lack(settings[0], f"--{name}={','.join(declared)}", f"--{name}={','.join(found)}")
+            yield _Lack(settings[0], f"--{name}={','.join(declared)}", f"--{name}={','.join(found)}", name)
 
 
 def _meets(host: Host, name: str, declared: list[str], found: list[str]) -> bool:
@@ -144,7 +147,7 @@ def _names(cluster: Cluster, config: Kubeadm, host: Host) -> Results:
                 yield Fault(
                     host,
                     config.setting(names[lacking[0]]),
-                    f"kubeadm-config gives {leaf} {listing(lacking)}, which it does not cover",
+                    f"kubeadm-config declares {listing(lacking)}, which {leaf} does not cover",
                     listing(lacking),
                     listing(leaf.certificate.names, limit=12),
                     remedy=f"On one node at a time, run `{_SAVE}`, move {leaf.place.file} and its key aside, and run "
@@ -167,11 +170,11 @@ def _endpoint(cluster: Cluster, config: Kubeadm) -> Results:
     others = [client for client in clients if not uses_it(client) and not is_loopback(client.target.host)]
     others = [client for client in others if not cluster.direct_api(client)]
     if any(client.label == "cluster-info" for client in others) or (others and not any(map(uses_it, clients))):
-        actual = listing(client.target for client in others)
+        actual, labels = listing(client.target for client in others), listing(client.label for client in others)
         yield Fault(
             None,
             config.endpoint,
-            f"controlPlaneEndpoint is {config.endpoint.value}, and {actual} is in use: by {listing(others, 4)}",
+            f"controlPlaneEndpoint is {config.endpoint.value}, and {actual} is in {labels}",
             config.endpoint.value,
             actual,
             remedy="Once the API servers' certificates cover it, put it into `server:` in the ConfigMaps cluster-info "

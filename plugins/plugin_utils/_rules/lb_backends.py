@@ -13,6 +13,7 @@ from .._model import failover
 from .._model.balancers import Balancer
 from .._model.cluster import Cluster
 from .._model.hosts import Host
+from .._model.last_words import quoted
 from .._model.vips import Carrier, Vip
 from .._words import count, listing
 from . import causes, needs
@@ -218,7 +219,8 @@ def peers_differ(cluster: Cluster) -> Results:
 
 def _unfit(cluster: Cluster, vip: Vip, carrier: Carrier) -> str | None:
     if carrier.running is False:
-        return f"the VIP's daemon is not running on {carrier.host}"
+        quote = quoted(carrier.host, "keepalived" if carrier.instance else "kube-vip")
+        return f"the VIP's daemon is not running on {carrier.host}{quote}"
     for target, client in cluster.endpoints.items():
         for address in cluster.addresses_of(client) or []:
             if vip.carriers_of(address) and failover.deaf(cluster, vip, carrier.host, address, target.port):

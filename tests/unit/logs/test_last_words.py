@@ -130,6 +130,11 @@ def test_a_units_last_run(entries, running, line):
     assert (words and words.line) == line
 
 
+def test_failures_are_counted_back_to_a_run_that_ended_well():
+    entries = (STARTED, FAILED, STARTED, *STOPPED, STARTED, "a", "b", FAILED, STARTED, KILLED, STARTED)
+    assert last_line.failed_runs(journal(*entries)) == [1, 3]
+
+
 def syncing(error, pod=f"kube-system/{API}-cp1"):
     return klog(f'"Error syncing pod, skipping" err="{error}" pod="{pod}" podUID="0a"', level="E")
 

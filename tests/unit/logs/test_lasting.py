@@ -10,7 +10,7 @@ from plugins.plugin_utils._reports import formats, terminal
 from tests.support import logs, reports
 from tests.support.files import NOW
 from tests.support.logs import HANDSHAKE, cri, klog, zap
-from tests.support.world import API, World
+from tests.support.world import API, REFUSED, World
 
 PEER = "health check for peer a could not connect: dial tcp 192.0.2.13:2380: i/o timeout"
 ODD = '"Failed to frobnicate" err="the widget is stuck"'
@@ -162,6 +162,13 @@ def test_a_fatal_line_comes_before_loud_ones(world):
 def test_a_fatal_line_counts_while_its_program_is_down(world):
     read(world.end("cp3", "kube-scheduler"), (FATAL, [0]), host="cp3", program="kube-scheduler")
     assert world.report()["unmatched_errors"][0]["affects_verdict"]
+
+
+def test_a_death_that_a_finding_quotes_is_shown_once(world):
+    read(world.end("cp3", "kube-scheduler"), (FATAL, [590]), host="cp3", program="kube-scheduler")
+    world.set("cp3", "elected", "kube-scheduler", REFUSED)
+    world.set("cp3", "last_words", {"kube-scheduler": {"kind": "fatal", "line": "plugin Zebra is absent"}})
+    assert terminal.render(world.report(), "out").count("Zebra") == 1
 
 
 def test_each_report_shows_it_and_a_baseline_accepts_it(world, tmp_path):

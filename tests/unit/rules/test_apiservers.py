@@ -72,7 +72,15 @@ def scheduler_gone(world, host):
     return world.end(host, "kube-scheduler").set(host, "elected", "kube-scheduler", REFUSED)
 
 
+def failing_unit(failures, active_for):
+    words = {"kind": "fatal", "line": "cannot bind", "at": 1, "lived": 0.2}
+    return lambda w: w.set("lb2", "last_words", {"haproxy": {**words, "failures": failures, "active_for": active_for}})
+
+
 CASES = [
+    fires("api-restarting", "a unit caught while it runs", failing_unit(9, 0.1), on="lb2", says="cannot bind"),
+    spares("api-restarting", "a unit that has been put right", failing_unit(9, 4)),
+    spares("api-restarting", "a unit that failed once", failing_unit(1, 0.1)),
     fires("leader-candidate-down", "one of three", lambda w: scheduler_gone(w, "cp3"), on="cp3", says="kube-scheduler"),
     spares("leader-candidate-down", "its host is down", lambda w: w.power_off("cp3")),
     spares("leader-candidate-down", "no standby is left", lambda w: scheduler_gone(scheduler_gone(w, "cp2"), "cp3")),

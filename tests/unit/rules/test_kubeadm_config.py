@@ -72,6 +72,12 @@ CASES = [
         lambda w: declare(w, controlPlaneEndpoint=f"{IP['cp1']}:6443"),
         caused_by="endpoint-not-shared",
     ),
+    fires(
+        RULE,
+        "one node's value, which another rule reports",
+        lambda w: spelt("feature-gates", "A=true", "A=true")(w).flag("cp3", API, "feature-gates", "A=false"),
+        caused_by="api-flags-differ",
+    ),
     spares(RULE, "a duration", spelt("event-ttl", "2h", "120m0s")),
     spares(RULE, "a boolean", spelt("profiling", "False", "false")),
     spares(RULE, "a set", spelt("feature-gates", "A=true,B=False", "B=false, A=true")),

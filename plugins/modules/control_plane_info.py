@@ -130,6 +130,9 @@ evidence:
     restarts:
       description: Restart counts of control-plane containers.
       type: dict
+    boot:
+      description: What the next boot would start from, such as units, files, mounts, images and etcd's data.
+      type: dict
     logs:
       description: A summary of each log, with counts, times and one redacted sample for each signature.
       type: list

@@ -1,4 +1,4 @@
-"""Looking up a few keys in a bbolt database, which is how etcd stores its data. It takes no lock, and reads little."""
+"""Looking up a few keys in a bbolt database, the store of etcd and containerd. It takes no lock, and reads little."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class Database:
         self._file = file
         metas = list(filter(None, map(self._meta, (0, *_PAGE_SIZES))))
         if not metas:
-            raise FormatError("it is no database of etcd's")
+            raise FormatError("it is no database")
         #: The number of the last transaction, which changes with every write.
         self.transaction, self._page_size, self._root = max(metas)
 
@@ -63,12 +63,46 @@ class Database:
                 _, offset, key, value = _LEAF_ITEM.unpack(element)
                 yield self._read(at + offset, key), at + offset + key, value
 
-    def bucket(self, name: bytes) -> Iterator[Item]:
-        """From the last key to the first, each with a function that reads its value."""
-        for key, at, _ in self._items(self._root * self._page_size):
-            if key == name:
-                (root,) = struct.unpack("<Q", self._read(at, 8))
-                # A small bucket has no page of its own, and follows its header.
-                for found, start, length in self._items(root * self._page_size or at + 16):
-                    yield found, partial(self._read, start, length)
+    def _root_of(self, at: int) -> int:
+        """Of the bucket whose header is there. A small bucket has no page of its own, and follows its header."""
+        return int.from_bytes(self._read(at, 8), "little") * self._page_size or at + 16
+
+    def _find(self, page: int, name: bytes, depth: int = 0) -> int | None:
+        """Where a key's value begins."""
+        _, flags, count, _ = _HEADER.unpack(self._read(page, _HEADER.size))
+        if flags != _BRANCH or depth > _DEEPEST:
+            return next((at for key, at, _ in self._items(page, depth) if key == name), None)
+        for at in reversed(range(page + _HEADER.size, page + _HEADER.size + count * _LEAF_ITEM.size, _LEAF_ITEM.size)):
+            offset, length, child = _BRANCH_ITEM.unpack(self._read(at, _BRANCH_ITEM.size))
+            if self._read(at + offset, length) <= name:
+                return self._find(child * self._page_size, name, depth + 1)
+        return None
+
+    def bucket(self, *names: bytes) -> Iterator[Item]:
+        """From the last key to the first, each with a function that reads its value. Buckets may be nested."""
+        page = self._root * self._page_size
+        for name in names:
+            if (at := self._find(page, name)) is None:
                 return
+            page = self._root_of(at)
+        for found, start, length in self._items(page):
+            yield found, partial(self._read, start, length)
+
+    def check(self, limit: int) -> None:
+        """Follow the trees for at most so many pages. Each has to bear its own number."""
+        pending = [self._root]
+        for _ in range(limit):
+            if not pending:
+                return
+            number = pending.pop()
+            own, flags, count, _ = _HEADER.unpack(self._read(number * self._page_size, _HEADER.size))
+            if own != number or flags not in (_BRANCH, _LEAF):
+                raise FormatError(f"page {number} is not what its tree expects")
+            items = self._read(number * self._page_size + _HEADER.size, count * _LEAF_ITEM.size)
+            if flags == _BRANCH:
+                pending += [child for _, _, child in _BRANCH_ITEM.iter_unpack(items)]
+                continue
+            for index, (is_bucket, offset, key, _) in enumerate(_LEAF_ITEM.iter_unpack(items)):
+                at = number * self._page_size + _HEADER.size + index * _LEAF_ITEM.size + offset + key
+                if is_bucket and (root := int.from_bytes(self._read(at, 8), "little")):
+                    pending.append(root)

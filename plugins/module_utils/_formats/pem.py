@@ -33,6 +33,26 @@ def describe(text: str) -> dict[str, Any]:
     return found
 
 
+def is_damaged(text: str) -> bool:
+    """Whether a block does not decode, or the numbers of an RSA key do not fit each other."""
+    for label, body in _BLOCK.findall(text):
+        der = _decode(body)
+        try:
+            fields = _items(_items(der)[0][1]) if label != "EC PARAMETERS" else []
+            if label == "PRIVATE KEY" and _items(fields[1][1])[0][1] == _RSA:
+                fields = _items(_items(fields[2][1])[0][1])
+            elif label != "RSA PRIVATE KEY":
+                continue
+            n, e, d, p, q, dp, dq, inverse = (int.from_bytes(value, "big") for _, value in fields[1:9])
+            if len(fields) == 9 and (n != p * q or {d * e % (p - 1), d * e % (q - 1), inverse * q % p} != {1}):
+                return True
+            if (dp, dq) != (d % (p - 1), d % (q - 1)):
+                return True
+        except (IndexError, ValueError, ZeroDivisionError):
+            return True
+    return False
+
+
 def encode(der: bytes) -> str:
     body = base64.b64encode(der).decode()
     lines = "".join(body[start : start + 64] + "\n" for start in range(0, len(body), 64))

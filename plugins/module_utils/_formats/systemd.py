@@ -52,6 +52,16 @@ def read_program(paths: list[str], files: Includes) -> Program | None:
     return program
 
 
+def split(text: str) -> list[str]:
+    return [word.value for word in _words(text, None, None)]
+
+
+def command_line(text: str, environment: dict[str, str]) -> list[str]:
+    """The words of an `Exec` line, with their variables replaced."""
+    known = {name: Setting(value) for name, value in environment.items()}
+    return [word.value for raw in _words(text, None, None) for word in _substitute(raw, known)]
+
+
 def _entries(text: str, file: str) -> Iterator[tuple[str, list[Setting[str]]]]:
     key, words = "", []
     for number, raw in enumerate(text.splitlines(), start=1):

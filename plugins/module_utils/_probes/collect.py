@@ -57,7 +57,7 @@ def collect(  # noqa: PLR0913
         "reached": ("*", as_client),
         "node": ("node-*", partial(node.probe, host)),
         "repairs": ("*", journal.summary),
-        "boot": ("host-will-not-return", partial(boot.probe, host, daemons, verify_wal=verify_wal)),
+        "boot": ("host-will-not-return", boot.prepare(host, daemons, verify_wal=verify_wal)),
         **last_words.probes(host, daemons),
         **_particular(host, daemons, kubeconfig, int(etcd_hash_max_mib * 2**20)),
     }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import posixpath
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -18,7 +19,7 @@ from .session import Session
 #: The drop-in that keeps a unit of etcd from starting, while its data is away.
 HELD = "/etc/systemd/system/{}.d/quorate.conf"
 _UNIT_FOLDERS = ("/etc/systemd/system", "/run/systemd/system", "/usr/lib/systemd/system", "/lib/systemd/system")
-_DEFAULT_CONFIG = {
+DEFAULT_CONFIG = {
     "haproxy": ("/etc/haproxy/haproxy.cfg", "/usr/local/etc/haproxy/haproxy.cfg"),
     "nginx": ("/etc/nginx/nginx.conf", "/usr/local/nginx/conf/nginx.conf"),
     "keepalived": ("/etc/keepalived/keepalived.conf", "/usr/local/etc/keepalived/keepalived.conf"),
@@ -39,9 +40,13 @@ class Host:
     configured: dict[str, Program] = field(default_factory=dict)
     running: dict[str, Program] = field(default_factory=dict)
     layout: layouts.Layout = layouts.KUBEADM
+    #: The processes of the runtime and its like, which are no part of the evidence.
+    supporting: list[dict[str, Any]] = field(default_factory=list)
+    #: Whether it has been made a node, whatever runs now.
+    is_node: bool = False
 
     def processes_of(self, component: str) -> list[dict[str, Any]]:
-        return [process for process in self.processes if process["component"] == component]
+        return [process for process in (*self.processes, *self.supporting) if process["component"] == component]
 
     def program(self, component: str) -> Program | None:
         """As it runs, or else as it would."""
@@ -55,7 +60,9 @@ class Host:
 
 def discover(session: Session, digest_key: bytes | None = None) -> Host:
     files = LiveFiles(session, digester(digest_key or os.urandom(32)))
-    host = Host(session, files, processes.scan())
+    host = Host(session, files, [])
+    for process in processes.scan():
+        (host.supporting if process["component"] in processes.SUPPORTING else host.processes).append(process)
     host.layout = layouts.of(mark for layout in layouts.LAYOUTS for mark in layout.marks if os.path.exists(mark))
     for process in host.processes if host.layout.etcd_mounts else []:
         if (process["env"] or {}).get("ETCD_DATA_DIR", "").startswith(tuple(host.layout.etcd_mounts or ())):
@@ -66,7 +73,15 @@ def discover(session: Session, digest_key: bytes | None = None) -> Host:
     if host.layout.name == layouts.K3S:
         host.configured = {**rancher.embedded(files), **host.configured}
     _read_running(host, CONTROL_PLANE)
+    host.is_node = _is_node(host)
     return host
+
+
+def _is_node(host: Host) -> bool:
+    """A kubelet alone does not tell: its package starts it, and it keeps failing until the host has joined."""
+    marks = (host.layout.kubelet or "/etc/kubernetes/kubelet.conf", "/var/lib/kubelet/config.yaml")
+    has_lasted = any(time.time() - process["started"] > 5 for process in host.processes_of("kubelet"))
+    return has_lasted or any(map(os.path.exists, marks)) or any(one.origin == "pod" for one in host.configured.values())
 
 
 def _read_running(host: Host, components: Iterable[str]) -> None:
@@ -169,7 +184,7 @@ def _daemon(host: Host, component: str, running: list[dict[str, Any]], pod: Prog
     given = [setting.value for name in _CONFIG_FLAGS[component] for setting in flags.flags.get(name, [])]
     if running and not pod:
         given = [_absolute(path, running[0]["pid"]) for path in given]
-    paths = [path for path in map(flags.host_path, given or _DEFAULT_CONFIG[component]) if path]
+    paths = [path for path in map(flags.host_path, given or DEFAULT_CONFIG[component]) if path]
     if not given:
         paths = [path for path in paths if host.files.expand(path)][:1]
     return {

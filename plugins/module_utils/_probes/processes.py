@@ -15,6 +15,9 @@ from .._formats.redaction import scrub, scrub_arguments
 
 #: The kernel cuts a process's name to 15 characters.
 _BY_NAME = {name[:15]: name for name in (*COMPONENTS, "kubelet", "dnsmasq")} | {"k3s": "k3s", "k3s-server": "k3s"}
+#: Programs that matter only to what a host starts at boot.
+SUPPORTING = ("containerd", "crio", "dockerd", "cri-dockerd", "kube-proxy", "rke2", "k3s-agent")
+_BY_NAME |= {name: name for name in SUPPORTING}
 
 
 def scan(proc: str = "/proc") -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta, timezone
 from ...module_utils._formats.program import API_SERVER, ELECTED, ETCD
 from ...module_utils._formats.source import Setting
 from .. import _x509
+from .._boot import credentials
 from .._findings import CRITICAL, WARNING
 from .._model import pki
 from .._model.cluster import Cluster
@@ -50,6 +51,13 @@ def _dated(cluster: Cluster) -> Iterator[tuple[Host, Setting[str], str, Certific
             yield host, place, f"the CA {certificate.common_name}", certificate, None
 
 
+def _how_to_renew(leaf: Leaf | None) -> str | None:
+    """None where the rule's own remedy is right."""
+    if not leaf:
+        return _ROTATE_CA
+    return credentials.remedy(leaf.host) if credentials.is_kubelets(leaf) else None
+
+
 def _is_for_bootstrap(certificate: Certificate) -> bool:
     """Those of OpenShift's installer, which are meant to last a day."""
     is_brief = certificate.not_after - certificate.not_before <= timedelta(hours=25)
@@ -74,7 +82,7 @@ def not_valid(cluster: Cluster) -> Results:
         if not moment:
             continue
         if moment > certificate.not_after:
-            actual, remedy = f"expired on {timestamp(certificate.not_after)}", None if leaf else _ROTATE_CA
+            actual, remedy = f"expired on {timestamp(certificate.not_after)}", _how_to_renew(leaf)
         else:
             actual = f"is not valid until {timestamp(certificate.not_before)}"
             remedy = "Correct the clock of the host that issued it, then issue it again."
@@ -89,8 +97,10 @@ def not_valid(cluster: Cluster) -> Results:
         yield Fault(
             host, place, f"{name} {actual}", expected, actual, remedy=remedy, follows=follows, risk=risk, about=leaf
         )
-    for host, _, place in cluster.pki.damaged:
+    for host, use, place in cluster.pki.damaged:
         remedy = "Put the certificate back from a backup, or issue it again."
+        if use is pki.KUBECONFIG and place.value in credentials.kubeconfigs(host):
+            remedy = credentials.remedy(host)
         yield Fault(host, place, "the file holds no readable certificate", "a PEM certificate", "none", remedy=remedy)
 
 
@@ -129,7 +139,7 @@ def expiring(cluster: Cluster) -> Results:
             f"at least {wanted:g} days left",
             f"expires on {timestamp(certificate.not_after)}",
             CRITICAL if left < limits.cert_critical_days * 86400 else WARNING,
-            remedy if leaf else _ROTATE_CA,
+            remedy or _how_to_renew(leaf),
             about=leaf,
         )
 

@@ -1,1 +1,24 @@
-"""The kubelet's client certificate."""
+"""What the kubelet proves itself with."""
+
+from __future__ import annotations
+
+from .._boot import chain, credentials
+from .._findings import CRITICAL, WARNING
+from .._model.cluster import Cluster
+from . import needs
+from .base import Results, rule
+
+
+@rule(
+    "kubelet-cert-invalid",
+    CRITICAL,
+    WARNING,
+    needs=[needs.clients],
+    why="The kubelet cannot report to the API or renew the certificate, and it exits at its next start.",
+    remedy=credentials.REMEDY,
+    fails="kubelet.conf names kubelet-client-current.pem, which does not exist",
+    passes="An older kubelet-client-DATE.pem beside it has expired",
+)
+def cert_invalid(cluster: Cluster) -> Results:
+    """The kubelet's client certificate or its key is missing, damaged or expired, or they do not fit each other."""
+    return chain.results(cluster, "kubelet-cert-invalid")

@@ -2,11 +2,103 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
+from ...module_utils._formats.layouts import K3S, RKE2
+from ...module_utils._formats.program import ELECTED
+from .._boot import chain, credentials, obstacles, pods
+from .._boot.obstacles import Doubt
+from .._findings import CRITICAL, Finding
 from .._judging import Judgement
+from .._model import pki
 from .._model.cluster import Cluster
 from .._model.hosts import Host
-from .outcome import Outcome, unknown
+from .._rules.base import Fault
+from .outcome import Outcome, every, no, unknown
+
+#: Other rules' findings that mean that a program would not start, beside those that name this as their risk.
+_STOP = ("lb-config-invalid", "api-file-missing", "api-etcd-protocol", "etcd-split-cluster")
+#: These do if they are about a file that a program cannot work without.
+_STOP_IN_VITAL_FILE = ("cert-not-valid", "cert-key-mismatch", "cert-untrusted", "config-rejected")
+#: With these, what is on the host is not seen to work.
+_DOUBT = (
+    "manifest-shadowed cert-ca-differs etcd-peer-url-mismatch etcd-diverged node-half-joined vip-peers-differ "
+    "vip-standby-unfit leader-cannot-reach-api"
+).split()
+_VITAL_ROLES = (pki.API_SERVING, pki.ETCD_CLIENT, pki.ETCD_SERVING, pki.ETCD_PEER, pki.ETCD_PEER_CLIENT)
+#: The gaps that leave a part of the chain unseen.
+_GAPS = ("*", "host-will-not-return", "lb-config-invalid", "cert-*")
 
 
 def returns(cluster: Cluster, judgement: Judgement, host: Host) -> Outcome:
-    return unknown(f"what {host} starts at boot")
+    """True only if the whole chain was walked and seen to be sound."""
+    if not host.read:
+        return unknown(f"{host} was not read")
+    return every([*_of_chain(cluster, host), *_of_findings(cluster, judgement, host), *_unseen(cluster, host)])
+
+
+def _unseen(cluster: Cluster, host: Host) -> Iterator[Outcome]:
+    boot = host.evidence.get("boot", {})
+    if "services" not in boot:
+        reason = boot.get("skipped") or ("it is not in the snapshot" if cluster.live else "files do not show it")
+        yield unknown(f"what {host} starts at boot: {reason}")
+        return
+    yield from (unknown(gap["reason"]) for gap in host.evidence.get("gaps", []) if gap["rules"] in _GAPS)
+    yield from map(unknown, host.hidden_daemons)
+    yield from pods.proofs(cluster, host)
+    if host.node and "runtime" not in boot:
+        yield unknown(f"the kubelet of the node {host.node['name']}, of which the host has no trace")
+    elif not obstacles.services(cluster, host):
+        yield unknown(f"what {host} is for: no program of the cluster was found on it")
+    described = {daemon["component"] for daemon in host.evidence.get("daemons", [])}
+    for name in ("haproxy", "nginx", "keepalived") if "runtime" not in boot else ():
+        if host.contained(name) and name not in described:
+            yield unknown(f"what starts the container of {name}")
+
+
+def _of_chain(cluster: Cluster, host: Host) -> Iterator[Outcome]:
+    for one in (one for checks in chain.CHECKS.values() for check in checks for one in check(cluster, host)):
+        if isinstance(one, Doubt):
+            yield unknown(one.reason)
+        elif one.stops is not False:
+            yield no(one.message) if one.stops else unknown(one.message)
+
+
+def _vital_files(cluster: Cluster, host: Host) -> set[str | None]:
+    configs = {program.file_of("kubeconfig") for name in ELECTED if (program := host.program(name))}
+    configs |= set(credentials.kubeconfigs(host))
+    leaves = (leaf for leaf in cluster.pki.on(host) if leaf.role in _VITAL_ROLES or leaf.place.value in configs)
+    return configs | {leaf.place.file for leaf in leaves} | {program.file for program in host.configured.values()}
+
+
+def _of_findings(cluster: Cluster, judgement: Judgement, host: Host) -> Iterator[Outcome]:
+    own = [pair for pair in judgement.faults if pair[1].host and pair[1].host.key == host.key]
+    ids = {finding.id for finding, _ in own}
+    told = {path for path, _ in credentials.flaws(cluster, host)}
+    for finding, fault in own:
+        # The chain has said it already, or the cause is on another host.
+        if finding.rule in chain.CHECKS or finding.cause_id not in (None, *ids) or finding.file in told:
+            continue
+        if _stops(cluster, host, finding, fault):
+            # k3s and RKE2 renew an expired certificate when they start.
+            is_renewed = finding.rule == "cert-not-valid" and host.layout.name in (K3S, RKE2)
+            named = f"{finding.file}: {finding.message}" if finding.rule.startswith("cert-") else finding.message
+            yield unknown(named) if is_renewed else no(named)
+        elif _leaves_doubt(host, finding):
+            yield unknown(f"whether a reboot cures this: {finding.message}")
+
+
+def _stops(cluster: Cluster, host: Host, finding: Finding, fault: Fault) -> bool:
+    if finding.severity != CRITICAL:
+        return False
+    if finding.rule in _STOP or (fault.risk and fault.risk.event == "restart"):
+        return True
+    return finding.rule in _STOP_IN_VITAL_FILE and finding.file in _vital_files(cluster, host)
+
+
+def _leaves_doubt(host: Host, finding: Finding) -> bool:
+    """A boot starts a unit that was only stopped."""
+    if finding.rule in ("endpoint-unreachable", "endpoint-dns"):
+        return finding.severity == CRITICAL
+    is_all_up = all(service["running"] for service in obstacles.evidence(host, "services").values())
+    return finding.rule in (*_DOUBT, "node-not-ready") and is_all_up

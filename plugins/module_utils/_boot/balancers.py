@@ -1,0 +1,112 @@
+"""What HAProxy, nginx and keepalived need at boot beyond a sound unit."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import socket
+import struct
+from contextlib import suppress
+from typing import Any
+
+from .._balancer import daemons as loaders
+from .._formats.program import Program
+from .._probes import discovery
+from .._probes.discovery import Host
+from .._probes.files import LiveFiles
+from .._probes.session import Session
+from . import files
+from .chain import Chain
+from .files import Inventory
+from .units import Units
+
+_SYSCTL_FOLDERS = ("/lib/sysctl.d", "/usr/lib/sysctl.d", "/usr/local/lib/sysctl.d", "/etc/sysctl.d")
+_NONLOCAL = re.compile(r"^[ \t]*-?net[./]ipv([46])[./]ip_nonlocal_bind[ \t]*=[ \t]*(\d)", re.MULTILINE)
+_LISTENING = "0A"
+
+
+def probe(chain: Chain, daemons: list[dict[str, Any]]) -> dict[str, Any]:
+    host, units, inventory, unloaded = chain.host, chain.units, chain.inventory, False
+    for daemon in daemons:
+        name = daemon["component"]
+        service = None if daemon["manifest"] else chain.add(name)
+        if name == "keepalived":
+            _check_scripts(host, daemon, inventory)
+        else:
+            loaders.load_proxy(host.files, daemon, whole=True)
+        paths = [path for path, record in list(host.files.records.items()) if record["kind"] == name]
+        for path in daemon["files"] or ([] if daemon["manifest"] else discovery.DEFAULT_CONFIG[name][:1]):
+            inventory.check(name, path, "filled", "configuration")
+        if service:
+            # The probe of the proxies runs their tests on their files in every audit.
+            service.prove(*(paths if name == "keepalived" else []))
+        unloaded |= name != "keepalived" and any(files.changed(path, daemon["loaded_at"]) for path in paths)
+    found = {
+        "interfaces": [name for _, name in socket.if_nameindex()],
+        "nonlocal_bind": nonlocal_bind(units),
+        "listening": listening(units) if unloaded else None,
+        "dormant": _dormant(host, {daemon["component"] for daemon in daemons}),
+    }
+    return {"balancer": found}
+
+
+def _check_scripts(host: Host, daemon: dict[str, Any], inventory: Inventory) -> None:
+    view = Program("keepalived", "pod", mounts=daemon["mounts"])
+    for instance in loaders.load_vrrp(host.files, daemon).instances:
+        for tracker in instance.trackers:
+            command = next(iter((tracker.command or "").split()), "") if tracker.kind == "script" else ""
+            if path := view.host_path(command):
+                inventory.check("keepalived", path, "script", "check script", daemon["loaded_at"])
+
+
+def nonlocal_bind(units: Units) -> list[int]:
+    """The versions of IP for which a program may bind an address that the host does not hold, after a boot."""
+    found = {os.path.basename(p): p for folder in _SYSCTL_FOLDERS for p in glob.glob(f"{units.root}{folder}/*.conf")}
+    names = sorted(found) if "systemd-sysctl.service" in units.at_boot else []
+    settings = dict(pair for name in names for pair in _NONLOCAL.findall(files.read(found[name])))
+    for unit in units.at_boot.values():
+        commands = " ".join([*unit.values("ExecStartPre"), *unit.values("ExecStart")])
+        settings.update(dict.fromkeys(re.findall(r"ipv([46])[./]ip_nonlocal_bind", commands), "1"))
+    return sorted(int(version) for version, value in settings.items() if value != "0")
+
+
+def listening(units: Units) -> list[dict[str, Any]]:
+    """Each TCP port in use, with its program and whether that starts at boot."""
+    sockets = {}
+    for table, family in (("tcp", socket.AF_INET), ("tcp6", socket.AF_INET6)):
+        with suppress(FileNotFoundError), open(f"/proc/net/{table}", encoding="ascii") as file:
+            for row in (row for row in map(str.split, file) if row[3] == _LISTENING):
+                address, _, port = row[1].partition(":")
+                packed = b"".join(struct.pack("=I", int(word, 16)) for word in re.findall(".{8}", address))
+                sockets[f"socket:[{row[9]}]"] = {"address": socket.inet_ntop(family, packed), "port": int(port, 16)}
+    for pid in filter(str.isdigit, files.names_in("/proc")):
+        for descriptor in files.names_in(f"/proc/{pid}/fd"):
+            with suppress(OSError):
+                entry = sockets.get(os.readlink(f"/proc/{pid}/fd/{descriptor}"))
+                if entry and "program" not in entry:
+                    entry.update(_owner(pid, units))
+    return list(sockets.values())
+
+
+def _owner(pid: str, units: Units) -> dict[str, Any]:
+    cgroup = files.read(f"/proc/{pid}/cgroup")
+    unit = re.search(r"/([^/\n]+\.service)$", cgroup, re.MULTILINE)
+    name = re.sub(r"[^\w.-]", "?", files.read(f"/proc/{pid}/comm").strip(), flags=re.ASCII)
+    return {"program": name, "at_boot": "kubepods" in cgroup or bool(unit and unit[1] in units.at_boot)}
+
+
+def _dormant(host: Host, present: set[str]) -> dict[str, Any]:
+    """The other half of a balancer, if it is configured and neither runs nor is enabled. Its files are not recorded."""
+    scratch, found = LiveFiles(Session(host.session.timeout), lambda _: ""), dict[str, Any]()
+    for name in (
+        ("haproxy", "nginx") if present == {"keepalived"} else () if "keepalived" in present else ["keepalived"]
+    ):
+        paths = list(filter(os.path.exists, discovery.DEFAULT_CONFIG[name]))[:1]
+        daemon = {"component": name, "files": paths}
+        if name == "keepalived":
+            addresses = [one.value for i in loaders.load_vrrp(scratch, daemon).instances for one in i.addresses]
+            found.update({name: {"file": paths[0], "addresses": addresses}} if addresses else {})
+        elif any(one.looks_like_api() for one in loaders.load_proxy(scratch, daemon, whole=True).listeners):
+            found[name] = {"file": paths[0]}
+    return found

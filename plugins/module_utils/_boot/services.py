@@ -1,0 +1,201 @@
+"""A program that systemd starts: its unit, its command line as it is on disk, and whether that has been proved."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import shutil
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from .._formats import systemd
+from .._formats.program import DAEMONS, Program, from_process
+from .._formats.redaction import scrub_arguments
+from .._formats.source import FormatError
+from .._probes import commands
+from . import asking, files
+from .files import Inventory
+from .units import Unit, Units
+
+#: A process in one of these was started by hand, or by a job.
+_SESSIONS = re.compile(r"(?:ssh|sshd|crond?|atd|user|.*getty|rc-local|cloud-final)(?:@.*)?\.service")
+#: These start other units by themselves.
+_MANAGERS = ("pacemaker.service", "kops-configuration.service")
+#: Settings whose effect shows only when the unit starts.
+_UNTESTABLE = re.compile(
+    r"Exec(?:StartP|Condition)|Private|Protect|Root|Memory|Restrict|Inaccessible|ReadOnly|Capability|SystemCall|IPAddress"
+    r"|Conflicts|WorkingDirectory|User|(?:Condition|Assert)(?!Path|File|Directory)"
+)
+#: A process that is younger may be about to exit, and proves nothing.
+_SETTLED_SECONDS = 5
+
+
+@dataclass
+class Service:
+    name: str
+    unit: Unit
+    process: dict[str, Any] | None
+    command: asking.Command
+    evidence: dict[str, Any] = field(default_factory=dict)
+    #: Whether its unit, its environment or its program is not what the process was started from.
+    stale: bool = False
+    #: What it printed, if it was asked.
+    said: str = ""
+
+    @property
+    def since(self) -> float | None:
+        """When the process started, if it has lasted."""
+        started: float | None = self.process["started"] if self.process else None
+        return started if started and time.time() - started > _SETTLED_SECONDS else None
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether the unit starts the program itself, as opposed to a script or a container."""
+        return bool(self.command.argv) and os.path.basename(self.command.argv[0]) == self.name
+
+    @property
+    def flags(self) -> Program:
+        """As on disk. Behind a wrapper, only the process shows them."""
+        argv = self.command.argv if self.is_direct or not self.process else self.process["argv"]
+        program = from_process(self.name, argv, self.command.env)
+        program.flags = {name: values for name, values in program.flags.items() if values[-1].value}
+        return program
+
+    def prove(self, *paths: str, always: bool = False) -> None:
+        """Ask the program, unless it is running from this very unit and these very files."""
+        is_proved = self.since and not self.stale and not any(files.changed(path, self.since) for path in paths)
+        if is_proved and not (always and self.is_direct):
+            return
+        if not self.is_direct:
+            self.evidence["test"] = {"skipped": "its unit starts it through another program"}
+        elif not files.flaw(self.command.argv[0], "program"):
+            self.evidence["test"], self.said = asking.test(self.name, self.command, running=bool(self.process))
+            if message := self.evidence["test"].get("message"):
+                self.evidence["test"]["file"] = self._source_of(message, paths)
+
+    def _source_of(self, complaint: str, paths: tuple[str, ...]) -> str | None:
+        """The file with the flag that the program complains of, or else its configuration."""
+        flag = re.search(r"(?<![\w-])(-[\w-]{3,})", complaint)
+        sources = [*reversed(_environment_files(self.unit)), *reversed(self.unit.paths)] if flag else []
+        pattern = rf"{flag[1]}(?![\w-])" if flag else ""
+        return next((path for path in sources if re.search(pattern, files.read(path))), next(iter(paths), None))
+
+
+def find(name: str, processes: list[dict[str, Any]], units: Units, timeout: float, usual: str = "") -> Service:
+    """`processes` are the program's own, oldest first."""
+    process = next((process for process in processes if not process["contained"]), None)
+    own, unit = process and process["unit"], units.get(usual or f"{name}.service")
+    if not process and name not in DAEMONS and units.is_active(unit.name):  # its unit starts it in a container
+        process = next(iter(processes), None)
+    if own and not _SESSIONS.fullmatch(own) and (units.get(own).paths or not unit.paths):
+        unit = units.get(own)
+    env = {**units.default_environment(), **dict(word.partition("=")[::2] for word in unit.words("Environment"))}
+    for path in _environment_files(unit):
+        with suppress(OSError, FormatError):  # systemd ignores the whole file
+            env.update({key: one.value for key, one in systemd.read_environment(files.text(path), path).items()})
+    argv = _argv(next(iter(unit.values("ExecStart")), ""), env)
+    service = Service(name, unit, process, asking.Command(argv, env, unit.value("User"), 2 * timeout))
+    service.evidence = {"unit": unit.name, "file": next(iter(unit.paths), None), "running": bool(process)}
+    if process and own != unit.name and not units.is_active(unit.name):
+        service.evidence["by_hand"] = True
+    return service
+
+
+def _environment_files(unit: Unit) -> list[str]:
+    return [path for value in unit.values("EnvironmentFile") for path in sorted(glob.glob(value.lstrip("-")))]
+
+
+def _argv(line: str, env: dict[str, str]) -> list[str]:
+    words = systemd.command_line(line, env)
+    if not words:
+        return []
+    program = words[0].lstrip("-@:+!")
+    arguments = words[2:] if "@" in words[0].removesuffix(program) else words[1:]
+    path = program if "/" in program else shutil.which(program, path=commands.SYSTEM_PATH)
+    return [path or f"/usr/bin/{program}", *arguments]
+
+
+def _flaw(unit: Unit) -> str | None:
+    """Why a unit cannot start, of what its own files show."""
+    starts = unit.values("ExecStart")
+    if unit.flaw or not unit.name.endswith(".service") or unit.value("Type") == "oneshot":
+        return unit.flaw
+    if len(starts) > 1:
+        return "has more than one ExecStart"
+    return None if starts or unit.values("ExecStop") or unit.value("SuccessAction") else "has no ExecStart"
+
+
+def _needed_files(unit: Unit, env: dict[str, str]) -> list[tuple[str, str, str]]:
+    """Path, kind and role."""
+    lines = [(key, line) for key in ("ExecStartPre", "ExecStart", "ExecStartPost") for line in unit.values(key)]
+    needed = [(path, "program", key) for key, line in lines if line[0] != "-" for path in _argv(line, env)[:1]]
+    needed += [(path, "environment", "EnvironmentFile") for path in unit.values("EnvironmentFile") if "*" not in path]
+    needed += [(path, "folder", "WorkingDirectory") for path in unit.values("WorkingDirectory")[-1:]]
+    return [entry for entry in needed if entry[0].startswith("/") and "%" not in entry[0]]
+
+
+def _trouble(unit: Unit) -> str | None:
+    """Of a unit that ours depends on."""
+    needed = [(path, files.flaw(path, kind)) for path, kind, _ in _needed_files(unit, {})]
+    return _flaw(unit) or next((f"needs {path}, which {flaw}" for path, flaw in needed if flaw), None)
+
+
+def _libraries(process: dict[str, Any] | None) -> set[str]:
+    maps = files.read(f"/proc/{process['pid']}/maps") if process else ""
+    return set(re.findall(r" r-xp .* (/\S+\.so[.\d]*)(?: \(deleted\))?$", maps, re.MULTILINE))
+
+
+def _runs_otherwise(service: Service) -> bool:
+    """Proxies add to their command line, or rewrite it."""
+    given = scrub_arguments(service.command.argv[1:])
+    if not service.process or not service.is_direct or any("%" in word for word in given):
+        return False
+    if service.name in DAEMONS:
+        return not all(word in " ".join(service.process["argv"]) for word in given)
+    return bool(given != service.process["argv"][1:])
+
+
+def inspect(service: Service, units: Units, inventory: Inventory) -> None:
+    """Fill in the evidence of what is the same for every unit."""
+    unit, since = service.unit, service.since
+    for path, kind, role in _needed_files(unit, service.command.env):
+        inventory.check(service.name, path, kind, role, since)
+    libraries = _libraries(service.process)
+    watched = [*unit.paths, *_environment_files(unit), *service.command.argv[:1], *libraries]
+    newer = [path for path in watched if files.changed(path, since)] if since else []
+    service.stale = bool(newer) or _runs_otherwise(service) or not all(map(os.path.exists, libraries))
+    required, after = units.required(unit), units.linked(unit, "After")
+    # Packages want units that are not installed, and nobody misses those.
+    wanted = [units.get(name) for name in units.linked(unit, "Wants") if name in after]
+    wanted = [other for other in wanted if other.paths or units.is_active(other.name)]
+    facts = {
+        "flaw": _flaw(unit),
+        "at_boot": unit.name in units.at_boot,
+        "until_reboot": bool(glob.glob(f"{units.root}/run/systemd/system/*.wants/{glob.escape(unit.name)}")),
+        "managers": [name for name in _MANAGERS if name in units.at_boot],
+        "conditions": unit.unmet_conditions(),
+        "requires": {other.name: trouble for other in required if (trouble := _trouble(other))},
+        "wants": {other.name: trouble for other in wanted if (trouble := _trouble(other))},
+        "untested": _untested(service, newer),
+        "state": None if since or unit.flaw else _state(unit.name, service.command.timeout),
+    }
+    service.evidence.update({key: value for key, value in facts.items() if value})
+
+
+def _untested(service: Service, newer: list[str]) -> list[str]:
+    program = "".join(service.command.argv[:1])
+    return [
+        key
+        for key, values in service.unit.settings.items()
+        if _UNTESTABLE.match(key)
+        and any(path in newer and not value.startswith(("-", f"{program} ")) for value, path in values)
+    ]
+
+
+def _state(name: str, timeout: float) -> dict[str, str]:
+    """For a program that has no settled process: whether it was stopped, or keeps failing."""
+    said = commands.run(timeout, "systemctl", "show", "--property=SubState,Result,NRestarts", "--", name)
+    return dict(line.partition("=")[::2] for line in said.get("output", "").splitlines())

@@ -1,0 +1,184 @@
+"""HAProxy, nginx and keepalived at the next boot."""
+
+from __future__ import annotations
+
+import ipaddress
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from ...module_utils._balancer import from_haproxy, haproxy_sections
+from ...module_utils._formats.addresses import Target, is_ip, is_loopback, is_wildcard
+from ...module_utils._formats.source import Setting
+from .._findings import CRITICAL
+from .._model.balancers import Proxy
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from .._model.vips import Carrier
+from .._rules.base import Cause
+from . import obstacles
+from .obstacles import Doubt, Found, Obstacle, at, evidence, wont_restart
+
+#: keepalived's test has one exit code for what stops it and for what it runs with. Only its words tell them apart.
+_FATAL = re.compile(
+    r"Non-existent interface|Unknown interface!|router id must be set|No VIP specified|[Cc]onfig\w* files? missing"
+    r"|must have unicast_src_ip or interface|Unable to (?:find|read) config"
+)
+_HARMLESS = re.compile(
+    r"SECURITY VIOLATION|Truncating auth_pass|[Ss]cript user|default user|is not used|deprecated|NOTICE|[Ss]trict"
+    r"|does not support authentication|nopreempt will not work"
+)
+
+
+def _proxies(cluster: Cluster, host: Host) -> list[Proxy]:
+    if not host.evidence.get("daemons"):
+        return []
+    others = obstacles.unrelated(cluster, host)
+    return [proxy for proxy in cluster.proxies if proxy.host is host and proxy.engine not in others]
+
+
+def _carriers(cluster: Cluster, host: Host) -> list[Carrier]:
+    return [one for vip in cluster.all_vips for one in vip.carriers if one.host is host and one.instance]
+
+
+def _has_flawed_file(host: Host, program: str) -> bool:
+    return any(note["program"] == program for note in host.evidence["boot"]["files"])
+
+
+def proxies(cluster: Cluster, host: Host) -> Found:
+    for proxy in _proxies(cluster, host) if evidence(host, "balancer") else []:
+        test, name, place = (
+            proxy.daemon.get("config_test", {}),
+            proxy.engine,
+            at(next(iter(proxy.daemon["files"]), None)),
+        )
+        is_loaded = proxy.running and evidence(host, "balancer")["listening"] is None
+        if _has_flawed_file(host, name):
+            continue
+        if test.get("ok") is False:
+            if not _is_reported(cluster, proxy):
+                message = f"{name} would refuse its configuration: {test['message']}"
+                yield Obstacle(place, message, "a configuration that loads", risk=wont_restart(host, name))
+        elif (
+            not is_loaded
+            and not proxy.config.unknowns
+            and not any(b.proxy is proxy for b in cluster.balancers_on(host))
+        ):
+            message = f"{name}'s configuration on disk has no listener for the API"
+            yield Obstacle(place, message, "a listener for the API", "Put the configuration back from its peer.")
+        elif not is_loaded and not test.get("ok"):
+            yield Doubt(f"whether {name} accepts its configuration: {test.get('skipped', 'it was not tested')}")
+
+
+def _is_reported(cluster: Cluster, proxy: Proxy) -> bool:
+    """By `lb-config-invalid`."""
+    is_front = any(balancer.proxy is proxy for balancer in cluster.balancers_on(proxy.host))
+    return is_front or bool(proxy.config.problems and not proxy.config.listeners)
+
+
+def keepalived(cluster: Cluster, host: Host) -> Found:
+    daemon = next((one for one in host.evidence.get("daemons", []) if one["component"] == "keepalived"), None)
+    if not daemon or not evidence(host, "balancer") or "keepalived" in obstacles.unrelated(cluster, host):
+        return
+    place, risk = at(next(iter(daemon["files"]), None)), wont_restart(host, "keepalived")
+    test, carriers = evidence(host, "services").get("keepalived", {}).get("test", {}), _carriers(cluster, host)
+    named = [carrier.instance.interface for carrier in carriers if carrier.instance and carrier.complete]
+    absent = [one for one in named if one.value and one.value not in evidence(host, "balancer")["interfaces"]]
+    complaints = [line for line in test.get("complaints", []) if not _HARMLESS.search(line)]
+    remedy, follows = (
+        "Correct the file, then confirm with `keepalived -t`.",
+        [Cause("config-rejected", host, [place.file])],
+    )
+    if absent:
+        message = f"keepalived would not start: its interface {absent[0].value} does not exist"
+        yield Obstacle(absent[0], message, "an interface of this host", remedy, risk=risk)
+    elif _has_flawed_file(host, "keepalived"):
+        return
+    elif fatal := next(filter(_FATAL.search, complaints), None):
+        message = f"keepalived would refuse its configuration: {fatal}"
+        yield Obstacle(place, message, "a configuration that loads", remedy, follows=follows, risk=risk)
+    elif test and not any(carrier.addresses or not carrier.complete for carrier in carriers):
+        message = "keepalived's configuration on disk has no virtual IP"
+        yield Obstacle(place, message, "a VRRP instance with an address", remedy, follows=follows, risk=risk)
+    elif complaints:
+        yield Doubt(f"whether keepalived works as meant; its own test says: {complaints[0]}")
+    elif daemon["manifest"] and any(
+        (host.files.record(p) or {}).get("modified", 0) > (daemon["loaded_at"] or 0) for p in daemon["files"]
+    ):
+        yield Doubt(f"whether keepalived accepts {place.file}, which has changed since it started")
+
+
+def dormant(cluster: Cluster, host: Host) -> Found:
+    """A daemon that is stopped and disabled leaves no trace but its configuration."""
+    for name, found in evidence(host, "balancer").get("dormant", {}).items():
+        if name == "keepalived":
+            peers = [one for vip in cluster.vips for address in found["addresses"] for one in vip.carriers_of(address)]
+            is_used = any(target.host in found["addresses"] for target in cluster.endpoints) and not cluster.vips
+            is_missed = (is_used or any(peer.instance for peer in peers)) and "load-balancer" in cluster.roles(host)
+        else:
+            is_missed = "vip" in cluster.roles(host) and host not in cluster.apiservers and not host.contained(name)
+            is_missed = is_missed and not any(carrier.balances for carrier in _carriers(cluster, host))
+        if is_missed:
+            message = f"{name} is configured for the API, and is neither running nor enabled"
+            remedy = f"Run `systemctl enable --now {name}`. If it is no longer used, move its configuration away."
+            yield Obstacle(at(found["file"]), message, "an enabled unit", remedy, severity=CRITICAL)
+            return
+
+
+def binds(proxy: Proxy) -> Iterator[Setting[Target]]:
+    """Any one that fails stops the whole proxy. With `transparent`, HAProxy binds whatever address."""
+    if proxy.engine != "haproxy":
+        yield from (Setting(bind, one.file, one.line) for one in proxy.config.listeners for bind in one.binds)
+        return
+    texts = {path: record.get("text", "") for path, record in proxy.records.items()}
+    for section in haproxy_sections.read(texts, [], whole=True):
+        is_active = section.kind in ("frontend", "listen") and not (section.conditional or section.find("disabled"))
+        for statement in section.find("bind") if is_active else []:
+            if {"transparent", "namespace"}.isdisjoint(statement.words):
+                yield from (statement.setting(from_haproxy.target_of(word)) for word in statement.word(1).split(","))
+
+
+def is_foreign(host: Host, address: str) -> bool:
+    """Whether it is an address that the host is seen not to hold."""
+    held = host.evidence.get("system", {}).get("addresses")
+    if held is None or not is_ip(address) or is_loopback(address) or is_wildcard(address):
+        return False
+    return address not in held and not ipaddress.ip_address(address).is_link_local
+
+
+def strict_binds(cluster: Cluster, host: Host) -> Iterator[tuple[Proxy, Setting[Target]]]:
+    """Those that need their address to be on the host when the proxy starts."""
+    for proxy in _proxies(cluster, host) if evidence(host, "balancer") else []:
+        for bind in binds(proxy):
+            if (6 if ":" in bind.value.host else 4) not in evidence(host, "balancer")["nonlocal_bind"]:
+                yield proxy, bind
+
+
+def cannot_bind(cluster: Cluster, host: Host) -> Found:
+    for proxy, bind in strict_binds(cluster, host):
+        if is_ip(bind.value.host) and cluster.vip_at(bind.value.host):
+            setting = f"net.ipv{6 if ':' in bind.value.host else 4}.ip_nonlocal_bind"
+            message = f"{proxy.engine} binds the VIP {bind.value}, which the host does not hold at boot"
+            message += f", and {setting} is not set for the next boot"
+            remedy = (
+                f"Put `{setting} = 1` into a file in /etc/sysctl.d and run `sysctl --system`, or bind every address."
+            )
+            yield Obstacle(bind, message, f"{setting} = 1", remedy)
+    for proxy in _proxies(cluster, host) if evidence(host, "balancer") else []:
+        for bind in binds(proxy):
+            if owner := _owner(host, proxy, bind.value):
+                message = f"{proxy.engine} binds {bind.value}, and {owner['program']} has that port"
+                follows, stops = [Cause("lb-config-invalid", host)], owner["at_boot"] or None
+                severity = None if proxy.running else CRITICAL
+                risk = wont_restart(host, proxy.engine)
+                yield Obstacle(bind, message, "a free port", None, stops, follows, risk, severity)
+
+
+def _owner(host: Host, proxy: Proxy, bind: Target) -> dict[str, Any] | None:
+    for one in evidence(host, "balancer")["listening"] or []:
+        overlaps = bind.host == one["address"] or is_wildcard(bind.host) or is_wildcard(one["address"])
+        is_other_family = one["address"] != "::" and ":" in one["address"] and ":" not in bind.host
+        is_others = one.get("program") not in (None, proxy.engine)
+        if one["port"] == bind.port and overlaps and is_others and not is_other_family:
+            return dict(one)
+    return None

@@ -1,0 +1,81 @@
+"""What stands between a host and its return from a reboot."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ...module_utils._formats.program import CONTROL_PLANE, DAEMONS
+from ...module_utils._formats.source import Setting
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from .._rules.base import Cause, Place, Risk
+
+_CARRYING = {"api-server", "etcd", "load-balancer", "vip"}
+
+
+@dataclass
+class Obstacle:
+    place: Place | None
+    message: str
+    expected: str
+    remedy: str | None = None
+    #: Whether it keeps the host from returning. None if it may.
+    stops: bool | None = True
+    follows: Sequence[Cause] = ()
+    risk: Risk | None = None
+    #: By default it is critical if it stops a host that carries the API, and otherwise a warning.
+    severity: str | None = None
+
+
+class Doubt(NamedTuple):
+    """A part of the chain that could not be seen to be sound. It is no finding."""
+
+    reason: str
+
+
+Found = Iterator[Obstacle | Doubt]
+Check = Callable[[Cluster, Host], Found]
+
+
+def at(file: str | None, line: int | None = None) -> Setting[str]:
+    return Setting("", file, line)
+
+
+def evidence(host: Host, part: str) -> dict[str, Any]:
+    found: dict[str, Any] = host.evidence.get("boot", {}).get(part) or {}
+    return found
+
+
+def wont_restart(host: Host, program: str) -> Risk | None:
+    is_running = evidence(host, "services").get(program, {}).get("running") or host.runs(program)
+    return Risk(program, "restart", "it will not start again") if is_running else None
+
+
+def unrelated(cluster: Cluster, host: Host) -> set[str]:
+    """The host's daemons that have nothing to do with the API. One whose file is ruined has to show it otherwise."""
+    names = {daemon["component"] for daemon in host.evidence.get("daemons", [])}
+    if not names:
+        return names
+    ours = {balancer.proxy.engine for balancer in cluster.balancers_on(host)}
+    has_vip = "vip" in cluster.roles(host)
+    if has_vip and not ours and host not in cluster.apiservers:
+        return set()
+    ports = {target.port for target in cluster.endpoints}
+    ours |= {one.get("program") for one in evidence(host, "balancer").get("listening") or [] if one["port"] in ports}
+    has_other_vip = any(carrier.host is host for vip in cluster.all_vips for carrier in vip.carriers)
+    if has_vip or (not has_other_vip and (ours or host in cluster.apiservers)):
+        ours.add("keepalived")
+    return names - ours
+
+
+def services(cluster: Cluster, host: Host) -> dict[str, dict[str, Any]]:
+    others = unrelated(cluster, host)
+    return {name: service for name, service in evidence(host, "services").items() if name not in others}
+
+
+def carries_api(cluster: Cluster, host: Host) -> bool:
+    if not _CARRYING.isdisjoint(cluster.roles(host)) or any(map(host.program, CONTROL_PLANE)):
+        return True
+    return not host.node and not services(cluster, host).keys().isdisjoint(DAEMONS)

@@ -1,0 +1,90 @@
+"""The control plane's components: whether each has something to start it, and is seen to work as it would start."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Iterator
+
+from ...module_utils._formats.layouts import KUBESPRAY, MANIFESTS
+from ...module_utils._formats.program import API_SERVER, COMPONENTS, CONTROL_PLANE, ELECTED, ETCD
+from .._model import last_words
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from .._survival.outcome import Outcome, no, unknown
+from .._words import listing
+from .obstacles import Doubt, Found, Obstacle, at, evidence
+
+_KUBECONFIGS = {name: f"/etc/kubernetes/{name.removeprefix('kube-')}.conf" for name in ELECTED}
+_REMEDY = "Put the manifest back from a backup, or write it anew with `kubeadm init phase`."
+
+
+def _is_expected(cluster: Cluster, host: Host, name: str) -> bool:
+    if name == ETCD:
+        member = cluster.etcd.member_on(host)
+        return bool(host.runs(ETCD) or (member and member.started and cluster.etcd.authoritative))
+    has_kubeconfig = name == API_SERVER or _KUBECONFIGS[name] in host.files.records
+    return bool(host.runs(name) or (host in cluster.apiservers and has_kubeconfig))
+
+
+def manifests(cluster: Cluster, host: Host) -> Found:
+    if "services" not in host.evidence.get("boot", {}):
+        return
+    unparsed = set()
+    for path in host.evidence.get("manifests", []):
+        name, problem = posixpath.basename(path).removesuffix(".yaml"), (host.files.record(path) or {}).get("problem")
+        if problem and name in COMPONENTS and name not in host.configured:
+            unparsed.add(name)
+            if problem["message"].endswith("not supported"):
+                yield Doubt(f"{path}, which could not be read: {problem['message']}")
+            else:
+                message = f"the kubelet would not start {name}, whose manifest is damaged: {problem['message']}"
+                yield Obstacle(at(path, problem["line"]), message, "a manifest that parses", _REMEDY)
+    for name in CONTROL_PLANE:
+        is_started = name in host.configured or name in evidence(host, "services") or name in unparsed
+        if is_started or not _is_expected(cluster, host, name):
+            continue
+        origins = {program.origin for _, program in cluster.programs(name)} - {"process"}
+        is_static = origins == {"pod"} or (not origins and name != ETCD and evidence(host, "pods"))
+        if is_static and host.layout.name in ("", KUBESPRAY) and evidence(host, "kubelet"):
+            folder = evidence(host, "kubelet").get("running_manifests", MANIFESTS)
+            message = f"nothing would start {name}: no manifest in {folder} defines it"
+            yield Obstacle(at(f"{folder}/{name}.yaml"), message, "a static pod's manifest", _REMEDY)
+        else:
+            yield Doubt(f"what starts {name}")
+
+
+def works(cluster: Cluster, host: Host, name: str) -> bool | None:
+    if name == ETCD:
+        member = cluster.etcd.member_on(host)
+        return member.healthy if member else None
+    if name == API_SERVER:
+        return cluster.apiservers[host].ready if host in cluster.apiservers else None
+    health = host.evidence.get("elected", {}).get(name)
+    return health["status"] in (200, 401, 403) if health and host.runs(name) and health["status"] else host.runs(name)
+
+
+def proofs(cluster: Cluster, host: Host) -> Iterator[Outcome]:
+    """No test tells whether a static pod would start. It has to be seen to run from its manifest."""
+    services = evidence(host, "services")
+    is_watched = all(service["running"] for service in services.values())
+    for name, program in host.configured.items():
+        quote, pod = last_words.quoted(host, name), evidence(host, "pods").get(name)
+        differences = program.differences(host.running[name]) if name in host.running else []
+        if name in services and not services[name]["running"]:
+            continue
+        if not host.runs(name) and is_watched and _fails_by_itself(cluster, host, name):
+            yield no(f"{name} does not start{quote}")
+        elif not host.runs(name) or works(cluster, host, name) is False:
+            yield unknown(f"whether {name} would work: it is {'not healthy' if host.runs(name) else 'down'} now{quote}")
+        elif differences and name in CONTROL_PLANE:
+            yield unknown(f"whether {name} starts with its new {listing(f'--{flag}' for flag in differences)}")
+        elif pod and pod["changed"] and not is_watched:
+            yield unknown(f"whether the kubelet accepts {program.file}, which has changed since {name} started")
+
+
+def _fails_by_itself(cluster: Cluster, host: Host, name: str) -> bool:
+    """Whether it has died while what it depends on works, and its like on another host does too."""
+    needs = {ETCD: (), API_SERVER: (ETCD,)}.get(name, (API_SERVER,))
+    peers = (other for other, _ in cluster.programs(name) if other is not host)
+    has_basis = all(works(cluster, host, other) is not False for other in needs)
+    return bool(last_words.fatal_line(host, name)) and has_basis and any(works(cluster, one, name) for one in peers)

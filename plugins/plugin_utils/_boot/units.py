@@ -1,0 +1,116 @@
+"""Units that would not start, and programs that refuse what is on disk."""
+
+from __future__ import annotations
+
+import re
+from typing import Any
+
+from ...module_utils._formats.program import CONTROL_PLANE, ETCD
+from .._model import last_words
+from .._model.cluster import Cluster
+from .._model.hosts import Host
+from .._rules.base import Cause
+from .._words import listing
+from . import obstacles
+from .obstacles import Doubt, Found, Obstacle, at, evidence, wont_restart
+
+_BAD_FLAG = re.compile(
+    r"unknown (?:shorthand )?flag|flag provided but not defined|flag needs an argument|bad flag syntax|unknown command"
+    r'|invalid argument .* for \\?"-|invalid (?:boolean )?value .* for (?:flag )?-|[Uu]nknown option'
+    r"|validate kubelet flags|unrecognized feature gate|does not take any arguments|is not a valid flag"
+    r"|does not accept its command line|admission-plugins plugin .* is unknown"
+)
+_FLAG_NAME = re.compile(r"(?:unknown flag: --|not defined: -+)([\w-]+)")
+_RUNTIMES = ("containerd", "crio", "dockerd", "cri-dockerd")
+#: What also explains a program's refusal, or its failing.
+_EXPLANATIONS = (
+    "flag-rejected kubelet-cert-invalid lb-config-invalid lb-cannot-bind host-address-changed host-cgroup-driver "
+    "etcd-data-damaged api-file-missing config-rejected"
+).split()
+
+
+def not_started(cluster: Cluster, host: Host) -> Found:
+    for name, service in obstacles.services(cluster, host).items():
+        problems = list(_of_unit(name, service))
+        yield from problems
+        if not any(isinstance(problem, Obstacle) for problem in problems):
+            yield from _of_program(host, name, service)
+
+
+def _of_unit(name: str, service: dict[str, Any]) -> Found:
+    unit, place = service["unit"], at(service["file"])
+    if service.get("by_hand") and not service["file"]:
+        message = f"{name} was started by hand, and no unit would start it at boot"
+        yield Obstacle(None, message, "an enabled unit", f"Write a unit for {name}, and enable it.")
+    elif flaw := service.get("flaw"):
+        unmask = f"Run `systemctl unmask {unit}`." if flaw == "is masked" else None
+        remedy = unmask or "Put the unit's file back, from its package or from another host."
+        yield Obstacle(place, f"{name} would not start at boot: {unit} {flaw}", "a unit that loads", remedy)
+    elif not service.get("at_boot") and service.get("managers"):
+        yield Doubt(f"whether {listing(service['managers'])} starts {unit}, which is not enabled")
+    elif not service.get("at_boot"):
+        state = "is enabled only until the next boot" if service.get("until_reboot") else "is not enabled"
+        message = f"{name} would not start at boot: {unit} {state}"
+        yield Obstacle(place, message, "an enabled unit", f"Run `systemctl enable {unit}`.")
+    for other, trouble in service.get("requires", {}).items():
+        message = f"{name} would not start at boot: {unit} requires {other}, which {trouble}"
+        yield Obstacle(place, message, f"{other} can start", f"Repair {other}, or remove the dependency.")
+    if conditions := service.get("conditions"):
+        message = f"{name} would not start at boot: {unit} has {listing(conditions)}, which does not hold"
+        yield Obstacle(place, message, "conditions that hold", "Put the file back, or correct the condition.")
+    for other, trouble in service.get("wants", {}).items():
+        yield Doubt(f"whether {name} can do without {other}, which {trouble}")
+    if untested := service.get("untested"):
+        yield Doubt(f"whether {unit} starts with {listing(untested)}: its file has changed since it started")
+
+
+def _of_program(host: Host, name: str, service: dict[str, Any]) -> Found:
+    test, state = service.get("test", {}), service.get("state", {})
+    # A file that is named as the cause has a finding of its own.
+    if any(note["program"] == name and "flaw" in note for note in host.evidence["boot"]["files"]):
+        return
+    follows = [Cause(rule, host) for rule in _EXPLANATIONS]
+    if test.get("ok") is False and not _BAD_FLAG.search(test["message"]):
+        message = f"{name} would refuse its settings: {test['message']}"
+        place, remedy = (
+            at(test.get("file") or service["file"]),
+            f"Correct the setting, then restart {name} to see it load.",
+        )
+        yield Obstacle(place, message, "settings that load", remedy, follows=follows, risk=wont_restart(host, name))
+    elif "skipped" in test:
+        change = "has changed since it started" if service["running"] else "is not running"
+        yield Doubt(f"whether {name} would start: it {change}, and {test['skipped']}")
+    is_looping = state.get("SubState") == "auto-restart" or (service["running"] and state.get("NRestarts", "0") != "0")
+    if test.get("ok") is not False and (is_looping or state.get("Result") in ("exit-code", "start-limit-hit")):
+        yield _failing(host, name, service, follows)
+
+
+def _failing(host: Host, name: str, service: dict[str, Any], follows: list[Cause]) -> Obstacle | Doubt:
+    """A unit that has given up may have been repaired since. One may also fail for want of what a boot would start."""
+    state, quote = service["state"], last_words.quoted(host, name)
+    waits = name in (ETCD, *CONTROL_PLANE) or any(
+        not other["running"]
+        for program, other in evidence(host, "services").items()
+        if program in _RUNTIMES and program != name
+    )
+    if (state.get("SubState"), state.get("Result")) != ("auto-restart", "exit-code") or waits:
+        return Doubt(f"whether {name} would stay up: it has just failed{quote}")
+    remedy = f"Read `journalctl -u {service['unit']}`, and remove the cause."
+    return Obstacle(
+        at(service["file"]), f"{name} exits at every start{quote}", "a program that stays up", remedy, follows=follows
+    )
+
+
+def rejected_flags(cluster: Cluster, host: Host) -> Found:
+    for name, service in obstacles.services(cluster, host).items():
+        test = service.get("test", {})
+        if test.get("ok") is False and _BAD_FLAG.search(test["message"]):
+            message, place = f"{name} rejects a flag: {test['message']}", at(test.get("file") or service["file"])
+            yield Obstacle(place, message, "flags that this version knows", risk=wont_restart(host, name))
+    for name, program in host.configured.items():
+        line = last_words.fatal_line(host, name) if program.origin == "pod" else ""
+        named = _FLAG_NAME.search(line)
+        flag = program.flag(named[1].replace("_", "-")) if named else None
+        if _BAD_FLAG.search(line) and (flag or not (named or host.runs(name))):
+            message = f"{name} rejects a flag{last_words.quoted(host, name)}"
+            yield Obstacle(flag or program, message, "flags that this version knows")

@@ -30,6 +30,9 @@ def test_the_summary_has_the_lines_that_programs_died_with(inject):
     audit = playbooks.audit()
     for line in ("unknown flag: --audit-log-maxages", 'plugin "PodSecurityPolicy" is unknown', "walpb: crc mismatch"):
         assert line in summary(audit).partition("Logs:")[0], audit.output
+    assert {finding["host"] for finding in audit.findings("flag-rejected")} == {"cp2", "cp3"}
+    assert audit.findings("api-not-ready", "cp2")[0]["caused_by"] == "flag-rejected"
+    assert {"flag-rejected", "etcd-data-damaged"} <= audit.confirmed, audit.output
     (drift,) = audit.findings("manifest-drift", "cp2")
     assert "extraArgs" not in drift["remedy"]
     assert "extraArgs" not in summary(audit)

@@ -41,6 +41,8 @@ _OTHER_SERVERS = (
     r"(?i)(?:call(?:ing)?|conversion) webhook|pull(?:ing)?\b[a-z ]{0,12}image|ErrImage|PullImage|://[^/\s]+/v2/"
     r"|\boidc\b|scraper\.go|to (?:fully )?scrape|failed with: failing or missing|\.k8s\.io failed with"
 )
+#: A workload's probe or hook, and what an operator types.
+_OTHER_COMMANDS = r"(?i)probe|hook|\bexec|kubectl|kubeadm|etcdctl|crictl|pod="
 _FLAG_FILES = (
     r"client[ -]CA|server certificate|serving[ -]cert|encryption[ -]provider|audit[ -]policy|service[ -]account"
     r"|(?:public|private) key|storage backend|(?:authentication|authorization|admission|egress selector) config"
@@ -130,6 +132,19 @@ WORDINGS = (
     Wording("cannot-decrypt", b"cipher: message authentication failed", "(?i)decrypt|transform|secrets|internal error"),
     Wording("etcd-cluster-mismatch", b"cluster ID mismatch"),
     Wording("etcd-log-lost", b") is out of range [lastIndex(", r"tocommit\(\d+\) is out of range"),
+    Wording("etcd-data-damaged", b"crc mismatch", "(?:wal|walpb|snap): crc mismatch"),
+    Wording("etcd-data-damaged", b"wal: slice bounds out of range"),
+    Wording("etcd-data-damaged", b"wal: file not found"),
+    Wording("etcd-data-damaged", b"wal: snapshot not found"),
+    Wording("etcd-data-damaged", b"failed to find database snapshot file"),
+    Wording("etcd-data-damaged", b"recovering backend from snapshot error"),
+    Wording("etcd-data-damaged", b"failed to get all reachable pages"),
+    Wording("etcd-data-damaged", b"failed to open database", "invalid database|checksum error|file size too small"),
+    Wording("flag-rejected", b"unknown flag: --", r"unknown flag: --(?P<detail>[\w-]+)", _OTHER_COMMANDS),
+    Wording("flag-rejected", b"flag provided but not defined", r"not defined: -+(?P<detail>[\w-]+)", _OTHER_COMMANDS),
+    Wording("flag-rejected", b"unrecognized feature gate", r"unrecognized feature gate: (?P<detail>\w+)"),
+    Wording("flag-rejected", b"-admission-plugins plugin ", r'plugin "(?P<detail>\w+)" is unknown'),
+    Wording("flag-rejected", b"invalid argument ", r'" for "--(?P<detail>[\w-]+)" flag', _OTHER_COMMANDS),
     Wording("etcd-no-space", b"database space exceeded"),
     Wording("etcd-no-space", b"alarm NOSPACE raised"),
     Wording("etcd-slow-sync", b"slow fdatasync"),
@@ -247,6 +262,8 @@ def settle(signature: str, address: str, program: str | None) -> str | None:
     port = address.rpartition(":")[2]
     if signature == "flag-file-missing":
         return signature if program in (None, "bootkube", *CONTROL_PLANE) else None
+    if signature == "flag-rejected":
+        return signature if program in (None, "kubelet", "kube-vip", *CONTROL_PLANE) else None
     if signature == "endpoint-failing":
         return _ETCD_PORTS.get(port, signature)
     return _BY_PORT[signature].get(port) if signature in _BY_PORT else signature

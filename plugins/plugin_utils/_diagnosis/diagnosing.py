@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import asdict
+from itertools import chain
 from typing import Any
 
 from ...module_utils._formats.addresses import parse_target
@@ -29,6 +30,8 @@ def diagnose(snapshot: Snapshot, cluster: Cluster, judgement: Judgement) -> dict
     seen = sightings.of(cluster, logs)
     endings.mark(seen)
     lasting = Lasting(cluster)
+    for one in filter(lasting.is_outlived, chain.from_iterable(seen.values())):
+        one.ended = True
     roots = {finding.id for finding in judgement.findings if not finding.caused_by}
     diagnoses = ranked([_diagnosis(SIGNATURES[name], seen, cluster, scales, lasting) for name in seen], seen, roots)
     _discount_effects(diagnoses)

@@ -8,6 +8,9 @@ from .._model.hosts import Host
 from . import rhythm, routine
 from .sightings import Sighting
 
+#: A program finds out within this time that it cannot use its flags or its files.
+_STAYED_UP_SECONDS = 10
+
 
 class Lasting:
     def __init__(self, cluster: Cluster) -> None:
@@ -28,6 +31,12 @@ class Lasting:
         if since and routine.is_of_a_start(seen.sample):
             since += routine.STARTING_SECONDS
         return rhythm.goes_on(seen.bursts or rhythm.estimated(seen.spells), since, now, self._fewest)
+
+    def is_outlived(self, seen: Sighting) -> bool:
+        """Whether the program that exits with this line has been started since, and has stayed up."""
+        host = self._hosts.get(seen.host) if seen.fatal and seen.log.live and seen.spells else None
+        started = host.started(seen.program) if host and seen.program else None
+        return bool(started and seen.last < started < (seen.log.end or 0) - _STAYED_UP_SECONDS)
 
     @staticmethod
     def _is_down(host: Host | None, seen: Sighting) -> bool:

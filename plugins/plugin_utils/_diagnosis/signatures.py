@@ -142,6 +142,26 @@ _ALL = (
         )
     ),
     Signature(
+        "flag-rejected",
+        Depth.CAUSE,
+        "unknown flag, or unrecognized feature gate",
+        "A program refuses a flag or its value, and exits. It is a typo, or this release has removed it.",
+        {"flag-rejected": "the flag is still in the program's manifest, unit or environment file"},
+        fatal=True,
+        local=True,
+        leads_to=Depth.ETCD,
+    ),
+    Signature(
+        "etcd-data-damaged",
+        Depth.CAUSE,
+        "crc mismatch, or failed to find database snapshot file",
+        "An etcd member cannot read its write-ahead log or its database, and exits.",
+        {"etcd-data-damaged": "the member exits with this line at every start"},
+        fatal=True,
+        local=True,
+        leads_to=Depth.ETCD,
+    ),
+    Signature(
         "name-not-covered",
         Depth.CAUSE,
         "certificate is valid for A, not B",

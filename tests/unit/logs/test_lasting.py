@@ -171,6 +171,12 @@ def test_a_death_that_a_finding_quotes_is_shown_once(world):
     assert terminal.render(world.report(), "out").count("Zebra") == 1
 
 
+@pytest.mark.parametrize(("started", "status"), [(560, "cleared"), (598, "unexplained")])
+def test_a_known_death_is_over_once_its_program_stays_up(world, started, status):
+    world.process("cp1", API)["started"] = logs.at(started).timestamp()
+    assert read(world, (logs.SNI, [550])).report()["diagnoses"][0]["status"] == status
+
+
 def test_each_report_shows_it_and_a_baseline_accepts_it(world, tmp_path):
     report = reports.written(read(world, (ODD, range(0, END, 5))), tmp_path)
     for name in ("report.md", "report.html", "junit.xml", "report.sarif"):

@@ -156,6 +156,19 @@ LINES = {
         klog('"Probe failed" containerName="etcd" output="dial tcp 127.0.0.1:2379: connect: connection refused"'),
     ],
     "crash-loop": [klog(r'err="failed to \"StartContainer\" for \"etcd\" with CrashLoopBackOff: back-off"')],
+    "flag-rejected": [
+        "Error: unknown flag: --audit-log-maxages",
+        "flag provided but not defined: -snapshot-counts",
+        'Error: invalid argument "2x" for "--event-ttl" flag: time: unknown unit',
+        klog('"command failed" err="unrecognized feature gate: Gone"', level="E"),
+        klog(r'"command failed" err="enable-admission-plugins plugin \"Gone\" is unknown"', level="E"),
+    ],
+    "etcd-data-damaged": [
+        zap("discovery failed", level="fatal", error="walpb: crc mismatch"),
+        zap("failed to recover v3 backend from snapshot", level="panic", error="failed to find database snapshot file"),
+        zap("failed to open database", level="panic", error="invalid database"),
+        "panic: freepages: failed to get all reachable pages (page 3: multiple references)",
+    ],
     "etcd-probed": [zap("rejected connection on client endpoint", remote_addr="127.0.0.1:4", error="EOF")],
     "etcd-elections": [capnslog("8e is starting a new election at term 1")],
     "etcd-leader-elected": ["raft2020/11/16 14:20:16 INFO: raft.node: 8e elected leader 9f at term 2"],
@@ -168,6 +181,9 @@ LINES = {
     "handshake-elsewhere": [syslog(klog(HANDSHAKE), tag="kubelet")],
 }
 LOOKALIKES = [
+    klog('"Exec lifecycle hook failed" err="Error: unknown flag: --drain" pod="shop/web"', level="E"),
+    syslog("Error: unknown flag: --all", tag="backup-job"),
+    zap("failed to open database", level="panic", error="permission denied"),
     klog('"Probe failed" pod="a/dashboard" output="dial tcp 10.244.1.5:8443: connect: connection refused"'),
     klog('failed calling webhook "a": dial tcp 10.244.1.5:6443: connect: connection refused'),
     klog('v1beta1.metrics.k8s.io failed with: Get "https://10.96.5.5:443/apis/a": dial tcp 10.96.5.5:443: i/o timeout'),

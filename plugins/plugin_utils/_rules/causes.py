@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from ...module_utils._formats import flag_files
-from ...module_utils._formats.program import Program
+from ...module_utils._formats.program import ETCD, Program
 from .._findings import CRITICAL
 from .._model.hosts import Host
 from .base import Cause
 
 _STOP_A_PROGRAM = """
     config-rejected api-file-missing api-etcd-protocol cert-copied cert-key-mismatch cert-not-valid cert-untrusted
-    cert-usage cert-san-missing""".split()
+    cert-usage cert-san-missing flag-rejected""".split()
 BROKEN_CHECKS = ("lb-check-plaintext", "lb-check-rejected", "lb-check-ssl-hello")
 
 
@@ -23,4 +23,5 @@ def of_program(host: Host | None, program: Program | None) -> list[Cause]:
     if not program:
         return host_down(host)
     files = {program.file, *(program.host_path(path.value) for _, _, path in flag_files.named_files(program))}
-    return [Cause(name, host, files, CRITICAL) for name in _STOP_A_PROGRAM]
+    found = [Cause(name, host, files, CRITICAL) for name in _STOP_A_PROGRAM]
+    return [*found, Cause("etcd-data-damaged", host)] if program.component == ETCD else found

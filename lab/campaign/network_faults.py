@@ -6,7 +6,7 @@ from random import Random
 
 from lab.campaign.fault import Fault, Step
 from lab.campaign.survey import Survey, peers
-from lab.topology import ADDRESS, HOSTS
+from lab.topology import ADDRESS, BALANCERS, HOSTS
 
 _EVERYONE = "every host"
 
@@ -31,10 +31,12 @@ def draw(survey: Survey, random: Random) -> Fault:
     how = random.choice(["dropped", "rejected", "large"]) if port.startswith("tcp/") else "dropped"
     size = random.choice([576, 1280, 1400])
     effect = f"packets over {size} bytes are dropped" if how == "large" else f"packets are {how}"
+    # A node that cannot reach a balancer is no worse a stand-in for the other nodes.
+    stands_in = source in BALANCERS or source in peers(target)
     return Fault(
         f"{effect} from {' and from '.join(f'{one} to {other}' for one, other in pairs)}, {port}",
         [firewall(other, *_rules(one, other, port, how, size)) for one, other in pairs],
-        weakened=[target] if pairs[0][0] in (_EVERYONE, target) else [target, source],
+        weakened=[target, source] if stands_in and pairs[0][0] not in (_EVERYONE, target) else [target],
         destructive=in_use,
     )
 

@@ -68,11 +68,12 @@ def _checks_of(node: str) -> tuple[str, str, str]:
 
 
 def failing(api: Api, checks: set[str], api_limit: float, limit: float) -> set[str]:
-    """The checks that did not pass once in time. It ends when all have, or when the API's own time is up."""
+    """The checks that did not pass once in time. Reaching the API has a shorter limit than the rest."""
     start, waiting = time.monotonic(), set(checks)
     nodes = [node for node in NODES if runs_on(node) in checks]
+    endpoints = {_checks_of(node)[2] for node in NODES}
     with _deployment(api, nodes) as running:
-        while waiting and time.monotonic() - start < (api_limit if API in waiting else limit):
+        while waiting and time.monotonic() - start < (api_limit if API in waiting or waiting <= endpoints else limit):
             if API in waiting and api.serves():
                 waiting.remove(API)
             if API not in waiting:

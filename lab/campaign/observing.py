@@ -123,7 +123,7 @@ class Service:
     """How far a host is in service."""
 
     problems: list[str] = field(default_factory=list)
-    #: Whether waiting cannot help: systemd has given up, or a program dies again and again.
+    #: Whether waiting cannot help: systemd has given up, an image cannot be pulled, or a program keeps dying.
     hopeless: bool = False
     pids: set[int] = field(default_factory=set)
 
@@ -163,8 +163,9 @@ def service(api: Api, host: str, programs: list[Program]) -> Service:
 
 def _has_given_up(machine: Machine, program: Program) -> bool:
     if not program.unit:
-        started = f"journalctl -b -u containerd -o cat | grep -c 'Name:{program.name},Attempt.*returns container id'"
-        return int(machine.attempt(started).stdout or 0) >= _CRASH_LOOP
+        logged = machine.attempt("journalctl -b -u containerd -o cat").stdout
+        starts = re.findall(rf"Name:{program.name},Attempt.*returns container id", logged)
+        return len(starts) >= _CRASH_LOOP or bool(re.search(rf"PullImage \S+/{program.name}:\S+ failed", logged))
     shown = machine.attempt(f"systemctl show {program.unit} -p ActiveState -p NRestarts -p Job").stdout
     unit = dict(re.findall(r"(\w+)=(.*)", shown))
     idle = unit.get("ActiveState") in ("inactive", "failed") and not unit.get("Job")

@@ -1,6 +1,18 @@
 """Named faults. Each is injected into the running lab, and can be undone."""
 
-from lab.faults import apiservers, balancers, certificates, etcd, external, hosts, layouts, links, unexplained, working
+from lab.faults import (
+    apiservers,
+    balancers,
+    boot,
+    certificates,
+    etcd,
+    external,
+    hosts,
+    layouts,
+    links,
+    unexplained,
+    working,
+)
 from lab.faults.journal import FAULTS, active, inject, injected, undo
 
 __all__ = [
@@ -8,6 +20,7 @@ __all__ = [
     "active",
     "apiservers",
     "balancers",
+    "boot",
     "certificates",
     "etcd",
     "external",

@@ -27,7 +27,7 @@ def _node():
     kubelet = {
         **dict.fromkeys(("manifests", "running_manifests"), MANIFESTS),
         **dict.fromkeys(("address", "node_ip", "cloud"), ""),
-        **dict.fromkeys(("known", "reads_manifests", "fail_swap_on"), True),
+        **dict.fromkeys(("known", "reads_manifests", "fail_swap_on", "qos_cgroups"), True),
         **dict.fromkeys(("bootstrap", "name")),
         "cgroup_driver": "systemd",
         "runtime": "unix:///var/run/containerd/containerd.sock",

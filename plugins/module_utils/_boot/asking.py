@@ -30,12 +30,13 @@ _TESTS = {
     "nginx": ("-t", "-q"),
     "keepalived": ("--config-test",),
     "dockerd": ("--validate",),
+    "dnsmasq": ("--test",),
 }
 #: These read all their flags before they act on `--version`.
 _FLAGS_ONLY = ("etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "cri-dockerd", "crio")
 #: Older ones have no test, or one that is not meant to run beside the daemon.
 _TESTS_SINCE = {"keepalived": (2, 0, 10), "dockerd": (23, 0, 0)}
-_COMPLAINT = re.compile(r"(?i)\berr=|error|fail|fatal|unknown|invalid|not defined|\[(?:ALERT|emerg)\]|^usage")
+_COMPLAINT = re.compile(r"(?i)\berr=|error|bad |fail|fatal|unknown|invalid|not defined|\[(?:ALERT|emerg)\]|^usage")
 
 
 class Command(NamedTuple):

@@ -12,7 +12,7 @@ from typing import Any
 
 from .._balancer import daemons as loaders
 from .._formats.program import Program
-from .._probes import discovery
+from .._probes import discovery, system
 from .._probes.discovery import Host
 from .._probes.files import LiveFiles
 from .._probes.session import Session
@@ -42,6 +42,8 @@ def probe(chain: Chain, daemons: list[dict[str, Any]]) -> dict[str, Any]:
             # The probe of the proxies runs their tests on their files in every audit.
             service.prove(*(paths if name == "keepalived" else []))
         unloaded |= name != "keepalived" and any(files.changed(path, daemon["loaded_at"]) for path in paths)
+    if _serves_names(chain):
+        chain.add("dnsmasq").prove("/etc/dnsmasq.conf", *glob.glob("/etc/dnsmasq.d/*"))
     found = {
         "interfaces": [name for _, name in socket.if_nameindex()],
         "nonlocal_bind": nonlocal_bind(units),
@@ -49,6 +51,16 @@ def probe(chain: Chain, daemons: list[dict[str, Any]]) -> dict[str, Any]:
         "dormant": _dormant(host, {daemon["component"] for daemon in daemons}),
     }
     return {"balancer": found}
+
+
+def _serves_names(chain: Chain) -> bool:
+    """Whether the balancer is also a name server, as on many small clusters. libvirt has a dnsmasq of its own."""
+    unit = chain.units.get("dnsmasq.service")
+    if unit.name in chain.units.at_boot or any(one["unit"] == unit.name for one in chain.host.processes_of("dnsmasq")):
+        return True
+    servers = re.findall(r"(?m)^nameserver\s+(\S+)", files.read("/etc/resolv.conf")) if unit.paths else []
+    is_asked = bool(servers) and not set(servers).isdisjoint(system.describe()["addresses"])
+    return is_asked and not any(one["port"] == 53 for one in listening(chain.units))
 
 
 def _check_scripts(host: Host, daemon: dict[str, Any], inventory: Inventory) -> None:

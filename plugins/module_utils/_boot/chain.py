@@ -38,5 +38,5 @@ class Chain:
             now = proxy_env.describe(dict(item.partition("=")[::2] for item in environ.split("\0")))
             at_boot = proxy_env.describe(service.command.env)
             if now or at_boot:
-                found[name] = {"now": now, "at_boot": at_boot}
+                found[name] = {"now": now, "at_boot": at_boot, "file": service.file_with("(?i)https?_proxy=")}
         return found

@@ -75,6 +75,8 @@ def verify(paths: list[str], deadline: float, limit: int | None) -> dict[str, An
         try:
             with open(path, "rb", buffering=0) as file:
                 reader = wal.Reader(file, os.fstat(file.fileno()).st_size, None if limit else crc)
+                # A segment that has just been begun has no entry yet. Its name has the index of the first.
+                reader.index = int(named[2], 16) - 1 if (named := _SEGMENT.search(path)) else 0
                 ended = _read(reader, deadline, limit and limit - found["bytes"], is_last=path == paths[-1])
         except FileNotFoundError:  # etcd has just purged it
             crc = None

@@ -104,6 +104,11 @@ def _kubeconfig(path: str) -> None:
             raise FormatError(f"it has no client {piece}")
 
 
+def _lacks_ca(path: str) -> bool:
+    """Such a kubeconfig works only if a public CA has signed the server's certificate."""
+    return not re.search(r"certificate-authority|insecure-skip-tls-verify|server\W+http:", read(path))
+
+
 def _program(path: str) -> None:
     with open(path, "rb") as file:
         head, size = file.read(64), os.fstat(file.fileno()).st_size
@@ -181,7 +186,7 @@ class Inventory:
         found = flaw(path, kind, since)
         if found:
             self.note(program, path, role, flaw=found)
-        elif kind in _OPAQUE and since and changed(path, since):
+        elif since and changed(path, since) and (kind in _OPAQUE or (kind == "kubeconfig" and _lacks_ca(path))):
             self.note(program, path, role, changed=True)
         return not found
 

@@ -13,6 +13,8 @@ from .chain import Chain
 from .runtime import Runtime
 from .services import Service
 
+_CONTROLLERS = "/sys/fs/cgroup/cgroup.controllers"
+
 
 def probe(chain: Chain) -> dict[str, Any]:
     host, units, add, inventory = chain.host, chain.units, chain.add, chain.inventory
@@ -25,7 +27,8 @@ def probe(chain: Chain) -> dict[str, Any]:
         engine, service = _runtime(chain, found["kubelet"].get("runtime", ""))
         if engine.cgroup_driver not in (None, found["kubelet"].get("cgroup_driver", engine.cgroup_driver)):
             found["versions"] = {one.name: one.command.version() for one in (agent, service) if one.is_direct}
-            found["cgroup_v2"] = os.path.exists("/sys/fs/cgroup/cgroup.controllers")
+        if os.path.exists(_CONTROLLERS):
+            found["cgroup_v2"] = {"controllers": files.read(_CONTROLLERS).split()}
         if engine.settings or engine.name != "containerd":
             found["cni"] = cni.probe(engine)
         if "kube-proxy.service" in units.at_boot or any(

@@ -59,6 +59,7 @@ def containerd(service: Service, inventory: Inventory) -> Runtime:
     runtime.env = service.command.env
     runtime.evidence["socket"] = flags.value("address") or settings.last("grpc.address")
     runtime.evidence["cri_disabled"] = any(re.search(r"\bcri\b", one) for one in settings.all("disabled_plugins"))
+    runtime.evidence["cgroups"] = settings.last("disable_cgroup") != "true"
     _check_helpers(runtime, service, inventory)
     _check_store(runtime, inventory)
     return runtime

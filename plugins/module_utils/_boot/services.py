@@ -79,9 +79,12 @@ class Service:
     def _source_of(self, complaint: str, paths: tuple[str, ...]) -> str | None:
         """The file with the flag that the program complains of, or else its configuration."""
         flag = re.search(r"(?<![\w-])(-[\w-]{3,})", complaint)
-        sources = [*reversed(_environment_files(self.unit)), *reversed(self.unit.paths)] if flag else []
-        pattern = rf"{flag[1]}(?![\w-])" if flag else ""
-        return next((path for path in sources if re.search(pattern, files.read(path))), next(iter(paths), None))
+        return (self.file_with(rf"{flag[1]}(?![\w-])") if flag else None) or next(iter(paths), None)
+
+    def file_with(self, pattern: str) -> str | None:
+        """The environment file, drop-in or unit that has the last word on something."""
+        sources = reversed([*self.unit.paths, *_environment_files(self.unit)])
+        return next((path for path in sources if re.search(pattern, files.read(path))), None)
 
 
 def find(name: str, processes: list[dict[str, Any]], units: Units, timeout: float, usual: str = "") -> Service:
@@ -143,9 +146,20 @@ def _trouble(unit: Unit) -> str | None:
     return _flaw(unit) or next((f"needs {path}, which {flaw}" for path, flaw in needed if flaw), None)
 
 
-def _libraries(process: dict[str, Any] | None) -> set[str]:
-    maps = files.read(f"/proc/{process['pid']}/maps") if process else ""
-    return set(re.findall(r" r-xp .* (/\S+\.so[.\d]*)(?: \(deleted\))?$", maps, re.MULTILINE))
+def _mapped(process: dict[str, Any] | None) -> dict[str, str]:
+    """The program and its libraries, each with a path to the copy that the process has."""
+    folder = f"/proc/{process['pid']}" if process else ""
+    maps = files.read(f"{folder}/maps") if process else ""
+    found = re.findall(r"^0*(\w+)-0*(\w+) r-xp .* (/\S+)(?: \(deleted\))?$", maps, re.MULTILINE)
+    return {path: f"{folder}/map_files/{start}-{end}" for start, end, path in found if not path.startswith("/memfd:")}
+
+
+def _is_altered(path: str, running: str) -> bool:
+    """Whether a file is the build that runs, by its size and its header, and yet not the same bytes."""
+    with suppress(OSError), open(path, "rb") as one, open(running, "rb") as other:
+        is_same_build = os.path.getsize(path) == os.path.getsize(running) and one.read(4096) == other.read(4096)
+        return is_same_build and any(block != other.read(len(block)) for block in iter(lambda: one.read(2**20), b""))
+    return False
 
 
 def _runs_otherwise(service: Service) -> bool:
@@ -163,8 +177,8 @@ def inspect(service: Service, units: Units, inventory: Inventory) -> None:
     unit, since = service.unit, service.since
     for path, kind, role in _needed_files(unit, service.command.env):
         inventory.check(service.name, path, kind, role, since)
-    libraries = _libraries(service.process)
-    watched = [*unit.paths, *_environment_files(unit), *service.command.argv[:1], *libraries]
+    libraries = _mapped(service.process)
+    watched = [*unit.paths, *unit.folders, *_environment_files(unit), *service.command.argv[:1], *libraries]
     newer = [path for path in watched if files.changed(path, since)] if since else []
     service.stale = bool(newer) or _runs_otherwise(service) or not all(map(os.path.exists, libraries))
     required, after = units.required(unit), units.linked(unit, "After")
@@ -180,6 +194,9 @@ def inspect(service: Service, units: Units, inventory: Inventory) -> None:
         "requires": {other.name: trouble for other in required if (trouble := _trouble(other))},
         "wants": {other.name: trouble for other in wanted if (trouble := _trouble(other))},
         "untested": _untested(service, newer),
+        "orphans": since and not {*unit.paths, *unit.folders}.isdisjoint(newer) and units.orphans(since),
+        "altered": [path for path in dict.fromkeys(newer) if path in libraries and _is_altered(path, libraries[path])],
+        "frozen": service.process and ") T " in files.read(f"/proc/{service.process['pid']}/stat"),
         "state": None if since or unit.flaw else _state(unit.name, service.command.timeout),
     }
     service.evidence.update({key: value for key, value in facts.items() if value})

@@ -42,11 +42,20 @@ _CONDITIONS: dict[str, Callable[[str], object]] = {
 }
 
 
+def _sections(key: str) -> tuple[str, ...]:
+    """Where a key counts. Anywhere else, systemd ignores it."""
+    if key.startswith((*_LINKS, "BindsTo", "Requisite", "After", "Conflicts", "Condition", "Assert", "SourcePath")):
+        return ("[Unit]",)
+    return ("[Service]", "[Socket]", "[Path]", "[Timer]", "[Mount]", "[Automount]", "[Swap]", "[Manager]")
+
+
 @dataclass
 class Unit:
     name: str
     #: Its file, then its drop-ins.
     paths: list[str] = field(default_factory=list)
+    #: The folders of its drop-ins. One is as new as the last removal from it.
+    folders: list[str] = field(default_factory=list)
     #: Why systemd would not load it.
     flaw: str | None = None
     #: For each key, the values in force, with their files.
@@ -74,7 +83,7 @@ class Unit:
                 section = line
                 if not line.endswith("]"):
                     return False
-            elif equals and section not in ("", "[Install]"):
+            elif equals and section in _sections(key):
                 self._assign(key.strip(), value.strip(), path)
         return True
 
@@ -124,16 +133,16 @@ class Units:
             return Unit(name, flaw=None if name.endswith(_IMPLICIT) else "has no unit file")
         target = os.readlink(path) if os.path.islink(path) else path
         if target == os.devnull:
-            return Unit(name, [path], "is masked")
+            return Unit(name, [path], flaw="is masked")
         if (real := os.path.basename(target)) != name and "@" not in real and self._find(real):
-            self._loaded[name] = Unit(name, [path], "is a link that leads back to itself")
+            self._loaded[name] = Unit(name, [path], flaw="is a link that leads back to itself")
             return self.get(real)
         if not os.path.isfile(path) or not os.path.getsize(path):
-            return Unit(name, [path], "has an empty unit file" if os.path.isfile(path) else "has no unit file")
+            return Unit(name, [path], flaw="has an empty unit file" if os.path.isfile(path) else "has no unit file")
         unit = Unit(name)
         if not unit.read(path):
             unit.flaw = "has a damaged unit file"
-        folders = self._find(name, ".d") + self._find(name.rpartition(".")[2], ".d")
+        unit.folders = folders = self._find(name, ".d") + self._find(name.rpartition(".")[2], ".d")
         drop_ins = {one: f"{folder}/{one}" for folder in reversed(folders) for one in files.names_in(folder)}
         for one in sorted(drop_ins):
             if one.endswith(".conf"):
@@ -176,6 +185,13 @@ class Units:
 
     def is_active(self, name: str) -> bool:
         return os.path.lexists(f"{self.root}/run/systemd/units/invocation:{name}")
+
+    def orphans(self, before: float) -> list[str]:
+        """Units that prepared something in this boot, before some time, and that nothing would start in the next."""
+        folder = f"{self.root}/run/systemd/units"
+        names = (one for one in files.names_in(folder) if re.fullmatch(r"invocation:(?!systemd-)[^@]+\.service", one))
+        early = (self.get(one.partition(":")[2]) for one in names if os.lstat(f"{folder}/{one}").st_mtime < before)
+        return [unit.name for unit in early if unit.value("Type") == "oneshot" and unit.name not in self.at_boot]
 
     def default_environment(self) -> dict[str, str]:
         manager, main = Unit("system.conf"), f"{self.root}/etc/systemd/system.conf"

@@ -20,6 +20,8 @@ _SNAPSHOT_INDEX = re.compile(rb"\x08" + _VARINT)
 _ENTRY, _CHECKSUM, _SNAPSHOT = b"\x02", b"\x04", b"\x05"
 _FRAME, _WORD = struct.Struct("<Q"), struct.Struct("<I")
 _SECTOR, _WINDOW = 512, 2**18
+#: Far beyond any record that etcd accepts.
+_LONGEST = 2**26
 
 
 class DamageError(ValueError):
@@ -54,7 +56,7 @@ class Reader:
         self.file.seek(self.offset)
         data = self.file.read(max(min(_WINDOW, self.size - self.offset), 0))
         length = _FRAME.unpack_from(data)[0] % 2**56 + 16 if len(data) >= _FRAME.size else 0
-        return data + self.file.read(length - len(data)) if len(data) < length <= self.size + 16 else data
+        return data + self.file.read(length - len(data)) if len(data) < length <= _LONGEST + 16 else data
 
     def advance(self) -> bool:
         """Verify the next window. False at the end of the records."""
@@ -62,9 +64,10 @@ class Reader:
         records: list[tuple[int, int, bytes, int]] = []
         while at + 8 <= len(data) and (frame := _FRAME.unpack_from(data, at)[0]):
             end = at + 8 + frame % 2**56
-            if at and end > len(data):
+            padded = end + (frame >> 56 & 7 if frame >> 63 else 0)
+            if at and padded > len(data):
                 break
-            match = _RECORD.match(data, at + 8, end) if end <= len(data) else None
+            match = _RECORD.match(data, at + 8, end) if padded <= len(data) else None
             if not match or match.end() + number(match[3] or b"") != end:
                 self._verify(data, records)
                 raise self._damage("a record cannot be decoded", data, at)
@@ -77,7 +80,7 @@ class Reader:
                 entry = body
             elif match[1] == _SNAPSHOT and (found := _SNAPSHOT_INDEX.match(body)):
                 index = max(index, number(found[1]))
-            crc, at = stated, end + (frame >> 56 & 7 if frame >> 63 else 0)
+            crc, at = stated, padded
         self._verify(data, records)
         last = _ENTRY_INDEX.match(entry)
         self.offset, self.crc, self.index = self.offset + at, crc, max(index, number(last[2]) if last else 0)
@@ -97,12 +100,11 @@ class Reader:
             raise self._damage("a record's checksum is wrong", data, at)
 
     def _damage(self, message: str, data: bytes, at: int) -> DamageError:
-        start = self.offset + at
-        length = _FRAME.unpack_from(data, at)[0] % 2**56
-        if length > self.size:
+        """From the bytes that were judged: the file may have moved on."""
+        start, length = self.offset + at, _FRAME.unpack_from(data, at)[0] % 2**56
+        if length > _LONGEST:
             return DamageError(message, start)
-        self.file.seek(start + 8)
-        record = self.file.read(length)
+        record = data[at + 8 : at + 8 + length]
         edges = [0, *range(-(start + 8) % _SECTOR or _SECTOR, length, _SECTOR), length]
         has_hole = any(not record[a:b].strip(b"\0") for a, b in zip(edges, edges[1:]))
-        return DamageError(message, start, torn=has_hole)
+        return DamageError(message, start, torn=has_hole or start + 8 + length + -length % 8 > self.size)

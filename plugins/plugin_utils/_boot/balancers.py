@@ -59,15 +59,21 @@ def proxies(cluster: Cluster, host: Host) -> Found:
             if not _is_reported(cluster, proxy):
                 message = f"{name} would refuse its configuration: {test['message']}"
                 yield Obstacle(place, message, "a configuration that loads", risk=wont_restart(host, name))
-        elif (
-            not is_loaded
-            and not proxy.config.unknowns
-            and not any(b.proxy is proxy for b in cluster.balancers_on(host))
-        ):
+        elif not is_loaded and not proxy.config.unknowns and not _listens_for_api(cluster, proxy):
             message = f"{name}'s configuration on disk has no listener for the API"
             yield Obstacle(place, message, "a listener for the API", "Put the configuration back from its peer.")
         elif not is_loaded and not test.get("ok"):
             yield Doubt(f"whether {name} accepts its configuration: {test.get('skipped', 'it was not tested')}")
+
+
+def _listens_for_api(cluster: Cluster, proxy: Proxy) -> bool:
+    """On disk, and on every port of an endpoint that it has now."""
+    own = (balancer for balancer in cluster.balancers_on(proxy.host) if balancer.proxy is proxy)
+    bound = {bind.port for balancer in own for bind in balancer.listener.binds}
+    held = {
+        one["port"] for one in evidence(proxy.host, "balancer")["listening"] or [] if one.get("program") == proxy.engine
+    }
+    return bool(bound) and (None in bound or held & {target.port for target in cluster.endpoints} <= bound)
 
 
 def _is_reported(cluster: Cluster, proxy: Proxy) -> bool:

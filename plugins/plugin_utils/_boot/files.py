@@ -12,7 +12,7 @@ from .._rules.base import Cause
 from . import credentials, obstacles
 from .obstacles import Doubt, Found, Obstacle, at, evidence, wont_restart
 
-_SAME_FILE = ("cert-not-valid", "cert-key-mismatch", "config-rejected", "lb-config-invalid")
+_SAME_FILE = ("cert-not-valid", "cert-key-mismatch", "config-rejected", "lb-config-invalid", "host-will-not-return")
 _IN_MEMORY = ("tmpfs", "ramfs")
 
 

@@ -13,6 +13,7 @@ from . import credentials
 from .obstacles import Doubt, Found, Obstacle, at, evidence
 
 _FAILURES = {"unresolved": "{} does not resolve", "no-route": "there is no route to {}"}
+_CONTROLLERS = ("cpu", "memory")
 #: From these versions on, the kubelet asks the runtime for its cgroup driver.
 _ASKING = {"kubelet": [1, 31], "containerd": [2, 0], "crio": [1, 28]}
 
@@ -49,6 +50,20 @@ def settings(cluster: Cluster, host: Host) -> Found:
         message = "the kubelet would start without --kubeconfig, and so not as a part of the cluster"
         yield Obstacle(place, message, "--kubeconfig", "Put kubeadm's drop-in for kubelet.service back.")
     yield from _name(cluster, host, kubelet)
+    yield from _controllers(host, kubelet)
+
+
+def _controllers(host: Host, kubelet: dict[str, Any]) -> Found:
+    """Some kernels are booted without the memory controller, and a host that is a container may be given none."""
+    available = evidence(host, "cgroup_v2").get("controllers", _CONTROLLERS)
+    if not (lacking := [name for name in _CONTROLLERS if name not in available]):
+        return
+    if kubelet["qos_cgroups"]:
+        message = f"the kubelet would exit: cgroupsPerQOS needs the cgroup controller {listing(lacking)}"
+        remedy = "Give the host these controllers, or put the kubelet's earlier settings back."
+        yield Obstacle(at(kubelet["config"]), message, "the controllers that the settings need", remedy)
+    elif evidence(host, "runtime").get("cgroups"):
+        yield Doubt(f"whether containers start without the cgroup controller {listing(lacking)}")
 
 
 def _name(cluster: Cluster, host: Host, kubelet: dict[str, Any]) -> Found:
@@ -85,7 +100,7 @@ def cgroup_driver(_cluster: Cluster, host: Host) -> Found:
     elif name not in _ASKING or any(versions[one] < _ASKING[one] for one in ("kubelet", name)):
         # runc takes systemd's names for plain folders, so containers start. On cgroup v2 systemd then ends them.
         limps = name == "containerd" and own == "systemd"
-        stops = (None if host.evidence["boot"]["cgroup_v2"] else False) if limps else True
+        stops = (None if evidence(host, "cgroup_v2") else False) if limps else True
         message = f"the kubelet's cgroup driver is {own}, and that of {name} is {theirs}"
         yield Obstacle(at(runtime["config"]), message, "the same driver", stops=stops)
 

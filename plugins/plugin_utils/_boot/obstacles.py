@@ -72,6 +72,8 @@ def unrelated(cluster: Cluster, host: Host) -> set[str]:
 
 def services(cluster: Cluster, host: Host) -> dict[str, dict[str, Any]]:
     others = unrelated(cluster, host)
+    if others.issuperset(daemon["component"] for daemon in host.evidence.get("daemons", [])):
+        others.add("dnsmasq")
     return {name: service for name, service in evidence(host, "services").items() if name not in others}
 
 

@@ -25,7 +25,7 @@ def _environments(host: Host) -> Iterator[tuple[str, Place, Env, Env]]:
     """Each program with a proxy: where that is set, what it has now, and what it would get at boot."""
     for name, found in evidence(host, "proxy_env").items():
         if name in ("kubelet", "kube-proxy", *CONTROL_PLANE):
-            yield name, at(evidence(host, "services")[name]["file"]), found["now"], found["at_boot"]
+            yield name, at(found.get("file")), found["now"], found["at_boot"]
     for name, program in host.configured.items():
         env = {key: setting.value for key, setting in program.env.items()}
         if name in CONTROL_PLANE and program.origin == "pod" and proxy_env.describe(env):

@@ -31,13 +31,14 @@ _EXPLANATIONS = (
 
 def not_started(cluster: Cluster, host: Host) -> Found:
     for name, service in obstacles.services(cluster, host).items():
-        problems = list(_of_unit(name, service))
+        problems = list(_of_unit(host, name, service))
         yield from problems
+        yield from _unproved(name, service)
         if not any(isinstance(problem, Obstacle) for problem in problems):
             yield from _of_program(host, name, service)
 
 
-def _of_unit(name: str, service: dict[str, Any]) -> Found:
+def _of_unit(host: Host, name: str, service: dict[str, Any]) -> Found:
     unit, place = service["unit"], at(service["file"])
     if service.get("by_hand") and not service["file"]:
         message = f"{name} was started by hand, and no unit would start it at boot"
@@ -57,9 +58,20 @@ def _of_unit(name: str, service: dict[str, Any]) -> Found:
         yield Obstacle(place, message, f"{other} can start", f"Repair {other}, or remove the dependency.")
     if conditions := service.get("conditions"):
         message = f"{name} would not start at boot: {unit} has {listing(conditions)}, which does not hold"
-        yield Obstacle(place, message, "conditions that hold", "Put the file back, or correct the condition.")
+        follows = [Cause("host-will-not-return", host, [one.partition("=")[2] for one in conditions])]
+        remedy = "Put the file back, or correct the condition."
+        yield Obstacle(place, message, "conditions that hold", remedy, follows=follows)
+
+
+def _unproved(name: str, service: dict[str, Any]) -> Found:
+    unit = service["unit"]
     for other, trouble in service.get("wants", {}).items():
         yield Doubt(f"whether {name} can do without {other}, which {trouble}")
+    for other in service.get("orphans", []):
+        yield Doubt(f"whether {name} needs {other}, which ran before it in this boot and would not run in the next")
+    for path in service.get("altered", []):
+        message = f"{path} is the build that {name} runs, and its bytes have changed, so it is probably damaged"
+        yield Obstacle(at(path), message, "the file as it was installed", "Install its package again.", stops=None)
     if untested := service.get("untested"):
         yield Doubt(f"whether {unit} starts with {listing(untested)}: its file has changed since it started")
 

@@ -30,11 +30,14 @@ _VITAL_ROLES = (pki.API_SERVING, pki.ETCD_CLIENT, pki.ETCD_SERVING, pki.ETCD_PEE
 _GAPS = ("*", "host-will-not-return", "lb-config-invalid", "cert-*")
 
 
-def returns(cluster: Cluster, judgement: Judgement, host: Host) -> Outcome:
-    """True only if the whole chain was walked and seen to be sound."""
+def returns(cluster: Cluster, judgement: Judgement, host: Host, *, with_waivers: bool = False) -> Outcome:
+    """True only if the whole chain was walked and seen to be sound. Waived findings count, unless `with_waivers`."""
     if not host.read:
         return unknown(f"{host} was not read")
-    return every([*_of_chain(cluster, host), *_of_findings(cluster, judgement, host), *_unseen(cluster, host)])
+    faults = [(finding, fault) for finding, fault in judgement.faults if fault.host and fault.host.key == host.key]
+    waived = {fault.message for finding, fault in faults if with_waivers and finding.waived}
+    counted = [(finding, fault) for finding, fault in faults if fault.message not in waived]
+    return every([*_of_chain(cluster, host, waived), *_of_findings(cluster, host, counted), *_unseen(cluster, host)])
 
 
 def _unseen(cluster: Cluster, host: Host) -> Iterator[Outcome]:
@@ -56,11 +59,11 @@ def _unseen(cluster: Cluster, host: Host) -> Iterator[Outcome]:
             yield unknown(f"what starts the container of {name}")
 
 
-def _of_chain(cluster: Cluster, host: Host) -> Iterator[Outcome]:
+def _of_chain(cluster: Cluster, host: Host, waived: set[str]) -> Iterator[Outcome]:
     for one in (one for checks in chain.CHECKS.values() for check in checks for one in check(cluster, host)):
         if isinstance(one, Doubt):
             yield unknown(one.reason)
-        elif one.stops is not False:
+        elif one.stops is not False and one.message not in waived:
             yield no(one.message) if one.stops else unknown(one.message)
 
 
@@ -71,8 +74,7 @@ def _vital_files(cluster: Cluster, host: Host) -> set[str | None]:
     return configs | {leaf.place.file for leaf in leaves} | {program.file for program in host.configured.values()}
 
 
-def _of_findings(cluster: Cluster, judgement: Judgement, host: Host) -> Iterator[Outcome]:
-    own = [pair for pair in judgement.faults if pair[1].host and pair[1].host.key == host.key]
+def _of_findings(cluster: Cluster, host: Host, own: list[tuple[Finding, Fault]]) -> Iterator[Outcome]:
     ids = {finding.id for finding, _ in own}
     told = {path for path, _ in credentials.flaws(cluster, host)}
     for finding, fault in own:
@@ -97,8 +99,8 @@ def _stops(cluster: Cluster, host: Host, finding: Finding, fault: Fault) -> bool
 
 
 def _leaves_doubt(host: Host, finding: Finding) -> bool:
-    """A boot starts a unit that was only stopped."""
+    """A boot starts a unit that was only stopped, or frozen."""
     if finding.rule in ("endpoint-unreachable", "endpoint-dns"):
         return finding.severity == CRITICAL
-    is_all_up = all(service["running"] for service in obstacles.evidence(host, "services").values())
+    is_all_up = all(one["running"] and not one.get("frozen") for one in obstacles.evidence(host, "services").values())
     return finding.rule in (*_DOUBT, "node-not-ready") and is_all_up

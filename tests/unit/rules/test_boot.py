@@ -36,7 +36,9 @@ def ingress_on_worker(w):
 
 
 def drivers(w, kubelet, runtime, versions=([1, 34, 3], [1, 7, 24])):
-    part(w, "cp1", versions=dict(zip(("kubelet", "containerd"), versions)), cgroup_v2=True)
+    part(
+        w, "cp1", versions=dict(zip(("kubelet", "containerd"), versions)), cgroup_v2={"controllers": ["cpu", "memory"]}
+    )
     part(w, "cp1", "kubelet", cgroup_driver=kubelet)
     part(w, "cp1", "runtime", cgroup_driver=runtime)
 
@@ -116,6 +118,9 @@ CASES = [
         lambda w: part(part(w, "cp1", "kubelet", fail_swap_on=False), "cp1", "mounts", swap=[fstab("none")]),
     ),
     fires(RETURN, "another socket", lambda w: part(w, "w1", "runtime", socket="/run/c.sock"), says="/run/c.sock"),
+    fires(RETURN, "no memory controller", lambda w: part(w, "w1", "cgroup_v2", controllers=["cpu"]), says="memory"),
+    fires(RETURN, "a damaged program", lambda w: service(w, "cp1", "kubelet", altered=["/bin/a"]), severity="warning"),
+    fires(RETURN, "the bind line is gone", lambda w: port_held(w.haproxy("bind *:6443", "", "lb2"), "::", "haproxy")),
     fires(RETURN, "no CRI", lambda w: part(w, "w1", "runtime", cri_disabled=True)),
     fires(RETURN, "no staticPodPath", lambda w: part(w, "cp1", "kubelet", manifests="", reads_manifests=False)),
     fires(RETURN, "a new host name", lambda w: part(w, "w1", "kubelet", name="w9"), says="certificate is for w1"),

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from .._boot import chain
 from .._findings import CRITICAL, Finding
-from .._judging import Judgement
 from .._model import last_words
 from .._model.hosts import Host
 from .._rules.services import ON_ONE_HOST
@@ -88,15 +88,13 @@ def _last_words(situation: Situation, host: Host) -> str:
 
 
 def _returns(situation: Situation, host: Host) -> Outcome:
-    judgement = situation.judgement
-    counted = Judgement([pair for pair in judgement.faults if not pair[0].waived], judgement.not_checked)
-    return returning.returns(situation.cluster, counted, host)
+    return returning.returns(situation.cluster, situation.judgement, host, with_waivers=True)
 
 
 def _would_not_return(situation: Situation, host: Host) -> str | None:
     for finding, fault in situation.judgement.faults:
         # The findings about the boot include mere doubts, which `returns` tells apart.
-        counts = fault.host is host and not finding.waived and finding.rule != "host-will-not-return"
+        counts = fault.host is host and not finding.waived and finding.rule not in chain.CHECKS
         if counts and fault.risk and fault.risk.event == "restart":
             return f"{fault.risk.process} would not survive a restart: {_cited(finding)}"
     outcome = _returns(situation, host)

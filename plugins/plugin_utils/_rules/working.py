@@ -192,7 +192,7 @@ def lease_stale(cluster: Cluster) -> Results:
         lease = asked.value(component) if asked else None
         if lease and not lease["renewed"]:
             follows = [Cause(name, severity=CRITICAL) for name in (*STOPPED[:3], "leader-no-standby", "etcd-alarm")]
-            follows.append(Cause("leader-cannot-reach-api"))
+            follows.append(Cause("leader-cannot-reach-api", severity=CRITICAL))
             actual = f"last renewed {duration(max(lease['age'], 0))} ago, by {lease['holder'] or 'nobody'}"
             message, place = f"no {component} holds its lease", Setting("", f"lease/{SYSTEM}/{component}")
             yield Fault(None, place, message, f"renewed within {lease['seconds']} s", actual, follows=follows)
@@ -203,6 +203,7 @@ def lease_stale(cluster: Cluster) -> Results:
 @rule(
     "leader-cannot-reach-api",
     WARNING,
+    CRITICAL,
     needs=[needs.apiservers, needs.live],
     why="It passes its health check, and so looks like a standby. It could never take the lease.",
     remedy="Check the server and the certificate in its kubeconfig, and proxy variables in its manifest.",
@@ -211,8 +212,9 @@ def lease_stale(cluster: Cluster) -> Results:
 )
 def cannot_reach_api(cluster: Cluster) -> Results:
     """A scheduler or a controller manager is healthy, and cannot call the API. It is sent a request that it has to have
-    the API server review, so this is tried from inside the process."""
+    the API server review, so this is tried from inside the process. It is critical if that holds for every instance."""
     for component in ELECTED:
+        is_every = all(work.reaches_api(host, component)[0] is False for host, _ in cluster.programs(component))
         for host, program in cluster.programs(component):
             reaches, detail = work.reaches_api(host, component)
             api = cluster.apiservers.get(host)
@@ -222,5 +224,5 @@ def cannot_reach_api(cluster: Cluster) -> Results:
             elif not reaches:
                 follows = [Cause(name, host) for name in ("host-proxy-env", "api-not-ready", "endpoint-unreachable")]
                 follows += [*causes.of_program(host, program), Cause("endpoint-unreachable"), Cause("api-not-ready")]
-                message = f"{component} cannot reach the API"
-                yield Fault(host, program, message, "an answer from the API", detail, follows=follows)
+                message, severity = f"{component} cannot reach the API", CRITICAL if is_every else WARNING
+                yield Fault(host, program, message, "an answer from the API", detail, severity, follows=follows)

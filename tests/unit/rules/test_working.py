@@ -136,7 +136,8 @@ CASES = [
         lambda w: stale(w).flag(CP, "kube-controller-manager", "leader-elect", "false"),
         unknown=True,
     ),
-    fires("leader-cannot-reach-api", "a proxy variable", lambda w: cut_off(w, "cp2"), on="cp2"),
+    fires("leader-cannot-reach-api", "a proxy variable", lambda w: cut_off(w, "cp2"), on="cp2", severity="warning"),
+    fires("leader-cannot-reach-api", "on every node", lambda w: cut_off(w, CP), severity="critical"),
     spares(
         "leader-cannot-reach-api", "it may not ask", lambda w: cut_off(w, "cp2", detail="a review is forbidden: no")
     ),

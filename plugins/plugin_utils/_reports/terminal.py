@@ -100,13 +100,22 @@ def _logs(report: Report) -> Iterator[str]:
     if not report["logs"]:
         return
     shown = list(filter(digest.matters, report["diagnoses"]))
-    unknown = digest.unknown_errors(report)
-    heading = "the likeliest cause first" if shown else "errors that are not known" if unknown else "no fault"
+    unknown, recent = digest.unknown_errors(report), []
+    if not any(diagnosis["causes"] or diagnosis["affects_verdict"] for diagnosis in shown):
+        shown, recent = [], shown
+    heading = "the likeliest cause first" if shown else "no fault"
+    if not shown and (unknown or recent):
+        heading = (
+            "an error that no finding explains"
+            if log_faults(report)
+            else "errors, but none that has lasted and goes on"
+        )
     yield from wrapped("", f"Logs: {heading}. {digest.logs_read(report)}")
     for diagnosis in shown:
         if not diagnosis["follows"]:
             yield from _diagnosis(diagnosis, shown)
-    over = [diagnosis for diagnosis in report["diagnoses"] if diagnosis not in shown]
+    yield from wrapped("Recent:   ", "; ".join(f"{d['title']} ({d['count']:,})" for d in recent))
+    over = [diagnosis for diagnosis in report["diagnoses"] if not digest.matters(diagnosis)]
     for label, harmless in (("Stopped:  ", False), ("Harmless: ", True)):
         titles = [d["title"] for d in over if (d["status"] == "harmless") == harmless]
         yield from wrapped(label, "; ".join(titles[: _MOST // 2] + ["…"] * (len(titles) > _MOST // 2)))

@@ -177,6 +177,12 @@ def test_a_known_death_is_over_once_its_program_stays_up(world, started, status)
     assert read(world, (logs.SNI, [550])).report()["diagnoses"][0]["status"] == status
 
 
+def test_the_summary_of_a_healed_cluster_gives_recent_errors_one_line(world):
+    text = terminal.render(read(world, ("etcdserver: request timed out", range(560, 580))).report(), "out")
+    assert "Recent:   etcdserver: request timed out (20)" in text
+    assert "UNEXPLAINED" not in text
+
+
 def test_each_report_shows_it_and_a_baseline_accepts_it(world, tmp_path):
     report = reports.written(read(world, (ODD, range(0, END, 5))), tmp_path)
     for name in ("report.md", "report.html", "junit.xml", "report.sarif"):

@@ -178,6 +178,8 @@ def inspect(service: Service, units: Units, inventory: Inventory) -> None:
     for path, kind, role in _needed_files(unit, service.command.env):
         inventory.check(service.name, path, kind, role, since)
     libraries = _mapped(service.process)
+    if service.process and service.is_direct:
+        libraries[service.command.argv[0]] = f"/proc/{service.process['pid']}/exe"
     watched = [*unit.paths, *unit.folders, *_environment_files(unit), *service.command.argv[:1], *libraries]
     newer = [path for path in watched if files.changed(path, since)] if since else []
     service.stale = bool(newer) or _runs_otherwise(service) or not all(map(os.path.exists, libraries))

@@ -25,7 +25,7 @@ _FATAL = re.compile(
     r"|must have unicast_src_ip or interface|Unable to (?:find|read) config"
 )
 _HARMLESS = re.compile(
-    r"SECURITY VIOLATION|Truncating auth_pass|[Ss]cript user|default user|is not used|deprecated|NOTICE|[Ss]trict"
+    r"SECURITY VIOLATION|Truncating auth_pass|[Ss]cript user|default user|is not used|deprecated|NOTICE"
     r"|does not support authentication|nopreempt will not work"
 )
 

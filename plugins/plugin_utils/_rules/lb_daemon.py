@@ -15,6 +15,7 @@ from .manifests import DAMAGE
 
 #: File times and process start times come from clocks of different grain.
 _SLACK_SECONDS = 2
+_STOP_A_PROXY = ("lb-config-invalid", "lb-cannot-bind", "host-address-changed", "flag-rejected")
 
 
 def _relevant(cluster: Cluster) -> list[Proxy]:
@@ -95,7 +96,7 @@ def not_running(cluster: Cluster) -> Results:
     """A proxy for the API is enabled, or is a static pod, and has no process."""
     for proxy in dict.fromkeys(balancer.proxy for balancer in cluster.balancers):
         if not proxy.running:
-            place, follows = Setting("", proxy.daemon["files"][0]), [Cause("lb-config-invalid", proxy.host)]
+            place, follows = Setting("", proxy.daemon["files"][0]), [Cause(name, proxy.host) for name in _STOP_A_PROXY]
             message = f"{proxy.engine} is not running{quoted(proxy.host, proxy.daemon['component'])}"
             yield Fault(proxy.host, place, message, "running", "no process", follows=follows)
 

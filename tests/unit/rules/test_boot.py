@@ -201,6 +201,12 @@ CASES = [
     spares("flag-rejected", "since removed", lambda w: died(w, "Error: unknown flag: --other")),
     spares("flag-rejected", "accepted", lambda w: service(w, "cp2", "kubelet", test={"ok": True})),
     fires("lb-cannot-bind", "the VIP", lambda w: booted(w).haproxy("*:6443", f"{VIP}:6443"), on="lb1 lb2", at="bind"),
+    fires(
+        "lb-not-running",
+        "since it cannot bind",
+        lambda w: booted(w).haproxy("*:6443", f"{VIP}:6443", "lb2").set("lb2", "daemons", 0, "running", False),
+        caused_by="lb-cannot-bind",
+    ),
     spares("lb-cannot-bind", "transparent", lambda w: booted(w).haproxy("*:6443", f"{VIP}:6443 transparent")),
     spares(
         "lb-cannot-bind",

@@ -67,6 +67,7 @@ def _control(folder: Path) -> str:
     verdict: str = _audit(folder)["verdict"]
     if verdict != "pass":
         say(f"the healthy lab got {verdict.upper()}; resetting it")
+        folder.rename(f"{folder}-before-reset")
         lifecycle.reset()
         time.sleep(10)  # until what the programs log while they start has stopped
         verdict = _audit(folder)["verdict"]

@@ -69,10 +69,11 @@ _ABOUT_A_WORKLOAD = _any(
 )
 _STATIC_POD = re.compile(rf"kube-system/(?:{'|'.join(COMPONENTS)})-|\b(?:{'|'.join(COMPONENTS)})-[\w.-]+_kube-system")
 _OTHER_POD = re.compile(r'\bpod="(?!kube-system/|openshift-)[\w-]+/|\bpod=[\w.-]+_(?!kube-system|openshift-)[\w-]+\(')
-#: A node that has just booted prints these until its network plugin and its drivers run.
+#: A node that has just booted prints these once, or until its network plugin and its drivers run.
 _STARTING = _any(
     r"NetworkPluginNotReady|[Nn]etwork (?:plugin )?(?:is )?not ready|Skipping pod synchronization",
     r"Failed to initialize CSINode|Image garbage collection failed once|invalid capacity 0 on image filesystem",
+    r"checkpoint is not found|Failed to set rlimit|Found stale data, removed previous endpoints",
 )
 STARTING_SECONDS = 150
 

@@ -36,6 +36,8 @@ def errors(cluster: Cluster, logs: list[Log], lasting: Lasting, findings: list[F
         }
         for (_, kind, is_routine), seen in alike.items()
     ]
+    for error in found:
+        error["routine"] |= routine.is_of_a_start(error["sample"]) and not error["affects_verdict"]
     fewest = cluster.limits.log_frequent_lines
     return sorted((e for e in found if e["fatal"] or e["affects_verdict"] or e["count"] >= fewest), key=_rank)[:_MOST]
 

@@ -93,7 +93,9 @@ def test_lines_from_before_a_restart_do_not_count(world, host, component, verdic
 def test_a_node_has_time_to_start_its_network(world, started, verdict):
     world.process("w1", "kubelet")["started"] = logs.at(started).timestamp()
     series = ('"Container runtime network not ready" networkReady="NetworkPluginNotReady"', range(started, END, 5))
-    assert read(world, series, host="w1", program="kubelet").report()["verdict"] == verdict
+    report = read(world, series, host="w1", program="kubelet").report()
+    assert report["verdict"] == verdict
+    assert ("NetworkPluginNotReady" in terminal.render(report, "out")) == (verdict == "warn")
 
 
 def test_a_signature_that_is_harmless_in_itself_is_no_alarm(world):

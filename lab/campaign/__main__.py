@@ -36,6 +36,7 @@ def _survey(results: Results) -> survey.Survey:
     """It is taken once for a seed, so that a trial's number always means the same fault."""
     path = results.folder / "survey.json"
     if not path.exists():
+        lifecycle.reset()  # what earlier work has left in the lab would change every draw
         results.folder.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(asdict(survey.take()), indent=2) + "\n")
     return survey.Survey.load(path.read_text())

@@ -13,7 +13,7 @@ from lab.topology import HOSTS
 
 
 def save(folder: Path, since: float) -> Path:
-    """For each host, its journal and its containers' output from that time on. The names give nothing away."""
+    """For each running host, its journal and its containers' output from that time on. The names tell nothing."""
     stamp = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(since))
     scripts = {
         "a.txt": f"journalctl --since @{since:.0f} --no-pager",
@@ -25,7 +25,7 @@ def save(folder: Path, since: float) -> Path:
         for name, script in scripts.items():
             (folder / host / name).write_text(Machine(host).attempt(script).stdout)
 
-    each(HOSTS, gather)
+    each([host for host in HOSTS if Machine(host).running], gather)
     return folder
 
 

@@ -103,7 +103,7 @@ def stale(w, component="kube-controller-manager"):
     return found(w, component, {"holder": "cp1", "age": 200, "seconds": 15, "renewed": False})
 
 
-def cut_off(w, hosts, component="kube-controller-manager", detail="proxyconnect tcp: connection refused"):
+def cut_off(w, hosts, component="kube-controller-manager", detail='Post "https://cp:6443": proxyconnect tcp: EOF'):
     said = f'Internal Server Error: "/metrics": {detail}'
     return prove(w).set(hosts, "elected", component, "api", {"status": 500, "error": None, "detail": said})
 

@@ -53,6 +53,6 @@ def reaches_api(host: Host, component: str) -> tuple[bool | None, str]:
     asked = host.evidence.get("elected", {}).get(component, {}).get("api")
     if asked and asked["error"] == "timeout":
         return None, asked["detail"]
-    if asked and asked["status"] == 500 and "is forbidden" not in asked["detail"]:
-        return False, asked["detail"].rpartition('"/metrics": ')[2]
-    return True, ""
+    said = asked["detail"].rpartition('"/metrics": ')[2] if asked and asked["status"] == 500 else ""
+    # Go's client begins so when it gets no answer. Any other error is the API server's, which was therefore reached.
+    return (False, said) if said.startswith(('Post "', "Unauthorized")) else (True, "")

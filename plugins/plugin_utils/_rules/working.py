@@ -92,7 +92,9 @@ def unread(cluster: Cluster, part: str, what: str) -> Iterator[Unknown]:
     """The server's refusal names the permission that is needed."""
     asked = work.survey(cluster)
     if asked and (error := asked.error(part)):
-        yield Unknown(asked.host, f"cannot {what}: {error}", incomplete=True)
+        down = (name for name, webhook in services.webhooks(cluster).items() if webhook.places == [])
+        is_explained = any(f'webhook "{name}"' in error for name in down)  # that has a finding of its own
+        yield Unknown(asked.host, f"cannot {what}: {error}", incomplete=not is_explained)
 
 
 @rule(

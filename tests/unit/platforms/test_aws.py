@@ -38,7 +38,7 @@ def behind(world, name, addresses=("192.0.2.200",)):
     for host, found in world.hosts.items():
         found["reached"][f"{name}:6443"].update(resolved={"addresses": list(addresses)}, certificate=None)
         if host in CP:
-            world.reissue(host, "apiserver", sans=[name, IP[host], "10.96.0.1"])
+            world.reissue(host, "apiserver", sans=[name, IP[host], "10.96.0.1", "api.lab.test"])
     return world
 
 

@@ -141,6 +141,7 @@ CASES = [
     spares(
         "leader-cannot-reach-api", "it may not ask", lambda w: cut_off(w, "cp2", detail="a review is forbidden: no")
     ),
+    spares("leader-cannot-reach-api", "a webhook blocks reviews", lambda w: cut_off(w, CP, detail=DEAD_HOOK)),
     fires("node-not-ready", "a worker", lambda w: prove(w).node("w1", ready=False), on="w1", severity="warning"),
     fires("node-not-ready", "before the API knows", lambda w: kubelet_stopped(w, "cp2"), on="cp2", severity="critical"),
     fires("node-not-ready", "frozen", lambda w: prove(w).set("w1", "node", "kubelet", SILENT), says="not healthy"),

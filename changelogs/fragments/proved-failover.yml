@@ -11,7 +11,7 @@ minor_changes:
   - >-
     gate - refuses a host that would not come back or that the cluster's work depends on, and checks again after it has
     moved etcd's leadership or the VIP. ``leave`` waits until the cluster works. This holds for workers too.
-  - control_plane_info - the option ``verify_wal`` verifies etcd's write-ahead log.
+  - control_plane_info - the option ``verify_wal`` verifies etcd's write-ahead log, and ``survey`` asks whether the cluster works.
 bugfixes:
   - audit - a host that could not be read, or not as root, is no longer one that can be lost.
   - >-

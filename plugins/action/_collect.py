@@ -37,7 +37,8 @@ class ActionModule(HostAction):
         if "thresholds" in args:
             options["etcd_hash_max_mib"] = _hash_limit(args["thresholds"])
         options["digest_key"] = spool.digest_key
-        started, seconds = time.time(), float(options["timeout"]) * DEADLINE_FACTOR
+        options["survey"] = bool(args.get("survey")) and spool.around(host)[:1] == [host]
+        started, seconds = time.time(), float(options["timeout"]) * DEADLINE_FACTOR * (2 if options["survey"] else 1)
         result = self.reach("control_plane_info", options, task_vars, "evidence", seconds)
         evidence = dict(result.get("evidence", result))
         evidence.update(call={"started": started, "finished": time.time()}, address=str(args["address"]))

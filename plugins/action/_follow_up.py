@@ -6,6 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from ..module_utils._probes import carriers
 from ..module_utils._probes.session import DEADLINE_FACTOR
 from ..plugin_utils import _follow_up
 from ..plugin_utils._ansible.reach import HostAction
@@ -16,16 +17,25 @@ class ActionModule(HostAction):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         spool, host = Spool(Path(self._task.args["spool"])), str(self._task.delegate_to)
-        evidence = spool.get(host)
-        question = _follow_up.question(host, evidence, spool.notes_around(host))
-        if not question:
+        evidence, notes = spool.get(host), spool.notes_around(host)
+        targets = _follow_up.carriers(evidence, notes)
+        surveys = host == _follow_up.surveyor(notes) and "work" not in evidence
+        if not targets and not surveys:
             return {"changed": False, "skipped": True}
-        timeout = float(self._task.args["timeout"])
-        options = {"question": json.dumps(question), "timeout": timeout}
-        result = self.reach("_follow_up", options, task_vars or {}, "answer", timeout * DEADLINE_FACTOR)
-        if "error" in result:
-            answer = {"gaps": [{"rules": "*", "reason": f"the second call failed: {result['error']}"}]}
-        else:
-            answer = json.loads(result["answer"])
-        spool.put(host, {**evidence, "follow_up": answer})
+        timeout, errors = float(self._task.args["timeout"]), []
+        if targets:
+            script = Path(carriers.__file__).read_text()
+            result = self.reach_python(evidence["system"]["python"], script, [str(timeout), *targets], 3 * timeout)
+            errors += [result["error"]] if "error" in result else []
+            evidence["carriers"] = json.loads(result.get("output", "{}"))
+        if surveys:
+            options = {"timeout": timeout, "survey": True, "log_minutes": 0, "etcd_hash_max_mib": 0}
+            if kubeconfig := self._task.args["kubeconfig"]:
+                options["kubeconfig"] = kubeconfig
+            seconds = 2 * timeout * DEADLINE_FACTOR
+            result = self.reach("control_plane_info", options, task_vars or {}, "evidence", seconds)
+            evidence["work"] = result.get("evidence", {}).get("work")
+            errors += [] if evidence["work"] else [result.get("error", "its API server is no longer ready")]
+        evidence["gaps"] += [{"rules": "*", "reason": f"the second call failed: {error}"} for error in errors]
+        spool.put(host, evidence)
         return {"changed": False}

@@ -106,7 +106,9 @@ class ActionModule(HostAction):
     def _ask(self, call: Json, spool: Spool, task_vars: dict[str, Any]) -> Json:
         context, started = call["context"], time.time()
         seconds = context["timeout"] * DEADLINE_FACTOR
-        if call["operation"] not in ("lock", "keep", "unlock", "read"):
+        if call["operation"] == "read":
+            seconds = seconds * (2 if call["arguments"]["survey"] else 1) + context["timeout"]
+        elif call["operation"] not in ("lock", "keep", "unlock"):
             seconds += _OTHER_SECONDS + 3 * context["patience"] * (call["operation"] in _PATIENT)
         is_lease = call["operation"] in ("lock", "look", "keep", "unlock")
         options = {"call": json.dumps(call), **({} if is_lease else {"digest_key": spool.digest_key})}

@@ -48,6 +48,13 @@ options:
     type: bool
     default: false
     version_added: 0.2.0
+  survey:
+    description:
+      - Whether to also ask, through the endpoint, if the cluster works. That takes about 40 reads and dry runs.
+      - It needs a ready API server on this host. One host of a cluster is enough.
+    type: bool
+    default: false
+    version_added: 0.2.0
 seealso:
   - module: quorate.k8s.etcd_info
   - module: quorate.k8s.apiserver_info
@@ -73,7 +80,7 @@ evidence:
   type: dict
   contains:
     system:
-      description: The host's name and addresses.
+      description: The host's name and addresses, and the Python that ran the module.
       type: dict
     processes:
       description: Control-plane processes, with their arguments and start times.
@@ -117,6 +124,9 @@ evidence:
       type: dict
     elected:
       description: The health of the scheduler and the controller manager, and whether they reach the API.
+      type: dict
+    work:
+      description: With O(survey), the answers to dry-run writes, and the leases, webhooks, DNS and APIServices.
       type: dict
     node:
       description: The health of the kubelet and of kube-proxy.
@@ -164,6 +174,7 @@ ARGUMENTS = {
     "log_minutes": {"type": "float", "default": 60},
     "log_mib": {"type": "float", "default": 16},
     "verify_wal": {"type": "bool", "default": False},
+    "survey": {"type": "bool", "default": False},
 }
 
 

@@ -9,13 +9,10 @@ from __future__ import annotations
 from ipaddress import ip_address
 from typing import Any
 
-from ..module_utils._formats.addresses import Target, is_ip, is_loopback, parse_target
-from ..module_utils._formats.program import API_SERVER
+from ..module_utils._formats import surveying
+from ..module_utils._formats.addresses import Target, is_ip, parse_target
 
 Json = dict[str, Any]
-
-#: Of the Nodes that are not Ready, this many are asked why.
-_NODES_EXPLAINED = 10
 
 
 def nearest(addresses: list[str], vip: str) -> str | None:
@@ -37,54 +34,27 @@ def note(host: str, evidence: Json) -> Json:
         found["vips"] = {
             vip: nearest([address for address in held if address not in floating], vip) for vip in floating
         }
-    api = evidence.get("apiserver", {})
-    if api.get("identity") and "value" in api.get("objects", {}).get("nodes", {}):
-        found["reaches_endpoint"] = bool(_endpoint(evidence))
+    if surveying.question(evidence):
+        found["surveys"] = {"did": "work" in evidence, "through_endpoint": bool(surveying.endpoint(evidence))}
     return found
 
 
-def question(host: str, evidence: Json, notes: dict[str, Json], *, with_work: bool = True) -> Json | None:
-    """`notes` are those of the host's cluster. None if there is nothing to ask."""
-    carriers = [
+def carriers(evidence: Json, notes: dict[str, Json]) -> list[str]:
+    """The own addresses of the hosts that may hold a VIP that this one calls. `notes` are those of its cluster."""
+    targets = {
         str(Target(own, parse_target(spelling).port))
         for spelling, outcome in evidence.get("reached", {}).items()
-        for address in _addresses(spelling, outcome)
+        for address in surveying.addresses(spelling, outcome)
         for other in notes.values()
         if (own := other.get("vips", {}).get(address))
-    ]
-    work = work_question(evidence) if with_work and host == surveyor(notes) else None
-    return {"carriers": sorted(set(carriers)), "work": work} if carriers or work else None
+    }
+    return sorted(targets)
 
 
 def surveyor(notes: dict[str, Json]) -> str | None:
-    """The one host that asks whether the cluster works."""
-    able = [host for host, found in notes.items() if "reaches_endpoint" in found]
-    return min(able, key=lambda host: (not notes[host]["reaches_endpoint"], host), default=None)
+    """The one host that asks whether the cluster works.
 
-
-def work_question(evidence: Json) -> Json | None:
-    api = evidence.get("apiserver", {})
-    nodes = api.get("objects", {}).get("nodes", {}).get("value")
-    if nodes is None or not api.get("identity"):
-        return None
-    return {
-        "server": _endpoint(evidence) or api["target"],
-        "identity": api["identity"],
-        "node": next((node["name"] for node in nodes if node["ready"]), None),
-        "not_ready": [node["name"] for node in nodes if not node["ready"]][:_NODES_EXPLAINED],
-    }
-
-
-def _addresses(spelling: str, outcome: Json) -> list[str]:
-    return list((outcome.get("resolved") or {}).get("addresses") or [parse_target(spelling).host])
-
-
-def _endpoint(evidence: Json) -> str | None:
-    """An address in the host's kubeconfigs that answers, and is not the host's own API server."""
-    argvs = (process["argv"] for process in evidence.get("processes", []) if process["component"] == API_SERVER)
-    advertised = {word.partition("=")[2] for argv in argvs for word in argv if word.startswith("--advertise-address=")}
-    for spelling, outcome in evidence.get("reached", {}).items():
-        addresses = _addresses(spelling, outcome)
-        if outcome["status"] and advertised.isdisjoint(addresses) and not any(map(is_loopback, addresses)):
-            return str(spelling)
-    return None
+    Usually the first host of an inventory is a control-plane node, so that one is asked to in its first call.
+    """
+    able = {host: found["surveys"] for host, found in notes.items() if "surveys" in found}
+    return min(able, key=lambda host: (not able[host]["did"], not able[host]["through_endpoint"], host), default=None)

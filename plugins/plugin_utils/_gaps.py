@@ -55,7 +55,7 @@ def _of_host(cluster: Cluster, host: Host) -> Iterator[NotChecked]:
                 reason,
                 incomplete=not (cluster.vips if component == "keepalived" else cluster.balancers),
             )
-    for gap in (*host.evidence.get("gaps", []), *host.evidence.get("follow_up", {}).get("gaps", [])):
+    for gap in host.evidence.get("gaps", []):
         yield NotChecked(gap["rules"], host.name, gap["reason"], incomplete=True)
     for path, record in host.files.records.items():
         rules, problem = _RULES_OF.get(record["kind"], "*"), record.get("problem")

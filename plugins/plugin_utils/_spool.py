@@ -62,14 +62,15 @@ class Spool:
         else:
             path.unlink(missing_ok=True)
 
+    def around(self, host: str) -> list[str]:
+        """The hosts of this one's cluster."""
+        fleet = self.clusters() if (self.folder / "clusters").exists() else {}
+        return next((hosts for hosts in fleet.values() if host in hosts), None) or self.hosts()
+
     def notes_around(self, host: str) -> dict[str, dict[str, Any]]:
         """By host, the notes of this one's cluster. In a fleet, another cluster may have the same addresses."""
-        notes = {
-            name: note for path in self.folder.glob("notes/*") for name, note in json.loads(path.read_text()).items()
-        }
-        fleet = self.clusters() if (self.folder / "clusters").exists() else {}
-        members = next((hosts for hosts in fleet.values() if host in hosts), list(notes))
-        return {name: note for name, note in notes.items() if name in members}
+        members, stored = set(self.around(host)), (json.loads(path.read_text()) for path in self.folder.glob("notes/*"))
+        return {name: note for entry in stored for name, note in entry.items() if name in members}
 
     def mentions(self, text: str) -> bool:
         return any(text in path.read_text() for path in map(self._path, self.hosts()) if path.exists())

@@ -22,11 +22,11 @@ def replicas(*nodes, ready=True):
 
 def prove(w):
     """Adds it to a world that was recorded without. Calling it again changes nothing."""
-    if "follow_up" in w.hosts["cp1"]:
+    if "work" in w.hosts["cp1"]:
         return w
     for name in NODES:
         w.node(name, ready=True).set(name, "node", {"kubelet": OK, "kube-proxy": OK})
-        w.set(name, "follow_up", {"carriers": {f"{IP[lb]}:6443": dict(LINK) for lb in ("lb1", "lb2")}, "gaps": []})
+        w.set(name, "carriers", {f"{IP[lb]}:6443": dict(LINK) for lb in ("lb1", "lb2")})
     for name in CP:
         w.set(name, "etcd_peers", {f"https://{IP[other]}:2380": dict(LINK) for other in CP if other != name})
         w.set(
@@ -58,11 +58,11 @@ def prove(w):
         "nodes": {},
     }
     work = {"server": f"{VIP}:6443", "parts": {name: {"value": value} for name, value in parts.items()}}
-    return w.set("cp1", "follow_up", "work", work)
+    return w.set("cp1", "work", work)
 
 
 def parts(w):
-    return prove(w).hosts["cp1"]["follow_up"]["work"]["parts"]
+    return prove(w).hosts["cp1"]["work"]["parts"]
 
 
 def found(w, part, value):
@@ -116,7 +116,7 @@ def cut_peers(w, *directions):
 
 
 def close(w, balancer, clients=NODES):
-    return prove(w).set(clients, "follow_up", "carriers", f"{IP[balancer]}:6443", DROPPED)
+    return prove(w).set(clients, "carriers", f"{IP[balancer]}:6443", DROPPED)
 
 
 def standby(w, **seen):

@@ -70,6 +70,7 @@ def test_a_strict_policy_and_a_webhook_that_fails_open_are_no_alarm(inject):
     assert audit.report["verdict"] == "pass", audit.output
 
 
+@soak
 def test_a_policy_that_denies_every_pod_and_a_controller_without_rights(inject):
     inject("no-pods-policy")
     assert severities(playbooks.audit()) == {"api-writes-fail": "critical"}
@@ -77,8 +78,10 @@ def test_a_policy_that_denies_every_pod_and_a_controller_without_rights(inject):
     assert "replicaset-controller may not create pods" in playbooks.audit().findings("api-rights-missing")[0]["message"]
 
 
-def test_the_dry_runs_store_nothing():
-    assert playbooks.audit().report["verdict"] == "pass"
+def test_the_dry_runs_are_made_whichever_host_is_first_and_store_nothing():
+    audit = playbooks.audit(quorate_hosts="balancers:control:workers")
+    assert audit.report["verdict"] == "pass", audit.output
+    assert [name for name, host in audit.snapshot["hosts"].items() if "work" in host] == ["cp1"]
     assert "quorate-dry-run" not in FIRST.run(f"{ETCDCTL} get /registry --prefix --keys-only")
 
 

@@ -10,10 +10,10 @@ from typing import Any
 from .._drill import outage, witness
 from .._edits.draft import RefusedError
 from .._formats.redaction import digester, file_digest
-from .._probes import follow_up
+from .._probes import carriers
 from .._probes.collect import collect
 from .._probes.files import explain
-from .._probes.session import DEADLINE_FACTOR, ProbeError, Task
+from .._probes.session import ProbeError
 from . import (
     drains,
     gating,
@@ -95,14 +95,10 @@ class _Visit:
         self.context, self._run = Context(**call["context"], run=call["run"], key=digest_key), call["run"]
         self._key, self._digest = digest_key, digester(digest_key.encode())
 
-    def read(self, question: Json | None) -> Json:
-        """By now the controller knows what an audit's second call would ask, so both are made at once."""
-        timeout = self.context.timeout
-        second = Task(lambda: question and follow_up.answer(question, timeout))
-        evidence = collect(timeout, self._key, self.context.kubeconfig)
-        if second.wait(timeout * DEADLINE_FACTOR) and second.value:
-            evidence["follow_up"] = second.value
-        return {"evidence": evidence}
+    def read(self, targets: list[str], survey: bool) -> Json:
+        """By now the controller knows what an audit's second call would ask, so this call does both."""
+        evidence = collect(self.context.timeout, self._key, self.context.kubeconfig, survey=survey)
+        return {"evidence": {**evidence, "carriers": carriers.probe(targets, self.context.timeout)}}
 
     def await_cluster(self, question: Json, wanted: Json) -> Json:
         settling.await_cluster(self.context, question, wanted)

@@ -14,6 +14,7 @@ from functools import partial
 from typing import Any
 
 from .._changes import journal
+from .._formats import surveying
 from .._formats.layouts import KUBEADMS_ETCD, OPENSHIFT
 from .._formats.program import CONTROL_PLANE, ETCD, OTHER_ETCDS
 from . import boot, clients, discovery, last_words, node, system
@@ -39,6 +40,7 @@ def collect(  # noqa: PLR0913
     log_minutes: float = 0,
     log_mib: float = 0,
     verify_wal: bool = False,
+    survey: bool = False,
 ) -> dict[str, Any]:
     started = time.time()
     host = visit(timeout, digest_key.encode() if digest_key else None)
@@ -67,16 +69,22 @@ def collect(  # noqa: PLR0913
         probes["logs"] = ("logs", partial(logs.probe, host, log_minutes, log_mib))
     tasks = {name: Task(call) for name, (_, call) in probes.items()}
     found = {name: session.result(task, probes[name][0], f"the {name} probe", grace=1) for name, task in tasks.items()}
-    survey = found.get("etcd") or {"endpoints": {}, "own": None}
-    if not survey["endpoints"].get(survey["own"], {}).get("healthy") and (
+    members = found.get("etcd") or {"endpoints": {}, "own": None}
+    if not members["endpoints"].get(members["own"], {}).get("healthy") and (
         host.program(ETCD) or os.path.isdir(KUBEADMS_ETCD)
     ):
         from . import etcd_folder
 
         found["etcd_data"] = session.result(Task(partial(etcd_folder.read, host)), "etcd-*", "etcd's data", grace=2)
+    evidence = {**{name: value for name, value in found.items() if value}, "processes": host.processes}
+    if survey and (question := surveying.question(evidence)):
+        from . import work
+
+        asking = Session(timeout)  # it may have to watch a lease, so it has a deadline of its own
+        evidence["work"] = work.probe(asking, question)
+        session.gaps += asking.gaps
     return {
-        **{name: value for name, value in found.items() if value},
-        "processes": host.processes,
+        **evidence,
         "manifests": host.manifests,
         "units": host.units,
         "files": dict(host.files.records),

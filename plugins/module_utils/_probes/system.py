@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import socket
 import struct
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,7 +19,7 @@ _NOT_OWN = "kube-ipvs0"
 
 
 def describe() -> dict[str, Any]:
-    return {"hostname": socket.gethostname().lower(), "addresses": sorted(set(_addresses()))}
+    return {"hostname": socket.gethostname().lower(), "addresses": sorted(set(_addresses())), "python": sys.executable}
 
 
 def _addresses() -> Iterator[str]:

@@ -47,7 +47,7 @@ def probe(session: Session, question: Json) -> Json:
 
 
 def _age(timestamp: str) -> float:
-    moment = datetime.strptime(timestamp[:19], "%Y-%m-%dT%H:%M:%S").replace(tzinfo=timezone.utc)
+    moment = datetime.fromisoformat(timestamp[:19]).replace(tzinfo=timezone.utc)
     return round(time.time() - moment.timestamp(), 1)
 
 

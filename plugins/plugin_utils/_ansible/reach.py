@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import shlex
 import signal
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
 from typing import Any
@@ -53,16 +54,11 @@ def _brief(text: object) -> str:
 class HostAction(ActionBase):
     def reach(self, module: str, options: dict[str, Any], task_vars: dict[str, Any], key: str, seconds: float) -> Any:
         """The module's result, if it has the key. Or else `error`, and `unreachable` if that is why."""
-        seconds += _CONNECT_SECONDS
         worker.collect_less()
-        try:
-            with _deadline(seconds):
-                result = self._execute_module(f"quorate.k8s.{module}", options, task_vars=task_vars)
-        except (_Overdue, AnsibleConnectionFailure) as error:
-            self._connection._shell.tmpdir = None
-            return {"error": f"unreachable: {_brief(error) or f'no answer within {seconds:g} s'}", "unreachable": True}
-        except AnsibleError as error:
-            return {"error": f"cannot run on it: {_brief(error)}"}
+        name = f"quorate.k8s.{module}"
+        result, failure = self._attempt(lambda: self._execute_module(name, options, task_vars=task_vars), seconds)
+        if failure:
+            return failure
         if key in result:
             return {key: result[key]}
         lines = str(result.get("module_stderr") or result.get("module_stdout") or "").strip().splitlines()
@@ -71,3 +67,26 @@ class HostAction(ActionBase):
         return {
             "error": f"the module failed: {reason}" + (" (it needs Python 3.9)" if "subscriptable" in reason else "")
         }
+
+    def reach_python(self, python: str, script: str, arguments: list[str], seconds: float) -> dict[str, Any]:
+        """The last line that a script prints, as `output`. Or else `error`."""
+        command = shlex.join([python, "-I", "-S", "-c", script, *arguments])
+        result, failure = self._attempt(lambda: self._low_level_execute_command(command), seconds)
+        if failure:
+            return failure
+        if result["rc"] or not result["stdout"].strip():
+            return {"error": f"Python failed: {_brief(result['stderr'][-300:] or result['stdout'][-300:])}"}
+        return {"output": result["stdout"].strip().splitlines()[-1]}
+
+    def _attempt(self, call: Callable[[], Any], seconds: float) -> tuple[Any, dict[str, Any]]:
+        """What the call returns, or why the host could not be reached."""
+        seconds += _CONNECT_SECONDS
+        try:
+            with _deadline(seconds):
+                return call(), {}
+        except (_Overdue, AnsibleConnectionFailure) as error:
+            self._connection._shell.tmpdir = None
+            reason = _brief(error) or f"no answer within {seconds:g} s"
+            return None, {"error": f"unreachable: {reason}", "unreachable": True}
+        except AnsibleError as error:
+            return None, {"error": f"cannot run on it: {_brief(error)}"}

@@ -78,7 +78,7 @@ def _to_standby(cluster: Cluster, standby: Standby, callers: list[Host], holders
     host = standby.carrier.host
 
     def tried(caller: Host, at: Host) -> dict[str, Any]:
-        answers = caller.evidence.get("follow_up", {}).get("carriers", {})
+        answers = caller.evidence.get("carriers", {})
         targets = {parse_target(spelling): outcome for spelling, outcome in answers.items()}
         return next((targets[t] for t in targets if t.host in at.addresses and t.port == standby.port), {})
 

@@ -28,7 +28,7 @@ class Survey:
 
 def survey(cluster: Cluster) -> Survey | None:
     for host in cluster.apiservers:
-        if found := host.evidence.get("follow_up", {}).get("work"):
+        if found := host.evidence.get("work"):
             return Survey(host, found["server"], found["parts"])
     return None
 

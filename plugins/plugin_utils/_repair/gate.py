@@ -6,6 +6,7 @@ import hashlib
 import re
 
 from ...module_utils._changes.gating import ASIDE
+from ...module_utils._formats import surveying
 from ...module_utils._formats.program import API_SERVER, ELECTED, ETCD
 from .. import _follow_up
 from .._errors import QuorateError
@@ -210,7 +211,7 @@ class Gatekeeper(Visitor):
         if visit.do == _RECHECK:
             return "undrain", {}
         if visit.do == _AWAIT:
-            question = _follow_up.work_question(self.spool.get(visit.host))
+            question = surveying.question(self.spool.get(visit.host))
             return "await_cluster", {"question": question, "wanted": self._awaited()}
         return super()._operation(visit)
 

@@ -90,7 +90,8 @@ class Visitor(Conductor):
         digests = self.run.digests.get(visit.host, {})
         if visit.do == "read":
             evidence, notes = self.spool.get(visit.host), self.spool.notes_around(visit.host)
-            return {"question": _follow_up.question(visit.host, evidence, notes, with_work=self.run.playbook == "gate")}
+            survey = self.run.playbook == "gate" and visit.host == _follow_up.surveyor(notes)
+            return {"targets": _follow_up.carriers(evidence, notes), "survey": survey}
         if visit.do == "rehearse":
             return {"steps": [order for _, order in self._rehearsed(visit.host)], "digests": digests}
         if visit.do == "apply":
@@ -168,7 +169,7 @@ class Visitor(Conductor):
         """Workers are not read again before each step, and what they measured of a proxy is now out of date."""
         for host in (host for host in self.spool.hosts() if host not in self.run.locked):
             evidence = self.spool.get(host)
-            if evidence.pop("follow_up", None):
+            if evidence.pop("carriers", None):
                 self.spool.put(host, evidence)
 
     def _take_rehearsal(self, host: str, outcomes: list[Json]) -> None:

@@ -24,6 +24,7 @@
     zone: "{{ hostvars[_quorate_host].quorate_zone | default('') }}"
     timeout: "{{ quorate_timeout }}"
     kubeconfig: "{{ quorate_kubeconfig }}"
+    survey: true
     thresholds: "{{ quorate_thresholds }}"
     log_minutes: "{{ quorate_log_minutes }}"
     log_mib: "{{ quorate_log_mib }}"
@@ -33,10 +34,11 @@
     loop_var: _quorate_host
   ignore_unreachable: true
 
-# Only the clients of a VIP, and one control-plane node, are called again.
-- name: Try the standby load balancers, and whether the cluster works
+# Only the clients of a VIP are called again; and one control-plane node, if none has asked whether the cluster works.
+- name: Try the links to the standby load balancers
   quorate.k8s._follow_up:
     spool: "{{ _quorate_run.spool }}"
+    kubeconfig: "{{ quorate_kubeconfig }}"
     timeout: "{{ quorate_timeout }}"
   delegate_to: "{{ _quorate_host }}"
   loop: "{{ _quorate_run.visits.get(inventory_hostname, [inventory_hostname]) }}"

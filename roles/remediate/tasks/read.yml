@@ -6,6 +6,7 @@
     zone: "{{ hostvars[_quorate_host].quorate_zone | default('') }}"
     timeout: "{{ quorate_timeout }}"
     kubeconfig: "{{ quorate_kubeconfig }}"
+    survey: true
     etcd_hash_max_mib: "{{ _quorate_run.etcd_hash_max_mib }}"
     log_minutes: 0
     verify_wal: "{{ _quorate_run.gated | default('') == _quorate_host }}"
@@ -17,9 +18,10 @@
   throttle: "{{ _quorate_run.cores | default(1) }}"
   ignore_unreachable: true
 
-- name: Try the standby load balancers, and whether the cluster works
+- name: Try the links to the standby load balancers
   quorate.k8s._follow_up:
     spool: "{{ _quorate_run.spool }}"
+    kubeconfig: "{{ quorate_kubeconfig }}"
     timeout: "{{ quorate_timeout }}"
   delegate_to: "{{ _quorate_host }}"
   loop: "{{ _quorate_run.visits.get(inventory_hostname, [inventory_hostname]) if _quorate_reads else [] }}"

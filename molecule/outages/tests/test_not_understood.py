@@ -41,6 +41,7 @@ def test_the_summary_has_the_lines_that_programs_died_with(inject):
     assert healed.report["verdict"] == "pass", healed.output
 
 
+@pytest.mark.soak
 def test_the_kubelet_says_why_a_pod_does_not_start_even_if_no_logs_are_scanned(inject):
     began = time.time()
     inject("unknown-image:cp1", "missing-volume:cp2")
@@ -51,6 +52,7 @@ def test_the_kubelet_says_why_a_pod_does_not_start_even_if_no_logs_are_scanned(i
     assert "/srv/gone is not a directory" in summary(audit), audit.output
 
 
+@pytest.mark.soak
 def test_a_manifest_that_the_kubelet_refuses(inject):
     began = time.time()
     inject("refused-manifest:cp3")
@@ -60,6 +62,7 @@ def test_a_manifest_that_the_kubelet_refuses(inject):
     assert "hostNetwork" in audit.findings("leader-candidate-down", "cp3")[0]["message"], audit.output
 
 
+@pytest.mark.soak
 def test_an_unknown_error_rules_out_pass_until_it_stops(inject):
     inject("endless-error:cp1")
     time.sleep(34)  # it counts once it has lasted half a minute

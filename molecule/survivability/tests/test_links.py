@@ -36,6 +36,7 @@ def test_a_firewall_for_the_vip_alone_is_no_alarm_and_leaves_the_link_unproved(i
     assert "quorate_drills=host:lb1" in audit.output
 
 
+@soak
 def test_a_frozen_standby_would_not_take_the_vip(inject):
     inject("standby-frozen")
     audit = playbooks.audit()

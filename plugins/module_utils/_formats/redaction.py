@@ -18,7 +18,7 @@ _SECRET_NAME = re.compile(rf"(?:{_SENSITIVE}|bgp_?peers|etcd\w*_user)$", re.IGNO
 _PATTERNS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        r"(://)[^\s/@]+(?=@)",
+        r"(://)[^\s/]+(?=@)",
         r"""(/[\w.-]*\?)(?!(?:verbose|exclude=[\w-]+|&)+(?![^\s"';]))[^\s"';]+""",  # a query string
         rf"((?<!\S)(?:agent-send|tcp-md5sig)\s+){_VALUE}",
         rf"((?:{_SENSITIVE}|bgppeers)=)(?!true\b|false\b){_VALUE}",

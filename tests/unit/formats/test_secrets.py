@@ -6,7 +6,7 @@ import json
 import pytest
 
 from plugins.module_utils._formats import cleaning, evidence
-from plugins.module_utils._formats.redaction import digester, scrub_arguments
+from plugins.module_utils._formats.redaction import digester, scrub_arguments, scrub_log
 from tests.support import pki
 
 CANARY = "Can4ryXq"
@@ -120,3 +120,10 @@ def test_vrrp_passwords_compare_as_keepalived_does_and_only_within_a_run():
 )
 def test_what_the_rules_read_is_left_as_it_is(kind, text):
     assert record(kind, text)["text"] == text
+
+
+def test_a_password_in_a_url_may_have_an_at_sign():
+    assert (
+        scrub_log(f"proxy http://user:p@ss-{CANARY}@192.0.2.9:3128 failed")
+        == "proxy http://REDACTED@192.0.2.9:3128 failed"
+    )

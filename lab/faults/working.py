@@ -56,6 +56,12 @@ def teams_dead_webhook(journal: Journal) -> None:
 
 
 @fault
+def webhook_on_nodes(journal: Journal) -> None:
+    """A dead webhook fails closed on the creation of Nodes, which every kubelet tries when it starts."""
+    _webhook(journal, "nodes", rules=[{**_EVERYTHING, "operations": ["CREATE"], "resources": ["nodes"]}])
+
+
+@fault
 def ignored_webhook(journal: Journal) -> None:
     """Not a fault: a dead webhook on ConfigMaps fails open."""
     _webhook(journal, "open", failurePolicy="Ignore", rules=[{**_EVERYTHING, "resources": ["configmaps"]}])

@@ -99,3 +99,15 @@ def test_a_cluster_without_dns_and_kube_proxy_is_no_alarm(inject):
     inject("needs-reset")
     FIRST.run("kubectl -n kube-system delete deployment/coredns daemonset/kube-proxy --cascade=foreground")
     wait_until("the audit passes", lambda: playbooks.audit().report["verdict"] == "pass", timeout=90)
+
+
+@soak
+def test_a_kubelet_does_not_get_past_a_dead_webhook_on_nodes(inject):
+    inject("webhook-on-nodes")
+    audit = playbooks.audit()
+    assert severities(audit) == {"api-webhook-blocks": "warning"}, audit.output
+    assert audit.report["survivability"]["hosts"][WORKER]["returns"] is False
+    worker = Machine(WORKER)
+    worker.run("systemctl restart kubelet")
+    attempts = "journalctl -u kubelet --since -1min | grep -c 'Unable to register node.*nodes.lab.test' || true"
+    wait_until("it keeps trying", lambda: int(worker.run(attempts)) > 3)

@@ -13,7 +13,7 @@ from .._formats.addresses import parse_target
 from .._formats.admission import SYSTEM
 from .._formats.program import ELECTED
 from .._formats.redaction import scrub
-from . import api, credentials, services, wire, writes
+from . import api, credentials, rights, services, wire, writes
 from .session import ProbeError, Session
 
 Json = dict[str, Any]
@@ -35,7 +35,7 @@ def probe(session: Session, question: Json) -> Json:
     client = connect(question, session.timeout)
     readers: dict[str, Callable[[], Any]] = {
         "writes": partial(writes.probe, session, client, question["node"]),
-        "rights": partial(writes.lacking_rights, session, client),
+        "rights": partial(rights.lacking, session, client),
         **{component: partial(lease, session, client, component) for component in ELECTED},
         "webhooks": partial(services.webhooks, session, client),
         "dns": partial(services.dns, client),

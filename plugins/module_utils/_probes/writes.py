@@ -15,23 +15,6 @@ Json = dict[str, Any]
 
 DNS = "k8s-app=kube-dns"
 _APPS = "/apis/apps/v1"
-_CONTROLLERS = f"system:serviceaccount:{SYSTEM}"
-#: Who has to be allowed what: the user, verb, API group, resource and name. Kubernetes grants all of these by default.
-_RIGHTS = (
-    ("system:kube-scheduler", "update", "coordination.k8s.io", "leases", "kube-scheduler"),
-    ("system:kube-scheduler", "watch", "", "pods", ""),
-    ("system:kube-scheduler", "watch", "", "nodes", ""),
-    ("system:kube-scheduler", "watch", "storage.k8s.io", "storageclasses", ""),
-    ("system:kube-scheduler", "create", "", "pods/binding", ""),
-    ("system:kube-controller-manager", "update", "coordination.k8s.io", "leases", "kube-controller-manager"),
-    ("system:kube-controller-manager", "watch", "apps", "deployments", ""),
-    ("system:kube-controller-manager", "create", "", "serviceaccounts/token", ""),
-    (f"{_CONTROLLERS}:deployment-controller", "create", "apps", "replicasets", ""),
-    (f"{_CONTROLLERS}:replicaset-controller", "create", "", "pods", ""),
-    (f"{_CONTROLLERS}:daemon-set-controller", "create", "", "pods", ""),
-    (f"{_CONTROLLERS}:node-controller", "update", "", "nodes/status", ""),
-    (f"{_CONTROLLERS}:endpointslice-controller", "update", "discovery.k8s.io", "endpointslices", ""),
-)
 
 
 def probe(session: Session, client: wire.Client, node: str | None) -> list[Json]:
@@ -61,6 +44,8 @@ def _of_kubelet(node: str) -> list[Write]:
     return [
         Write("leases", "kube-node-lease", "PATCH", lease, {}, kubelet, node),
         Write("nodes/status", "", "PATCH", f"/api/v1/nodes/{node}/status", {}, kubelet, node),
+        # A kubelet that starts tries to create its Node, and goes on only if the answer is that it exists.
+        Write("nodes", "", "POST", "/api/v1/nodes", {"metadata": {"name": node}}, kubelet, node),
     ]
 
 
@@ -127,25 +112,3 @@ def _owners(kind: str, owner: Json | None) -> list[Json]:
         return []
     named = {key: owner["metadata"][key] for key in ("name", "uid")}
     return [{"apiVersion": "apps/v1", "kind": kind, "controller": True, **named}]
-
-
-def lacking_rights(session: Session, client: wire.Client) -> list[Json]:
-    """What the components may not do, and need to. A review is answered, and not stored."""
-
-    def review(right: tuple[str, ...]) -> wire.Reply:
-        user, verb, group, resource, name = right
-        kind, _, part = resource.partition("/")
-        attributes = {"verb": verb, "group": group, "resource": kind, "subresource": part, "name": name}
-        groups = ["system:authenticated"]
-        if user.startswith(_CONTROLLERS):
-            groups += ["system:serviceaccounts", f"system:serviceaccounts:{SYSTEM}"]
-        spec = {"user": user, "groups": groups, "resourceAttributes": {**attributes, "namespace": name and SYSTEM}}
-        return client.post("/apis/authorization.k8s.io/v1/subjectaccessreviews", {"spec": spec})
-
-    lacking = []
-    for (user, verb, _, resource, _), reply in session.each(_RIGHTS, review, "api-rights-missing").items():
-        if reply.status != 201:
-            raise ProbeError(api.explain(reply))
-        if not reply.json()["status"]["allowed"]:
-            lacking.append({"user": user, "verb": verb, "resource": resource})
-    return lacking

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils._formats import admission
+from ...module_utils._formats.program import Program
 from .cluster import Cluster
 from .hosts import Host
 
@@ -36,6 +38,32 @@ def survey(cluster: Cluster) -> Survey | None:
 def uses_usual_lease(cluster: Cluster, component: str) -> bool:
     programs = (program for _, program in cluster.programs(component))
     return all(p.enabled("leader-elect", default=True) and not p.flag("leader-elect-resource-name") for p in programs)
+
+
+def holder(cluster: Cluster, component: str) -> Host | None:
+    asked = survey(cluster)
+    lease = asked.value(component) if asked else None
+    return cluster.directory.find(lease["holder"]) if lease and lease["holder"] else None
+
+
+def controllers_off(program: Program) -> list[str]:
+    """Of the controllers that replace pods, those that `--controllers` leaves out. The first mention of one decides."""
+    given = [setting.value.removesuffix("-controller") for setting in program.values("controllers")]
+
+    def is_on(name: str) -> bool:
+        return next((word == name for word in given if word.lstrip("-") == name), not given or "*" in given)
+
+    return [f"{name}s" for name in ("deployment", "replicaset") if not is_on(name)]
+
+
+def stops_a_new_kubelet(cluster: Cluster) -> str | None:
+    """Why a kubelet that starts could not register. It gets past a 403, but no other refusal."""
+    asked = survey(cluster)
+    for write in (asked.value("writes") if asked else None) or []:
+        is_refused = admission.outcome(write) in (admission.FAILED, admission.DENIED)
+        if write["resource"] == "nodes" and is_refused and write["status"] != 403:
+            return str(write["detail"])
+    return None
 
 
 def is_healthy(host: Host, component: str) -> bool:

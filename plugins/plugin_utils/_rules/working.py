@@ -51,7 +51,9 @@ def _refusals(cluster: Cluster) -> Iterator[Refusal]:
     writes = (asked.value("writes") if asked else None) or []
     vital = {name for name, webhook in services.webhooks(cluster).items() if webhook.is_vital}
     for write in (write for write in writes if _reason(write) not in explained):
-        if admission.outcome(write) == FAILED:
+        if write["resource"] == "nodes" and admission.outcome(write) in (FAILED, DENIED):
+            yield Refusal(write, WARNING)  # only a kubelet that starts is stopped by it
+        elif admission.outcome(write) == FAILED:
             webhook = admission.webhook(write)
             is_a_teams = webhook and webhook not in vital and write["namespace"] not in admission.OWN
             yield Refusal(write, WARNING if is_a_teams else CRITICAL)
@@ -151,11 +153,14 @@ def webhook_blocks(cluster: Cluster) -> Results:
         if webhook.places == [] and name not in blamed:
             message, severity = f"{webhook.label} fails closed and is down", CRITICAL if webhook.is_vital else WARNING
             yield Fault(None, Setting("", webhook.source), message, "a ready replica", "none", severity)
+        elif webhook.places is None and not webhook.is_vital and name not in blamed:
+            yield Unknown(None, f"{webhook.label} fails closed, runs outside the cluster, and may match no dry run")
 
 
 @rule(
     "api-rights-missing",
     CRITICAL,
+    WARNING,
     needs=[needs.survey],
     why="The component runs and is healthy, and the API refuses its work.",
     remedy="Put back the ClusterRole and the ClusterRoleBinding of that user. An API server restores Kubernetes's own "
@@ -165,13 +170,16 @@ def webhook_blocks(cluster: Cluster) -> Results:
 )
 def rights_missing(cluster: Cluster) -> Results:
     """The scheduler, the controller manager, or a controller that replaces pods lacks a right that Kubernetes gives it
-    by default."""
+    by default. Or kube-proxy or the cluster's DNS may not watch Services, which is a warning: they go on with what they
+    know until they restart."""
     yield from unread(cluster, "rights", "review the components' rights")
     asked, lacking = work.survey(cluster), defaultdict(list)
     for right in (asked.value("rights") if asked else None) or []:
-        lacking[right["user"]].append(f"{right['verb']} {right['resource']}")
-    for user, rights in lacking.items():
-        yield Fault(None, None, f"{user} may not {listing(rights, conjunction='or')}", "allowed", "forbidden")
+        severity = WARNING if right["add_on"] else CRITICAL
+        lacking[right["user"], severity].append(f"{right['verb']} {right['resource']}")
+    for (user, severity), rights in lacking.items():
+        message = f"{user} may not {listing(rights, conjunction='or')}"
+        yield Fault(None, None, message, "allowed", "forbidden", severity)
 
 
 @rule(
@@ -228,3 +236,20 @@ def cannot_reach_api(cluster: Cluster) -> Results:
                 follows += [*causes.of_program(host, program), Cause("endpoint-unreachable"), Cause("api-not-ready")]
                 message, severity = f"{component} cannot reach the API", CRITICAL if is_every else WARNING
                 yield Fault(host, program, message, "an answer from the API", detail, severity, follows=follows)
+
+
+@rule(
+    "leader-controllers-off",
+    CRITICAL,
+    needs=[needs.apiservers],
+    why="When this instance holds the lease, it renews it and replaces no pod.",
+    remedy="Begin the list with `*`, which stands for every controller that is on by default.",
+    fails="--controllers=bootstrapsigner,tokencleaner",
+    passes="--controllers=*,bootstrapsigner,tokencleaner",
+)
+def controllers_off(cluster: Cluster) -> Results:
+    """A controller manager's `--controllers` leaves out the controller of Deployments or of ReplicaSets."""
+    for host, program in cluster.programs("kube-controller-manager"):
+        if off := work.controllers_off(program):
+            message = f"kube-controller-manager does not run the controller of {listing(off)}"
+            yield Fault(host, program.flag("controllers"), message, "*", program.value("controllers"))

@@ -10,7 +10,7 @@ from .._boot import chain, credentials, obstacles, pods
 from .._boot.obstacles import Doubt
 from .._findings import CRITICAL, Finding
 from .._judging import Judgement
-from .._model import pki
+from .._model import pki, work
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._rules.base import Fault
@@ -37,7 +37,14 @@ def returns(cluster: Cluster, judgement: Judgement, host: Host, *, with_waivers:
     faults = [(finding, fault) for finding, fault in judgement.faults if fault.host and fault.host.key == host.key]
     waived = {fault.message for finding, fault in faults if with_waivers and finding.waived}
     counted = [(finding, fault) for finding, fault in faults if fault.message not in waived]
-    return every([*_of_chain(cluster, host, waived), *_of_findings(cluster, host, counted), *_unseen(cluster, host)])
+    return every(
+        [
+            *_of_chain(cluster, host, waived),
+            *_of_findings(cluster, host, counted),
+            *_of_api(cluster, host),
+            *_unseen(cluster, host),
+        ]
+    )
 
 
 def _unseen(cluster: Cluster, host: Host) -> Iterator[Outcome]:
@@ -57,6 +64,16 @@ def _unseen(cluster: Cluster, host: Host) -> Iterator[Outcome]:
     for name in ("haproxy", "nginx", "keepalived") if "runtime" not in boot else ():
         if host.contained(name) and name not in described:
             yield unknown(f"what starts the container of {name}")
+
+
+def _of_api(cluster: Cluster, host: Host) -> Iterator[Outcome]:
+    """What a node asks of the API only when it starts."""
+    asked = work.survey(cluster)
+    if host.node and (refusal := work.stops_a_new_kubelet(cluster)):
+        yield no(f"its kubelet could not register: {refusal}")
+    for right in (asked.value("rights") if asked and host.node else None) or []:
+        if right["add_on"]:
+            yield unknown(f"whether its pods would work, since {right['user']} may not watch Services")
 
 
 def _of_chain(cluster: Cluster, host: Host, waived: set[str]) -> Iterator[Outcome]:

@@ -36,7 +36,11 @@ class Workings:
             hosts = [host for host, _ in self.cluster.programs(component)]
             unseen = [host for host in self.cluster.apiservers if not host.read and not host.down]
             left = some(_can_lead(host, component) for host in (*hosts, *unseen) if host not in lost)
-            if hosts:
+            idle = [host for host in hosts if host not in lost and _is_idle(host, component)]
+            holder = work.holder(self.cluster, component)
+            if idle and (holder in idle or holder in lost):
+                outcomes.append(no(f"{listing(idle)} has or may win the lease of {component}, and replaces no pod"))
+            elif hosts:
                 outcomes.append(no(f"no {component} is left that could take its lease") if left.ok is False else left)
         return every(outcomes)
 
@@ -49,4 +53,9 @@ def _can_lead(host: Host, component: str) -> Outcome:
     reaches, _ = work.reaches_api(host, component)
     if not host.read or reaches is None:
         return unknown(f"the state of {component} on {host}")
-    return YES if reaches and work.is_healthy(host, component) else Outcome(ok=False)
+    return YES if reaches and work.is_healthy(host, component) and not _is_idle(host, component) else Outcome(ok=False)
+
+
+def _is_idle(host: Host, component: str) -> bool:
+    program = host.running.get(component)
+    return bool(program and work.controllers_off(program))

@@ -46,6 +46,19 @@ def kubelet_stopped(w, host):
     return prove(w).end(host, "kubelet").set(host, "node", "kubelet", REFUSED)
 
 
+def proxy_unbound(w):
+    return found(w, "rights", [{"user": "kube-proxy", "verb": "watch", "resource": "services", "add_on": True}])
+
+
+def nodes_blocked(w):
+    parts(w)["writes"]["value"].append(write("nodes", "", "cp1", 500, DEAD_HOOK))
+    return w
+
+
+def controllers(w, value):
+    return prove(w).flag("cp2", "kube-controller-manager", "controllers", value)
+
+
 def stranger(w):
     node = {"name": "w9", "addresses": ["192.0.2.99"], "version": "v1.34.3", "control_plane": False, "zone": None}
     return prove(w).object("nodes", lambda nodes: [*nodes, {**node, "ready": False}])
@@ -118,9 +131,20 @@ CASES = [
     fires(
         "api-rights-missing",
         "a binding was deleted",
-        lambda w: found(w, "rights", [{"user": "system:kube-scheduler", "verb": "watch", "resource": "pods"}]),
+        lambda w: found(
+            w, "rights", [{"user": "system:kube-scheduler", "verb": "watch", "resource": "pods", "add_on": False}]
+        ),
         says="may not watch pods",
+        severity="critical",
     ),
+    fires("api-rights-missing", "kube-proxy's", proxy_unbound, severity="warning"),
+    fires("api-webhook-blocks", "on Nodes", nodes_blocked, severity="warning"),
+    fires("leader-controllers-off", "no star", lambda w: controllers(w, "tokencleaner"), on="cp2", at="--controllers"),
+    fires(
+        "leader-controllers-off", "one off", lambda w: controllers(w, "*,-replicaset-controller"), says="replicasets"
+    ),
+    spares("leader-controllers-off", "named", lambda w: controllers(w, "deployment,replicaset-controller")),
+    spares("leader-controllers-off", "another is off", lambda w: controllers(w, "*,-statefulset")),
     spares("api-rights-missing", "reviews are forbidden", lambda w: forbidden(w, "rights"), unknown=True),
     fires("leader-lease-stale", "nobody renews it", stale, says="kube-controller-manager"),
     fires(
@@ -169,3 +193,18 @@ def test_what_is_forbidden_rules_out_pass_and_names_the_permission(world, part):
     report = forbidden(world, part).report()
     assert report["verdict"] == "incomplete"
     assert f'cannot list resource "{part}"' in report["not_checked"][0]["reason"]
+
+
+def test_a_standby_without_its_controllers_counts_against_the_holder(world):
+    hosts = controllers(world, "tokencleaner").report()["survivability"]["hosts"]
+    assert [name for name in hosts if not hosts[name]["survives"]] == ["cp1"]
+
+
+def test_no_node_returns_whose_kubelet_could_not_register(world):
+    hosts = nodes_blocked(world).report()["survivability"]["hosts"]
+    assert [name for name in hosts if hosts[name]["returns"] is False] == list(NODES)
+
+
+def test_a_webhook_that_nothing_has_tried_is_not_checked(world):
+    report = webhook(world, rule=on_resources("secrets"), service=None, host="hooks.example").report()
+    assert "api-webhook-blocks" in [entry["rule"] for entry in report["not_checked"]]

@@ -135,3 +135,17 @@ def dns_on_one_node(journal: Journal, host: str = WORKER) -> None:
     replace += f"; {_DNS} rollout status {deployment} --timeout 60s"
     change, undo = f"{_DNS} patch {deployment} -p '{patch}'", f"{_DNS} rollout undo {deployment}"
     journal.run(FIRST.name, replace.format(change), undo=replace.format(undo))
+
+
+@fault
+def reader_kubeconfig(journal: Journal) -> None:
+    """Not a fault: each control-plane node has /root/reader.conf, which may read everything and write nothing."""
+    rules = [{"verbs": ["get", "list"], "apiGroups": ["*"], "resources": ["*"]}]
+    rules.append({"verbs": ["get"], "nonResourceURLs": ["*"]})
+    rbac = "rbac.authorization.k8s.io"
+    _create(journal, f"{rbac}/v1", "ClusterRole", "reader", rules=rules)
+    role, user = {"apiGroup": rbac, "kind": "ClusterRole", "name": "reader"}, {"kind": "User", "name": "reader"}
+    _create(journal, f"{rbac}/v1", "ClusterRoleBinding", "reader", roleRef=role, subjects=[user])
+    text = FIRST.run("kubeadm kubeconfig user --client-name reader")
+    for host in CONTROL_PLANE:
+        journal.write(host, "/root/reader.conf", text)

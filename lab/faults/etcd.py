@@ -142,6 +142,7 @@ def etcd_as_service(journal: Journal, host: str = "cp3") -> None:
         host, "/etc/etcd.env", "".join(f"ETCD_{name.upper().replace('-', '_')}={value}\n" for name, value in flags)
     )
     unit = "[Service]\nEnvironmentFile=/etc/etcd.env\nExecStart=/opt/etcd/etcd\nRestart=always\n"
+    unit += "[Install]\nWantedBy=multi-user.target\n"
     journal.write(host, "/etc/systemd/system/etcd.service", unit, then="systemctl daemon-reload")
-    journal.run(host, "systemctl start etcd", undo="systemctl stop etcd")
+    journal.run(host, "systemctl -q enable --now etcd", undo="systemctl -q disable --now etcd")
     wait_until("the member is back", lambda: Machine(host).succeeds(f"{ETCDCTL} endpoint health"))

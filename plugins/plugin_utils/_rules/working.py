@@ -233,7 +233,10 @@ def cannot_reach_api(cluster: Cluster) -> Results:
                 yield Unknown(host, f"cannot tell whether {component} reaches the API: {detail}", not is_explained)
             elif not reaches:
                 follows = [Cause(name, host) for name in ("host-proxy-env", "api-not-ready", "endpoint-unreachable")]
-                follows += [*causes.of_program(host, program), Cause("endpoint-unreachable"), Cause("api-not-ready")]
+                follows += causes.of_program(host, program)
+                if "x509" in detail:  # it refuses the API server's certificate
+                    follows += [Cause(name, host) for name in ("cert-not-valid", "cert-san-missing", "cert-untrusted")]
+                follows += [Cause("endpoint-unreachable"), Cause("api-not-ready")]
                 message, severity = f"{component} cannot reach the API", CRITICAL if is_every else WARNING
                 yield Fault(host, program, message, "an answer from the API", detail, severity, follows=follows)
 

@@ -165,6 +165,14 @@ CASES = [
     spares(
         "leader-cannot-reach-api", "it may not ask", lambda w: cut_off(w, "cp2", detail="a review is forbidden: no")
     ),
+    fires(
+        "leader-cannot-reach-api",
+        "the API server's certificate has expired",
+        lambda w: cut_off(w, "cp2", detail='Post "https://cp2": x509: expired').reissue(
+            "cp2", "apiserver", days=(-9, -1)
+        ),
+        caused_by="cert-not-valid",
+    ),
     spares("leader-cannot-reach-api", "a webhook blocks reviews", lambda w: cut_off(w, CP, detail=DEAD_HOOK)),
     fires("node-not-ready", "a worker", lambda w: prove(w).node("w1", ready=False), on="w1", severity="warning"),
     fires("node-not-ready", "before the API knows", lambda w: kubelet_stopped(w, "cp2"), on="cp2", severity="critical"),

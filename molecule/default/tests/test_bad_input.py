@@ -18,6 +18,7 @@ def gaps(audit, host):
 def test_missing_privileges():
     audit = playbooks.audit(ansible_user="sre")
     assert (audit.code, audit.report["verdict"], audit.causes) == (2, "incomplete", set()), audit.output
+    assert True not in [entry["survives"] for entry in audit.report["survivability"]["hosts"].values()]
     assert "--become" in gaps(audit, "cp1")
     assert "--become" in gaps(audit, "lb1")
 

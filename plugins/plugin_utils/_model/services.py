@@ -9,7 +9,7 @@ from ...module_utils._formats.addresses import is_loopback
 from ...module_utils._formats.admission import SYSTEM
 from .cluster import Cluster
 from .hosts import Host
-from .work import survey
+from .work import answer
 
 Json = dict[str, Any]
 
@@ -53,8 +53,7 @@ def _places(cluster: Cluster, replicas: list[Json]) -> list[Host | str | None]:
 
 def dns(cluster: Cluster) -> Service | None:
     """None for a cluster that has none."""
-    asked = survey(cluster)
-    found = asked.value("dns") if asked else None
+    found = answer(cluster, "dns")
     if not found or not (found["wanted"] or found["replicas"]):
         return None
     source = f"deployment/{found['deployment']}" if found["deployment"] else "service/kube-dns"
@@ -63,8 +62,7 @@ def dns(cluster: Cluster) -> Service | None:
 
 def webhooks(cluster: Cluster) -> dict[str, Service]:
     """By name, those that fail closed."""
-    asked = survey(cluster)
-    found = (asked.value("webhooks") if asked else None) or {"hooks": []}
+    found = answer(cluster, "webhooks") or {"hooks": []}
     services = {}
     for hook in found["hooks"]:
         replicas = found["services"].get(hook["service"])

@@ -16,12 +16,7 @@ Json = dict[str, Any]
 @dataclass
 class Survey:
     host: Host
-    server: str
     parts: dict[str, Json]
-
-    def value(self, part: str) -> Any:
-        """None where it could not be read."""
-        return self.parts.get(part, {}).get("value")
 
     def error(self, part: str) -> str | None:
         error: str | None = self.parts.get(part, {"error": "it did not end in time"}).get("error")
@@ -31,8 +26,14 @@ class Survey:
 def survey(cluster: Cluster) -> Survey | None:
     for host in cluster.apiservers:
         if found := host.evidence.get("work"):
-            return Survey(host, found["server"], found["parts"])
+            return Survey(host, found["parts"])
     return None
+
+
+def answer(cluster: Cluster, part: str) -> Any:
+    """One part of the survey. None where nobody asked, or it could not be read."""
+    asked = survey(cluster)
+    return asked.parts.get(part, {}).get("value") if asked else None
 
 
 def uses_usual_lease(cluster: Cluster, component: str) -> bool:
@@ -41,8 +42,7 @@ def uses_usual_lease(cluster: Cluster, component: str) -> bool:
 
 
 def holder(cluster: Cluster, component: str) -> Host | None:
-    asked = survey(cluster)
-    lease = asked.value(component) if asked else None
+    lease = answer(cluster, component)
     return cluster.directory.find(lease["holder"]) if lease and lease["holder"] else None
 
 
@@ -58,8 +58,7 @@ def controllers_off(program: Program) -> list[str]:
 
 def stops_a_new_kubelet(cluster: Cluster) -> str | None:
     """Why a kubelet that starts could not register. It gets past a 403, but no other refusal."""
-    asked = survey(cluster)
-    for write in (asked.value("writes") if asked else None) or []:
+    for write in answer(cluster, "writes") or []:
         is_refused = admission.outcome(write) in (admission.FAILED, admission.DENIED)
         if write["resource"] == "nodes" and is_refused and write["status"] != 403:
             return str(write["detail"])

@@ -40,8 +40,7 @@ def _kubelet_trouble(host: Host) -> str | None:
 def not_ready(cluster: Cluster) -> Results:
     """A Node is not Ready, or its kubelet is not running or not healthy. That is critical on a control-plane node, and
     a warning on a worker."""
-    asked = work.survey(cluster)
-    explained = (asked.value("nodes") if asked else None) or {}
+    explained = work.answer(cluster, "nodes") or {}
     if not any("ready" in node for node in cluster.nodes or []):
         yield Unknown(None, "whether the Nodes are Ready was not read")
     for host in (host for host in cluster.hosts if host.node or (cluster.nodes is None and host in cluster.apiservers)):
@@ -103,8 +102,7 @@ def proxy_down(cluster: Cluster) -> Results:
 def csr_pending(cluster: Cluster) -> Results:
     """A kubelet's newest request for a certificate has waited for longer than `kubelet_csr_seconds`."""
     yield from unread(cluster, "csrs", "list the certificate signing requests")
-    asked = work.survey(cluster)
-    for request in (asked.value("csrs") if asked else None) or []:
+    for request in work.answer(cluster, "csrs") or []:
         if request["age"] > cluster.limits.kubelet_csr_seconds:
             host = cluster.directory.find(request["requestor"].removeprefix("system:node:"))
             use = "serving" if request["signer"].endswith("serving") else "client"

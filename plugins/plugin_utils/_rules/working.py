@@ -47,8 +47,8 @@ def _refusals(cluster: Cluster) -> Iterator[Refusal]:
         if admission.outcome(write) in (FAILED, DENIED) and write["resource"] in accepted
     ]
     yield from odd_ones
-    asked, explained = work.survey(cluster), {_reason(refusal.write) for refusal in odd_ones}
-    writes = (asked.value("writes") if asked else None) or []
+    explained = {_reason(refusal.write) for refusal in odd_ones}
+    writes = work.answer(cluster, "writes") or []
     vital = {name for name, webhook in services.webhooks(cluster).items() if webhook.is_vital}
     for write in (write for write in writes if _reason(write) not in explained):
         if write["resource"] == "nodes" and admission.outcome(write) in (FAILED, DENIED):
@@ -119,8 +119,7 @@ def writes_fail(cluster: Cluster) -> Results:
         message = f"{'this API server' if host else 'the API'} refuses to write {_named(writes)}: {_reason(writes[0])}"
         follows = [Cause("etcd-alarm"), Cause("etcd-no-quorum")]
         yield Fault(host, None, message, "the write is accepted", writes[0]["detail"], severity, follows=follows)
-    asked = work.survey(cluster)
-    for write in (asked.value("writes") if asked else None) or []:
+    for write in work.answer(cluster, "writes") or []:
         if admission.outcome(write) in (FORBIDDEN, UNANSWERED):
             is_absent = write["status"] == 404  # as a lease is, without leader election
             yield Unknown(None, f"cannot try a write of {_named([write])}: {write['detail']}", incomplete=not is_absent)
@@ -173,8 +172,8 @@ def rights_missing(cluster: Cluster) -> Results:
     by default. Or kube-proxy or the cluster's DNS may not watch Services, which is a warning: they go on with what they
     know until they restart."""
     yield from unread(cluster, "rights", "review the components' rights")
-    asked, lacking = work.survey(cluster), defaultdict(list)
-    for right in (asked.value("rights") if asked else None) or []:
+    lacking = defaultdict(list)
+    for right in work.answer(cluster, "rights") or []:
         severity = WARNING if right["add_on"] else CRITICAL
         lacking[right["user"], severity].append(f"{right['verb']} {right['resource']}")
     for (user, severity), rights in lacking.items():
@@ -199,7 +198,7 @@ def lease_stale(cluster: Cluster) -> Results:
             yield Unknown(None, f"{component} does not use its usual lease")
             continue
         yield from unread(cluster, component, f"tell whether {component} has a leader")
-        lease = asked.value(component) if asked else None
+        lease = work.answer(cluster, component)
         if lease and not lease["renewed"]:
             follows = [Cause(name, severity=CRITICAL) for name in (*STOPPED[:3], "leader-no-standby", "etcd-alarm")]
             follows.append(Cause("leader-cannot-reach-api", severity=CRITICAL))

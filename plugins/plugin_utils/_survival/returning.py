@@ -68,10 +68,9 @@ def _unseen(cluster: Cluster, host: Host) -> Iterator[Outcome]:
 
 def _of_api(cluster: Cluster, host: Host) -> Iterator[Outcome]:
     """What a node asks of the API only when it starts."""
-    asked = work.survey(cluster)
     if host.node and (refusal := work.stops_a_new_kubelet(cluster)):
         yield no(f"its kubelet could not register: {refusal}")
-    for right in (asked.value("rights") if asked and host.node else None) or []:
+    for right in (work.answer(cluster, "rights") if host.node else None) or []:
         if right["add_on"]:
             yield unknown(f"whether its pods would work, since {right['user']} may not watch Services")
 

@@ -56,6 +56,10 @@ def controller(name: str) -> dict[str, str]:
     return user(f"system:serviceaccount:{SYSTEM}:{name}-controller")
 
 
+def kubelet(node: str) -> dict[str, str]:
+    return {**user(f"system:node:{node}"), "Impersonate-Group": "system:nodes"}
+
+
 def leader_lease(component: str) -> Write:
     path = f"/apis/coordination.k8s.io/v1/namespaces/{SYSTEM}/leases/{component}"
     return Write("leases", SYSTEM, "PATCH", path, writer=user(f"system:{component}"), of=component)

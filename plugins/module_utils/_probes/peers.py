@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from .._formats.addresses import Target, is_wildcard, parse_target
+from .._formats.addresses import Target, parse_target
 from .._formats.program import ETCD
-from . import credentials, wire
+from . import credentials, etcd, wire
 from .discovery import Host
 
 
@@ -23,7 +23,7 @@ def probe(host: Host) -> dict[str, Any] | None:
     def client(target: Target) -> wire.Client:
         return wire.Client(target, host.session.timeout, identity if target.scheme == "https" else None)
 
-    own = listeners[0]._replace(host="127.0.0.1") if is_wildcard(listeners[0].host) else listeners[0]
+    own = etcd.local_url(listeners[0])
     listed = client(own).get("/members")  # the peer port serves this with no quorum, and with the gateway off
     if not listed.ok:
         return None

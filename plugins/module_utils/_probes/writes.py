@@ -1,4 +1,4 @@
-"""What a control plane has to write, tried as dry runs, and whether its components may write it."""
+"""What a control plane has to write, tried as dry runs."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def probe(session: Session, client: wire.Client, node: str | None) -> list[Json]
 
 
 def _of_kubelet(node: str) -> list[Write]:
-    kubelet = {**dry_run.user(f"system:node:{node}"), "Impersonate-Group": "system:nodes"}
+    kubelet = dry_run.kubelet(node)
     lease = f"/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/{node}"
     return [
         Write("leases", "kube-node-lease", "PATCH", lease, {}, kubelet, node),
@@ -67,7 +67,7 @@ def _of_running_pod(client: wire.Client) -> list[Write]:
     scheduler = dry_run.user("system:kube-scheduler")
     return [
         Write("pods/binding", SYSTEM, "POST", f"{pods}/{name}/binding", binding, scheduler, name),
-        Write("pods/status", SYSTEM, "PATCH", f"{pods}/{name}/status", {}, _of_kubelet(node)[0].writer, name),
+        Write("pods/status", SYSTEM, "PATCH", f"{pods}/{name}/status", {}, dry_run.kubelet(node), name),
     ]
 
 

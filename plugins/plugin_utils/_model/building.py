@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from ...module_utils._formats import surveying
 from ...module_utils._formats.addresses import parse_target
 from ...module_utils._formats.program import API_SERVER, ETCD
 from ...module_utils._formats.source import Setting
@@ -145,7 +146,7 @@ def _add_observations(cluster: Cluster) -> None:
     for asker in cluster.hosts:
         for spelling, outcome in _outcomes(asker):
             target = parse_target(spelling)
-            machine = cluster.directory.find_any((outcome.get("resolved") or {}).get("addresses") or [target.host])
+            machine = cluster.directory.find_any(surveying.addresses(spelling, outcome))
             if machine and machine is not asker:
                 errors[machine].append(outcome["error"])
                 api = cluster.apiservers.get(machine)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from lab import lifecycle, workloads
@@ -12,15 +12,15 @@ from lab.campaign.fault import Fault
 from lab.campaign.observing import API, Api
 from lab.campaign.scoring import Cut, Truth
 from lab.campaign.survey import Survey, peers
-from lab.faults.journal import Journal
+from lab.faults.journal import MANIFESTS, Journal
 from lab.machines import Machine
 from lab.shell import each
 from lab.topology import CONTROL_PLANE, HOSTS, NODES
 
 # Limits in seconds: first where running out would confirm the audit, then where it would be a miss.
 _API_LIMITS, _WORKING_LIMITS, _FAILOVER_LIMITS, _RETURN_LIMITS = (15, 45), (20, 60), (60, 100), (45, 100)
-#: Until a leader's lease has gone stale, and from then until a Node has.
-_RIPE, _NODE_RIPE = 20, 40
+#: Until a leader's lease has gone stale, from then until a Node has, and until a kubelet has acted on a manifest.
+_RIPE, _NODE_RIPE, _POD_RIPE = 20, 40, 60
 #: A kubelet renews its lease every 10 s.
 _SILENT = 18
 #: A program that is to count as running keeps its process for this long.
@@ -33,6 +33,8 @@ class Experiments:
     survey: Survey
     fault: Fault
     journal: Journal
+    #: Before the fault was made.
+    began: float = field(default_factory=time.time)
 
     def ripen(self) -> None:
         """Wait until the cluster has shown that it carries on, or until a lease would have gone stale."""
@@ -43,6 +45,16 @@ class Experiments:
             hosts = self.fault.hosts or self.fault.weakened
             if renewed >= {*NODES, *workloads.LEADER_LEASES} and not self._out_of_service(hosts):
                 return
+        while time.monotonic() - start < _POD_RIPE and any(map(self._awaits_etcd, self.fault.hosts)):
+            time.sleep(2)
+
+    def _awaits_etcd(self, host: str) -> bool:
+        """While its API server hangs for want of etcd, a kubelet takes long to start that pod from a new manifest."""
+        if self.fault.program != "etcd" or not self.fault.in_force:
+            return False
+        machine = Machine(host)
+        is_due = machine.succeeds(f"test -s {MANIFESTS}/etcd.yaml && ! pgrep -x etcd")
+        return is_due and observing.starts(machine, "etcd", self.began) == (0, False)
 
     def ripen_nodes(self) -> bool:
         """Wait while a Node is on its way to NotReady, and tell whether one was."""
@@ -84,6 +96,8 @@ class Experiments:
             if serving:
                 patient = passed or said["survives"] is True
                 checks = working & observing.all_checks([node for node in NODES if node != host])
+                if checks.isdisjoint(map(observing.runs_on, NODES)):  # only this host ran the pod
+                    checks.discard(observing.SERVICE)
                 cut.lost = sorted(observing.failing(self.api, checks, _API_LIMITS[patient], _FAILOVER_LIMITS[patient]))
             # A host without the fault cannot be blamed for not returning to a cluster that is broken.
             is_judged = host in self.fault.hosts or not (truth.failing or host in truth.out_of_service)

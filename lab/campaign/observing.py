@@ -24,8 +24,10 @@ from lab.templates import config
 from lab.topology import BALANCERS, CLUSTER_DNS, CONTROL_PLANE, ENDPOINT, NODES
 
 API = "the API serves an administrator"
+SERVICE = "a Service leads to the new pods"
 _DEPLOYMENTS = "/apis/apps/v1/namespaces/kube-system/deployments"
 _PODS = "/api/v1/namespaces/kube-system/pods"
+_SLICES = "/apis/discovery.k8s.io/v1/namespaces/kube-system/endpointslices"
 #: A container that has been started this often since the boot is in a crash loop.
 _CRASH_LOOP = 5
 
@@ -56,7 +58,7 @@ class Api:
 
 
 def all_checks(nodes: Collection[str] = NODES) -> set[str]:
-    return {API, *(check for node in nodes for check in _checks_of(node))}
+    return {API, SERVICE, *(check for node in nodes for check in _checks_of(node))}
 
 
 def runs_on(node: str) -> str:
@@ -72,16 +74,18 @@ def failing(api: Api, checks: set[str], api_limit: float, limit: float) -> set[s
     start, waiting = time.monotonic(), set(checks)
     nodes = [node for node in NODES if runs_on(node) in checks]
     endpoints = {_checks_of(node)[2] for node in NODES}
+    unreachable = set() if nodes else waiting & {SERVICE}  # there will be no pod
+    waiting -= unreachable
     with _deployment(api, nodes) as running:
         while waiting and time.monotonic() - start < (api_limit if API in waiting or waiting <= endpoints else limit):
             if API in waiting and api.serves():
                 waiting.remove(API)
             if API not in waiting:
-                waiting -= {runs_on(node) for node in next(running)}
+                waiting -= next(running)
             for passed in each(NODES, partial(_passed_on, waiting)):
                 waiting -= passed
             time.sleep(0.3 if waiting else 0)
-    return waiting
+    return waiting | unreachable
 
 
 def _passed_on(waiting: set[str], node: str) -> set[str]:
@@ -95,7 +99,7 @@ def _passed_on(waiting: set[str], node: str) -> set[str]:
 
 @contextmanager
 def _deployment(api: Api, nodes: list[str]) -> Iterator[Iterator[set[str]]]:
-    """A Deployment with a pod for each of the nodes. Each `next` tells on which of them it runs by now."""
+    """A Deployment with a pod for each of the nodes. Each `next` gives the checks that it passes by now."""
     name = f"trial-{uuid.uuid4().hex[:8]}"
     deployment = yaml.safe_load(config("trial.yaml", trial=name, replicas=len(nodes), nodes=json.dumps(nodes)))
 
@@ -103,13 +107,25 @@ def _deployment(api: Api, nodes: list[str]) -> Iterator[Iterator[set[str]]]:
         while not (nodes and (api.call(f"{_DEPLOYMENTS}/{name}") or api.call(_DEPLOYMENTS, deployment))):
             yield set()
         while True:
-            pods = api.items(f"{_PODS}?labelSelector=trial={name}").values()
-            yield {pod["spec"]["nodeName"] for pod in pods if workloads.is_ready(pod)}
+            pods = api.items(f"{_PODS}?labelSelector=trial={name}")
+            passed = {runs_on(pod["spec"]["nodeName"]) for pod in pods.values() if workloads.is_ready(pod)}
+            yield passed if pods.keys().isdisjoint(_behind_service(api)) else {*passed, SERVICE}
 
     try:
         yield running()
     finally:
         remove_deployments(api)
+
+
+def add_service(api: Api) -> None:
+    """For the trials' pods. It is made before a fault, so that only its endpoints have to be written under one."""
+    service = {"metadata": {"name": "trial"}, "spec": {"selector": {"app": "trial"}, "ports": [{"port": 80}]}}
+    api.call("/api/v1/namespaces/kube-system/services", service)
+
+
+def _behind_service(api: Api) -> list[str]:
+    slices = api.items(f"{_SLICES}?labelSelector=kubernetes.io/service-name=trial").values()
+    return [endpoint["targetRef"]["name"] for one in slices for endpoint in one["endpoints"] or []]
 
 
 def remove_deployments(api: Api) -> None:
@@ -161,11 +177,17 @@ def service(api: Api, host: str, programs: list[Program]) -> Service:
     return found
 
 
+def starts(machine: Machine, name: str, since: float = 0) -> tuple[int, bool]:
+    """How often a container was made since the boot or some time, and whether its image could not be pulled."""
+    logged = machine.attempt(f"journalctl -b -u containerd -o cat --since @{since:.0f}").stdout
+    made = re.findall(rf"Name:{name},Attempt.*returns container id", logged)
+    return len(made), bool(re.search(rf"PullImage \S+/{name}:\S+ failed", logged))
+
+
 def _has_given_up(machine: Machine, program: Program) -> bool:
     if not program.unit:
-        logged = machine.attempt("journalctl -b -u containerd -o cat").stdout
-        starts = re.findall(rf"Name:{program.name},Attempt.*returns container id", logged)
-        return len(starts) >= _CRASH_LOOP or bool(re.search(rf"PullImage \S+/{program.name}:\S+ failed", logged))
+        count, is_unpullable = starts(machine, program.name)
+        return count >= _CRASH_LOOP or is_unpullable
     shown = machine.attempt(f"systemctl show {program.unit} -p ActiveState -p NRestarts -p Job").stdout
     unit = dict(re.findall(r"(\w+)=(.*)", shown))
     idle = unit.get("ActiveState") in ("inactive", "failed") and not unit.get("Job")

@@ -64,9 +64,10 @@ def compare(fault: Fault, report: dict[str, Any], truth: Truth) -> list[Disagree
         if not truth.serving and said["survives"]:
             found.append(Disagreement(FALSE_YES, f"{host} survives, though the API does not serve even with it"))
         links = ", ".join(entry["link"] for entry in said["unproved"])
-        found += _answer(
-            f"{host} survives", said["survives"], cut.lost, f" (listed as unproved: {links})" if links else ""
-        )
+        # In a cluster that does not work, a no is right even if the loss of this host makes nothing worse.
+        if not (said["survives"] is False and any(not check.endswith(f" {host}") for check in truth.failing)):
+            mark = f" (listed as unproved: {links})" if links else ""
+            found += _answer(f"{host} survives", said["survives"], cut.lost, mark)
         found += _answer(f"{host} returns", said["returns"], cut.not_back)
     return found
 

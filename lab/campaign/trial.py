@@ -37,6 +37,7 @@ def _timed(result: Result, phase: str) -> Iterator[None]:
 def _run(survey: Survey, result: Result, folder: Path) -> None:
     with _timed(result, "control"):
         result.control = _control(folder / "control")
+    observing.add_service(observing.Api())
     journal = begin("campaign")
     experiments = Experiments(observing.Api(), survey, result.fault, journal)
     with _timed(result, "ripening"):

@@ -162,6 +162,8 @@ def said(verdict, serving=True, **answers):
         (FAULT, said("fail"), OUTAGE, [FALSE_YES, FALSE_YES]),
         (FAULT, said("fail", serving=False, survives=False), OUTAGE, []),
         (FAULT, said("warn", survives=False), WELL, [FALSE_ALARM]),
+        (FAULT, said("fail", survives=False), BROKEN, []),
+        (FAULT, said("fail", survives=False), replace(WELL, failing=["DNS resolves on cp1"]), [FALSE_ALARM]),
         (FAULT, said("warn", returns=False), WELL, [FALSE_ALARM]),
         (FAULT, said("warn", serving=False), WELL, [FALSE_ALARM]),
         (FAULT, said("fail"), WELL, [FALSE_ALARM]),

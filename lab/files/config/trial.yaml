@@ -10,7 +10,7 @@ spec:
     matchLabels: {trial: $trial}
   template:
     metadata:
-      labels: {trial: $trial}
+      labels: {trial: $trial, app: trial}
     spec:
       tolerations:
         - {key: node-role.kubernetes.io/control-plane, effect: NoSchedule}

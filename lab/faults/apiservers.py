@@ -24,6 +24,24 @@ def anonymous_off(journal: Journal, host: str = "cp2") -> None:
 
 
 @fault
+def no_client_ca(journal: Journal, host: str = "cp2") -> None:
+    """An API server has lost --client-ca-file. It passes /readyz."""
+    journal.edit_manifest(host, API, (f"    - --client-ca-file={PKI}/ca.crt\n", ""))
+
+
+@fault
+def no_node_authorizer(journal: Journal, host: str = "cp3") -> None:
+    """An API server authorizes by RBAC alone, which gives a kubelet nothing."""
+    journal.edit_manifest(host, API, ("--authorization-mode=Node,RBAC", "--authorization-mode=RBAC"))
+
+
+@fault
+def scheduler_listens_elsewhere(journal: Journal, host: str = "cp3") -> None:
+    """A scheduler is healthy at another address than its manifest's probes ask."""
+    journal.edit_manifest(host, "kube-scheduler", ("--bind-address=127.0.0.1", f"--bind-address={ADDRESS[host]}"))
+
+
+@fault
 def etcd_servers_repeated(journal: Journal, host: str = "cp2") -> None:
     """--etcd-servers lists cp1 twice in place of cp3."""
     _etcd_servers(journal, host, *(f"https://{ADDRESS[name]}:2379" for name in ("cp1", "cp2", "cp1")))

@@ -77,6 +77,24 @@ def sandbox_image_removed(journal: Journal, host: str = WORKER) -> None:
 
 
 @fault
+def kube_proxy_image_removed(journal: Journal, host: str = WORKER) -> None:
+    """kube-proxy runs, and its image is gone."""
+    _remove_image(journal, host, "kube-proxy")
+
+
+@fault
+def keepalived_forks(journal: Journal, host: str = "lb1") -> None:
+    """keepalived's next start lacks --dont-fork, and its unit does not expect it to fork."""
+    _drop_in(journal, host, "keepalived", "[Service]\nExecStart=\nExecStart=/usr/sbin/keepalived\n")
+
+
+@fault
+def check_script_removed(journal: Journal, host: str = "lb2") -> None:
+    """The program of keepalived's check is gone."""
+    journal.edit(host, KEEPALIVED, ("/usr/bin/pgrep", "/usr/local/bin/check-proxy"))
+
+
+@fault
 def unknown_interface(journal: Journal, host: str = "lb2") -> None:
     """keepalived's file names an interface that the host lacks. It has not been loaded."""
     journal.edit(host, KEEPALIVED, ("interface eth0", "interface ens192"))

@@ -12,6 +12,7 @@ from lab.topology import CONTROL_PLANE, WORKER
 
 #: The pairs that are a node's own, as opposed to the CAs that all share.
 NODE_PAIRS = ("apiserver", "etcd/server", "etcd/peer")
+_KUBELETS = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 
 
 def _signed_again(journal: Journal, host: str, name: str, ca: str, options: str) -> None:
@@ -51,6 +52,15 @@ def expiring_certificates(journal: Journal, host: str = "cp3") -> None:
 
 
 @fault
+def expired_kubelet_certificate(journal: Journal, host: str = WORKER) -> None:
+    """A kubelet's client certificate expired yesterday, as after a year without power, and it has restarted since."""
+    machine, signer = Machine(host), f"-CA {PKI}/ca.crt -CAkey {PKI}/ca.key"
+    path = machine.run(f"realpath {_KUBELETS}").strip()
+    expired = Machine("cp1").run(f"openssl x509 {signer} {_valid(-366, -1)}", stdin=machine.read(path))
+    journal.write(host, path, expired + machine.run(f"openssl pkey -in {path}"), then="systemctl restart kubelet")
+
+
+@fault
 def everything_expired(journal: Journal) -> None:
     """Every certificate but the CAs' expired yesterday, and the control plane has restarted since."""
     journal.needs_reset()
@@ -70,10 +80,9 @@ def everything_expired(journal: Journal) -> None:
             old = re.findall(r"client-certificate-data: (\S+)", machine.read(path))[0]
             new = base64.b64encode(expired(base64.b64decode(old).decode(), "ca").encode()).decode()
             machine.write(path, machine.read(path).replace(old, new))
-    own = "/var/lib/kubelet/pki/kubelet-client-current.pem"
     for machine in map(Machine, (*CONTROL_PLANE, WORKER)):
-        text = expired(machine.read(own), "ca") + machine.run(f"openssl pkey -in {own}")
-        machine.run(f"cat >{own}; pkill -9 'etcd|kube-[acs]' || true", stdin=text)
+        text = expired(machine.read(_KUBELETS), "ca") + machine.run(f"openssl pkey -in {_KUBELETS}")
+        machine.run(f"cat >{_KUBELETS}; pkill -9 'etcd|kube-[acs]' || true", stdin=text)
 
 
 @fault

@@ -73,3 +73,10 @@ def standby_in_fault(journal: Journal) -> None:
     journal.edit(STANDBY, "/etc/keepalived/keepalived.conf", *edits, then="systemctl restart keepalived")
     last = "journalctl -u keepalived -o cat | grep -o 'Entering .* STATE' | tail -1"
     wait_until("keepalived has noticed", lambda: "FAULT" in Machine(STANDBY).run(last))
+
+
+@fault
+def advertisements_dropped(journal: Journal) -> None:
+    """The standby's firewall drops VRRP, so both load balancers hold the VIP."""
+    _filter(journal, STANDBY, "ip protocol vrrp drop")
+    wait_until("the standby has taken the VIP too", lambda: len(cluster.vip_holders()) == len(BALANCERS))

@@ -111,6 +111,20 @@ def unbound_controller(journal: Journal) -> None:
 
 
 @fault
+def unbound_admin(journal: Journal) -> None:
+    """admin.conf has lost its ClusterRoleBinding."""
+    kubectl, name = "kubectl --kubeconfig /etc/kubernetes/super-admin.conf", "kubeadm:cluster-admins"
+    undo = f"{kubectl} create clusterrolebinding {name} --clusterrole cluster-admin --group {name}"
+    journal.run(FIRST.name, f"{kubectl} delete clusterrolebinding {name}", undo=undo)
+
+
+@fault
+def controllers_without_accounts(journal: Journal, host: str = "cp2") -> None:
+    """A controller manager runs its controllers as its own user, who lacks their rights."""
+    journal.edit_manifest(host, "kube-controller-manager", ("    - --use-service-account-credentials=true\n", ""))
+
+
+@fault
 def controllers_behind_proxy(journal: Journal, host: str = "") -> None:
     """The controller managers have HTTPS_PROXY and no NO_PROXY. With a host's name, only that one has."""
     variable = "    env: [{name: HTTPS_PROXY, value: 'http://127.0.0.1:3128'}]\n    image: "

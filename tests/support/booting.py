@@ -88,10 +88,16 @@ def note(world, host, program, path, role, **facts):
     return world
 
 
-def image(world, error, *, user="etcd", policy="IfNotPresent", present=False):
+def image(world, error, *, user="etcd", policy="IfNotPresent", present=False, daemon=False):
     sources = None if policy == "Never" else {"registry.example": {"error": error}}
     entry = {"for": user, "image": "registry.example/a:1", "policy": policy, "present": present, "sources": sources}
-    return part(world, "cp3", images=[entry])
+    return part(world, "cp3", images=[{**entry, "daemon": daemon}])
+
+
+def probe_fails(world, component, detail="connection refused", age=600):
+    failure = {"probe": "livenessProbe", "url": "https://127.0.0.1:10259/livez", "line": 20, "detail": detail}
+    world.process("cp2", component)["started"] = world.hosts["cp2"]["clock"]["started"] - age
+    return booted(world).set("cp2", "liveness", {component: failure})
 
 
 def fstab(point, **values):

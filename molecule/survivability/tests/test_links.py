@@ -36,6 +36,14 @@ def test_a_firewall_for_the_vip_alone_is_no_alarm_and_leaves_the_link_unproved(i
     assert "quorate_drills=host:lb1" in audit.output
 
 
+def test_of_two_holders_the_one_that_the_clients_send_to_cannot_be_lost(inject):
+    inject("advertisements-dropped")
+    # lb1 answers each advertisement of lb2's by announcing the VIP again.
+    audit = playbooks.audit()
+    assert audit.causes == {"vip-holders"}, audit.output
+    assert "lb1" in cannot_be_lost(audit)
+
+
 @soak
 def test_a_frozen_standby_would_not_take_the_vip(inject):
     inject("standby-frozen")

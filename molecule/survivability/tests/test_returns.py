@@ -40,7 +40,9 @@ ROUNDS = {
         "cp1": ("signing-key-emptied", RETURN, "sa.key"),
         "cp2": ("cni-plugin-removed", RETURN, "host-local does not exist"),
         "cp3": ("other-cgroup-driver", "host-cgroup-driver", "that of containerd is systemd"),
+        "lb1": ("keepalived-forks", RETURN, "forks into the background"),
         "lb2": ("haproxy-config-emptied", RETURN, "haproxy.cfg (configuration), which is empty"),
+        "w1": ("kube-proxy-image-removed", RETURN, "lab.invalid does not resolve"),
     },
 }
 HARMLESS = {
@@ -83,6 +85,26 @@ def test_what_only_looks_like_a_fault_is_no_alarm(inject):
     run = playbooks.audit()
     assert answers(run) == dict.fromkeys(HOSTS, True)
     assert run.causes == set()
+
+
+def test_a_worker_whose_kubelet_certificate_has_expired(inject):
+    inject("expired-kubelet-certificate:w1")
+    run = playbooks.audit()
+    assert run.causes == {"cert-not-valid"}, run.output
+    assert answers(run) == {host: host != "w1" for host in HOSTS}
+    assert all(entry["survives"] for entry in run.report["survivability"]["hosts"].values())
+    (finding,) = run.findings("cert-not-valid", "w1")
+    assert "kubeadm kubeconfig user" in finding["remedy"]
+
+
+@pytest.mark.soak
+def test_keepalived_comes_back_without_its_check_script(inject):
+    inject("check-script-removed:lb2")
+    run = playbooks.audit()
+    assert run.causes == {"vip-script-missing"}, run.output
+    assert answers(run)["lb2"] is True
+    Machine("lb2").reboot()
+    wait_until("lb2 is back in service", lambda: is_in_service("lb2"))
 
 
 def test_the_gate_refuses_a_damaged_log(inject, tmp_path):

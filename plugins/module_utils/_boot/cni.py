@@ -19,7 +19,8 @@ def probe(engine: runtime.Runtime) -> dict[str, Any]:
         return {"path": path}
     mounted = folder if path.startswith(folder) else os.path.dirname(path)
     installers = runtime.containers(engine, mounting=mounted.removesuffix("/net.d").removesuffix("/bin"))
-    return {"path": path, "flaw": flaw, "installers": None if installers is None else sorted(installers.values())}
+    pods = None if installers is None else sorted(pod.name for pod in installers.values())
+    return {"path": path, "flaw": flaw, "installers": pods}
 
 
 def _first_flaw(folder: str, plugin_folders: list[str]) -> tuple[str, str | None]:

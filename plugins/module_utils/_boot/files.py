@@ -96,7 +96,9 @@ def _kubeconfig(path: str) -> None:
         if not context or context[kind].text not in [entry["name"].text for entry in found[f"{kind}s"].elements]:
             raise FormatError(f"its current context has no {kind}")
     settings = kubeconfig.current(found)
-    plain = settings["server"].text.startswith("http:") if "server" in settings else False
+    if "server" not in settings:
+        raise FormatError("its cluster has no server")
+    plain = settings["server"].text.startswith("http:")
     for piece, kind in (("ca", "certificates"), ("certificate", "certificates"), ("key", "private_keys")):
         if f"{kubeconfig.MATERIAL[piece]}-data" in settings:
             _require_pem(kubeconfig.embedded(settings, piece), kind)

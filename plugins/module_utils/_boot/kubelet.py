@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import glob
 import os
+import shutil
 from typing import Any
 
 from .._formats import kubeconfig
@@ -46,6 +47,8 @@ def probe(host: Host, service: Service, inventory: Inventory) -> dict[str, Any]:
     if config:
         inventory.check(NAME, config, "filled", "--config")
     service.prove(*paths, *([folder] if folder else []))
+    if "PATH" in service.command.env and not shutil.which("mount", path=service.command.env["PATH"]):
+        inventory.note(NAME, "mount", "helper program", flaw="is not on its PATH")
     documents = list(map(files.document, paths))
     if not all(documents) or not (service.is_direct or service.process):
         return {"config": config, "known": False}

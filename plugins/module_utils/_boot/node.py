@@ -99,8 +99,9 @@ def _images(host: Host, engine: Runtime, static: dict[str, Any]) -> list[dict[st
     elif not any(re.search(r"pause[\w-]*[:@]", name) for name in present):
         engine.evidence["images_error"] = "it has no pause image, and which one it uses is not known"
     known = {image for _, image, _ in needed}
-    others = (runtime.containers(engine) or {}).items()
-    needed += [(pod, image, "") for image, pod in others if image not in known and not image.startswith("sha256:")]
+    contained = (runtime.containers(engine) or {}).items()
+    others = {image: pod for image, pod in contained if image not in known and not image.startswith("sha256:")}
+    needed += [(pod.name, image, "") for image, pod in others.items()]
     missing = images.lacking([image for _, image, _ in needed], present)
     pulled = [entry for entry in needed if entry[1] in missing or entry[2] == "Always"]
     found = host.session.each(
@@ -109,6 +110,13 @@ def _images(host: Host, engine: Runtime, static: dict[str, Any]) -> list[dict[st
         "host-image-missing",
     )
     return [
-        {"for": user, "image": image, "policy": policy, "present": image not in missing, "sources": found.get(image)}
+        {
+            "for": user,
+            "image": image,
+            "policy": policy,
+            "present": image not in missing,
+            "sources": found.get(image),
+            "daemon": image in others and others[image].is_daemon,
+        }
         for user, image, policy in pulled
     ]

@@ -9,7 +9,7 @@ import re
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._formats import toml
 from .._formats.bolt import Database
@@ -154,22 +154,30 @@ def _stored_images(database: Database) -> list[str]:
     return [key.decode("utf-8", "replace") for key, _ in database.bucket(*_NAMESPACE, b"images")]
 
 
-def containers(runtime: Runtime, *, mounting: str = "") -> dict[str, str] | None:
-    """The images of kube-system's containers, or of those that mount a folder, each with the name of its pod."""
+class Pod(NamedTuple):
+    name: str
+    #: Whether a DaemonSet made it, so that no other node can run it instead.
+    is_daemon: bool
 
-    def find(database: Database) -> dict[str, str]:
-        found = {}
+
+def containers(runtime: Runtime, *, mounting: str = "") -> dict[str, Pod] | None:
+    """The images of kube-system's containers, or of those that mount a folder, each with its pod."""
+
+    def find(database: Database) -> dict[str, Pod]:
+        found, daemons = {}, set()
         for name, _ in database.bucket(*_NAMESPACE, b"containers"):
             place = (*_NAMESPACE, b"containers", name)
             fields, labels = dict(database.bucket(*place)), dict(database.bucket(*place, b"labels"))
+            pod = labels.get(b"io.kubernetes.pod.name", bytes)().decode("utf-8", "replace")
+            if b"pod-template-generation" in labels:  # a sandbox has its pod's labels
+                daemons.add(pod)
             if b"io.kubernetes.container.name" not in labels or b"image" not in fields:
                 continue
             spec = fields[b"spec"]() if mounting and b"spec" in fields else b""
             is_system = labels.get(b"io.kubernetes.pod.namespace", bytes)() == b"kube-system"
             if f'"source":"{mounting}'.encode() in spec if mounting else is_system:
-                pod = labels.get(b"io.kubernetes.pod.name", bytes)()
-                found[fields[b"image"]().decode("utf-8", "replace")] = pod.decode("utf-8", "replace")
-        return found
+                found[fields[b"image"]().decode("utf-8", "replace")] = pod
+        return {image: Pod(pod, pod in daemons) for image, pod in found.items()}
 
     try:
         return databases.read(runtime.store, find) if runtime.store else None

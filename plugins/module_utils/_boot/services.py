@@ -16,7 +16,7 @@ from .._formats.program import DAEMONS, Program, from_process
 from .._formats.redaction import scrub_arguments
 from .._formats.source import FormatError
 from .._probes import commands
-from . import asking, files
+from . import asking, files, forking
 from .files import Inventory
 from .units import Unit, Units
 
@@ -131,6 +131,10 @@ def _flaw(unit: Unit) -> str | None:
     return None if starts or unit.values("ExecStop") or unit.value("SuccessAction") else "has no ExecStart"
 
 
+def _mismatch(service: Service) -> str | None:
+    return forking.mismatch(service.name, service.unit, service.command.argv[1:]) if service.is_direct else None
+
+
 def _needed_files(unit: Unit, env: dict[str, str]) -> list[tuple[str, str, str]]:
     """Path, kind and role."""
     lines = [(key, line) for key in ("ExecStartPre", "ExecStart", "ExecStartPost") for line in unit.values(key)]
@@ -183,12 +187,13 @@ def inspect(service: Service, units: Units, inventory: Inventory) -> None:
     watched = [*unit.paths, *unit.folders, *_environment_files(unit), *service.command.argv[:1], *libraries]
     newer = [path for path in watched if files.changed(path, since)] if since else []
     service.stale = bool(newer) or _runs_otherwise(service) or not all(map(os.path.exists, libraries))
+    is_proved = since and not service.stale
     required, after = units.required(unit), units.linked(unit, "After")
     # Packages want units that are not installed, and nobody misses those.
     wanted = [units.get(name) for name in units.linked(unit, "Wants") if name in after]
     wanted = [other for other in wanted if other.paths or units.is_active(other.name)]
     facts = {
-        "flaw": _flaw(unit),
+        "flaw": _flaw(unit) or (None if is_proved else _mismatch(service)),
         "at_boot": unit.name in units.at_boot,
         "until_reboot": bool(glob.glob(f"{units.root}/run/systemd/system/*.wants/{glob.escape(unit.name)}")),
         "managers": [name for name in _MANAGERS if name in units.at_boot],

@@ -7,7 +7,9 @@ import re
 import shlex
 from contextlib import suppress
 from itertools import dropwhile
+from typing import NamedTuple
 
+from .addresses import Target, canonical
 from .program import COMPONENTS, Program, component_of
 from .source import Setting
 from .yaml_reader import Node
@@ -57,6 +59,33 @@ def health_port(document: Node) -> int | None:
     """Of the sidecar that kops puts beside an API server, which asks /readyz with a certificate for those without."""
     has_one = any("kube-apiserver-healthcheck" in container["image"].text for container in containers(document))
     return _SIDECAR_PORT if has_one else None
+
+
+class HttpProbe(NamedTuple):
+    #: startupProbe or livenessProbe.
+    kind: str
+    target: Target
+    path: str
+    line: int | None
+
+    @property
+    def url(self) -> str:
+        return f"{self.target.scheme}://{self.target}{self.path}"
+
+
+def http_probes(document: Node) -> list[HttpProbe]:
+    """The main container's, whose failure has the kubelet end it. Left out are those with no host, or with headers."""
+    _, container = main_container(document) or ("", Node())
+    ports = {port["name"].text: port["containerPort"].text for port in container["ports"].elements}
+    found = {}
+    for kind in ("startupProbe", "livenessProbe"):
+        get = container[kind]["httpGet"]
+        port = ports.get(get["port"].text, get["port"].text)
+        if get["host"].text and port.isdecimal() and not get["httpHeaders"]:
+            target = Target(canonical(get["host"].text), int(port), get["scheme"].text.lower() or "http")
+            probe = HttpProbe(kind, target, f"/{get['path'].text.lstrip('/')}", get["host"].line)
+            found[probe.url] = probe
+    return list(found.values())
 
 
 def read_program(document: Node, file: str) -> Program | None:

@@ -15,7 +15,7 @@ from .._formats.addresses import Target, is_wildcard, parse_target
 from .._formats.outcomes import NO_ANSWER
 from .._formats.program import API_SERVER, ELECTED, Program
 from .._formats.redaction import scrub_log
-from . import credentials, dry_run, objects, wire
+from . import credentials, dry_run, objects, rights, wire
 from .discovery import Host
 from .session import Task
 
@@ -44,6 +44,8 @@ def probe(host: Host, kubeconfig: str | None, *, with_writes: bool = False) -> d
     client = anonymous
     if first.status:
         client, found["version"], found["identity"] = _authenticate(host, anonymous, program, kubeconfig)
+        if not found["identity"]:
+            found["refused"] = _refused(host, anonymous, program, kubeconfig)
     ready = _readyz(client) if first.status in (UNAUTHORIZED, FORBIDDEN) else first
     if ready.status == 404:
         ready = client.get("/healthz?verbose")
@@ -52,7 +54,9 @@ def probe(host: Host, kubeconfig: str | None, *, with_writes: bool = False) -> d
         handshakes = Task(lambda: _handshake_errors(client))
         if ready.ok:
             writes = Task(lambda: dry_run.locally(client, session) if with_writes else None)
+            kubelets = Task(lambda: rights.admits_kubelet(client, dry_run.NAME) if with_writes else None)
             found["objects"] = objects.read(session, client)
+            found["admits_kubelets"] = session.result(kubelets, "api-rejects-clients", "a review", grace=0.5)
             found["writes"] = session.result(writes, "api-writes-fail", "trying writes", grace=0.5)
         found["handshake_errors"] = session.result(handshakes, "api-handshake-errors", "reading /metrics")
     found["etcd_endpoints"] = session.result(stores, "api-etcd-*", "reaching etcd") or {}
@@ -103,6 +107,12 @@ def _authenticate(
         if reply.error in NO_ANSWER:
             break
     return anonymous, None, []
+
+
+def _refused(host: Host, anonymous: wire.Client, program: Program, kubeconfig: str | None) -> list[str]:
+    """The files of the certificates that the server does not take for anyone's."""
+    identities = ((identity, files) for identity, files in _identities(host, program, kubeconfig) if files)
+    return [files[0] for tls, files in identities if replace(anonymous, tls=tls).get("/version").status == UNAUTHORIZED]
 
 
 def _handshake_errors(client: wire.Client) -> dict[str, Any]:

@@ -38,7 +38,8 @@ def reach(host: Host, targets: Iterable[Target], rules: str) -> dict[str, Any]:
         if names and not names["addresses"]:
             return {"status": None, "error": "unresolved", "detail": names["error"], "resolved": names}
         reply = wire.Client(target, session.timeout, anonymous).exercise("/readyz")
-        return {**reply.link(), "resolved": names, "certificate": reply.certificate}
+        macs = system.neighbours(names["addresses"] if names else [target.host])
+        return {**reply.link(), "resolved": names, "certificate": reply.certificate, "neighbours": macs}
 
     usable = (target._replace(scheme="") for target in targets if target.port and not is_placeholder(target.host))
     return {str(target): found for target, found in session.each(usable, ask, rules).items()}

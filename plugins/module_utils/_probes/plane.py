@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import apiserver, discovery, etcd, patches, peers, restarts
+from . import apiserver, discovery, etcd, liveness, patches, peers, restarts
 from .discovery import Host
 from .session import Probes
 
@@ -30,6 +30,7 @@ def probes(host: Host, others: dict[str, Host], kubeconfig: str | None, hash_lim
         "etcd_peers": ("etcd-peer-unreachable", lambda: peers.probe(host)),
         "other_etcds": ("etcd-*", other_etcds),
         "elected": ("leader-no-standby", lambda: apiserver.probe_elected(host)),
+        "liveness": ("manifest-probe-fails", lambda: liveness.probe(host)),
         "restarts": ("api-restarting", restarts.read),
         "patches": ("kubeadm-config-not-in-force", patches.read),
     }

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import socket
 import struct
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import Any
 
 from .._formats.addresses import canonical, is_loopback
@@ -14,15 +16,38 @@ from .session import Task
 
 _RTM_GETADDR, _DUMP_REQUEST, _NLMSG_ERROR, _NLMSG_DONE = 22, 0x301, 2, 3
 _IFA_ADDRESS, _IFA_LOCAL, _SCOPE_LINK = 1, 2, 253
+_SIOCGIFHWADDR = 0x8927
 #: kube-proxy in IPVS mode puts every Service's address here, on every node.
 _NOT_OWN = "kube-ipvs0"
+#: The flags of an ARP entry that has no answer.
+_INCOMPLETE = "0x0"
 
 
 def describe() -> dict[str, Any]:
-    return {"hostname": socket.gethostname().lower(), "addresses": sorted(set(_addresses())), "python": sys.executable}
+    interfaces = dict(_addresses())
+    return {
+        "hostname": socket.gethostname().lower(),
+        "addresses": sorted(interfaces),
+        "macs": sorted(set(filter(None, map(_mac, set(interfaces.values()))))),
+        "python": sys.executable,
+    }
 
 
-def _addresses() -> Iterator[str]:
+def _mac(interface: str) -> str | None:
+    with suppress(OSError), socket.socket() as handle:
+        return fcntl.ioctl(handle, _SIOCGIFHWADDR, struct.pack("40s", interface.encode()))[18:24].hex(":")
+    return None
+
+
+def neighbours(addresses: Collection[str]) -> dict[str, str]:
+    """The MAC address that the host sends to, for those of the IPv4 addresses that are on its own network."""
+    with suppress(OSError), open("/proc/net/arp", encoding="ascii") as file:
+        return {row[0]: row[3] for row in map(str.split, file) if row[0] in addresses and row[2] != _INCOMPLETE}
+    return {}
+
+
+def _addresses() -> Iterator[tuple[str, str]]:
+    """Each with its interface."""
     with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as netlink:
         netlink.settimeout(2)
         netlink.send(struct.pack("=IHHII8x", 24, _RTM_GETADDR, _DUMP_REQUEST, 1, 0))
@@ -35,7 +60,7 @@ def _addresses() -> Iterator[str]:
                 attributes = dict(_parts(message[8:], "=HH"))
                 address = socket.inet_ntop(family, attributes.get(_IFA_LOCAL) or attributes[_IFA_ADDRESS])
                 if scope != _SCOPE_LINK and names.get(index) != _NOT_OWN and not is_loopback(address):
-                    yield address
+                    yield address, names.get(index, "")
 
 
 def _parts(data: bytes, header: str) -> Iterator[tuple[int, bytes]]:

@@ -26,7 +26,7 @@ _FATAL = re.compile(
 )
 _HARMLESS = re.compile(
     r"SECURITY VIOLATION|Truncating auth_pass|[Ss]cript user|default user|is not used|deprecated|NOTICE"
-    r"|does not support authentication|nopreempt will not work"
+    r"|does not support authentication|nopreempt will not work|Disabling track script"
 )
 
 
@@ -42,7 +42,7 @@ def _carriers(cluster: Cluster, host: Host) -> list[Carrier]:
 
 
 def _has_flawed_file(host: Host, program: str) -> bool:
-    return any(note["program"] == program for note in host.evidence["boot"]["files"])
+    return any(note["program"] == program and note["role"] != "check script" for note in host.evidence["boot"]["files"])
 
 
 def proxies(cluster: Cluster, host: Host) -> Found:

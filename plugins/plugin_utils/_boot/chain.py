@@ -28,6 +28,8 @@ CHECKS: dict[str, tuple[Check, ...]] = {
     "host-cgroup-driver": (nodes.cgroup_driver,),
     "host-proxy-env": (proxy_env.misdirected,),
     "flag-rejected": (units.rejected_flags,),
+    "manifest-probe-fails": (pods.failing_probes,),
+    "vip-script-missing": (files.missing_scripts,),
     "kubelet-cert-invalid": (credentials.invalid,),
     "lb-cannot-bind": (balancers.cannot_bind,),
     "etcd-data-damaged": (etcd.damaged,),

@@ -6,6 +6,7 @@ from typing import Any
 
 from ...module_utils._formats.layouts import KOPS
 from ...module_utils._formats.program import CONTROL_PLANE, ETCD
+from .._findings import CRITICAL
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._rules.base import Cause
@@ -20,12 +21,24 @@ def unusable(cluster: Cluster, host: Host) -> Found:
     others = obstacles.unrelated(cluster, host)
     for note in host.evidence.get("boot", {}).get("files", []):
         program, path, role = note["program"], note["path"], note["role"]
-        if program in others or credentials.is_about_certificate(note):
+        if program in others or credentials.is_about_certificate(note) or _is_missing_script(note):
             continue
         if "flaw" not in note:
             yield Doubt(f"whether {program} accepts {path}, which has changed since it started")
         elif not _is_reported(host, note):
             yield _obstacle(cluster, host, note, f"{program} needs {path} ({role}), which {note['flaw']}")
+
+
+def _is_missing_script(note: dict[str, Any]) -> bool:
+    return note["role"] == "check script" and note.get("flaw") in ("does not exist", "is not executable")
+
+
+def missing_scripts(cluster: Cluster, host: Host) -> Found:
+    """keepalived starts without such a script, and leaves the check out."""
+    notes = host.evidence.get("boot", {}).get("files", [])
+    for note in filter(_is_missing_script, [] if "keepalived" in obstacles.unrelated(cluster, host) else notes):
+        message = f"keepalived's check script {note['path']} {note['flaw']}"
+        yield Obstacle(at(note["path"]), message, "a script that can be run", stops=False, severity=CRITICAL)
 
 
 def _is_reported(host: Host, note: dict[str, Any]) -> bool:
@@ -42,7 +55,7 @@ def _obstacle(cluster: Cluster, host: Host, note: dict[str, Any], message: str) 
     if note["role"] == "checkpoint":
         remedy = "Drain the node and remove the file. The kubelet writes a new one."
     if note["role"] == "check script":
-        message += ", so it would not give up the VIP, or never take it"
+        message += ", so it would never take the VIP"
     is_saved = note["role"] == "--kubeconfig" and note["program"] == "kubelet" and credentials.can_bootstrap(host)
     risk = wont_restart(host, note["program"]) if note["role"] != "check script" else None
     return Obstacle(at(path), message, "a sound file", remedy, None if is_saved else True, follows, risk)

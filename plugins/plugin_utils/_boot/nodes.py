@@ -116,6 +116,11 @@ def _why_not(host: Host, entry: dict[str, Any]) -> str | None:
     return listing(_FAILURES[error].format(name) for name, error in errors.items()) if is_certain else None
 
 
+def _is_vital(entry: dict[str, Any]) -> bool:
+    """The image of a static pod or of the sandbox, which have a policy, or of kube-proxy."""
+    return bool(entry["policy"] or (entry["daemon"] and entry["for"].startswith("kube-proxy-")))
+
+
 def _describe(entry: dict[str, Any]) -> str:
     whose = "the sandbox image" if entry["for"] == "sandbox" else f"{entry['for']}'s image"
     return f"{whose} {entry['image']} {'is pulled at every start' if entry['present'] else 'is not on the host'}"
@@ -130,7 +135,7 @@ def unpullable_images(_cluster: Cluster, host: Host) -> Found:
     if "images_error" in runtime:
         yield Doubt(f"the images of {runtime['name']}: {runtime['images_error']}")
     for entry in host.evidence.get("boot", {}).get("images", []):
-        if entry["policy"] and (reason := _why_not(host, entry)):
+        if _is_vital(entry) and (reason := _why_not(host, entry)):
             message = f"{_describe(entry)}, and cannot be pulled: {reason}"
             remedy = "Import the image from another node (`ctr -n k8s.io images import`), or make it possible to pull."
             place, risk = (
@@ -143,11 +148,12 @@ def unpullable_images(_cluster: Cluster, host: Host) -> Found:
 
 
 def missing_images(_cluster: Cluster, host: Host) -> Found:
-    """Those without a policy belong to other pods of kube-system, which the host itself can do without."""
+    """A DaemonSet's pod may be the node's network. Any other pod of kube-system the host itself can do without."""
     for entry in host.evidence.get("boot", {}).get("images", []):
         reason = _why_not(host, entry)
-        if not entry["present"] and not (reason and entry["policy"]):
+        if not entry["present"] and not (reason and _is_vital(entry)):
             message = _describe(entry) + (f", and cannot be pulled: {reason}" if reason else "")
             risk = _pulled_first(entry, "it starts only if its image can be pulled")
             follows = [Cause("host-will-not-return", host, [evidence(host, "runtime")["config"]])]
-            yield Obstacle(None, message, "the image on the host", stops=None, risk=risk, follows=follows)
+            stops = None if entry["policy"] or entry["daemon"] else False
+            yield Obstacle(None, message, "the image on the host", stops=stops, risk=risk, follows=follows)

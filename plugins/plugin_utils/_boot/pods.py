@@ -7,14 +7,17 @@ from collections.abc import Iterator
 
 from ...module_utils._formats.layouts import KUBESPRAY, MANIFESTS
 from ...module_utils._formats.program import API_SERVER, COMPONENTS, CONTROL_PLANE, ELECTED, ETCD
-from .._model import last_words
+from .._model import last_words, work
 from .._model.cluster import Cluster
 from .._model.hosts import Host
+from .._rules.base import Risk
 from .._survival.outcome import Outcome, no, unknown
 from .._words import listing
 from .obstacles import Doubt, Found, Obstacle, at, evidence
 
 _KUBECONFIGS = {name: f"/etc/kubernetes/{name.removeprefix('kube-')}.conf" for name in ELECTED}
+#: A younger process may not listen yet.
+_STARTING_SECONDS = 10
 _REMEDY = "Put the manifest back from a backup, or write it anew with `kubeadm init phase`."
 
 
@@ -63,10 +66,24 @@ def works(cluster: Cluster, host: Host, name: str) -> bool | None:
     return health["status"] in (200, 401, 403) if health and host.runs(name) and health["status"] else host.runs(name)
 
 
+def failing_probes(cluster: Cluster, host: Host) -> Found:
+    """Of a component that seems well. One that is ill has a finding of its own, and its probe is right to fail."""
+    for name, failure in host.evidence.get("liveness", {}).items():
+        seems_well = work.is_healthy(host, name) if name in ELECTED else works(cluster, host, name) is not False
+        if not seems_well or any(works(cluster, host, other) is False for other in _needs(name)):
+            continue
+        if host.evidence["clock"]["started"] - (host.started(name) or 0) < _STARTING_SECONDS:
+            yield Doubt(f"whether {name}, which has just started, will pass its {failure['probe']}")
+        else:
+            message = f"{name} runs, and fails its {failure['probe']} at {failure['url']}: {failure['detail']}"
+            place, risk = at(host.configured[name].file, failure["line"]), Risk(name, "restart", "it will not stay up")
+            yield Obstacle(place, message, "a probe that passes", risk=risk)
+
+
 def proofs(cluster: Cluster, host: Host) -> Iterator[Outcome]:
     """No test tells whether a static pod would start. It has to be seen to run from its manifest."""
     services = evidence(host, "services")
-    is_watched = all(service["running"] for service in services.values())
+    is_watched = all(service["running"] and not service.get("frozen") for service in services.values())
     for name, program in host.configured.items():
         quote, pod = last_words.quoted(host, name), evidence(host, "pods").get(name)
         differences = program.differences(host.running[name]) if name in host.running else []
@@ -82,9 +99,17 @@ def proofs(cluster: Cluster, host: Host) -> Iterator[Outcome]:
             yield unknown(f"whether the kubelet accepts {program.file}, which has changed since {name} started")
 
 
+def _needs(name: str) -> tuple[str, ...]:
+    return {ETCD: (), API_SERVER: (ETCD,)}.get(name, (API_SERVER,))
+
+
 def _fails_by_itself(cluster: Cluster, host: Host, name: str) -> bool:
-    """Whether it has died while what it depends on works, and its like on another host does too."""
-    needs = {ETCD: (), API_SERVER: (ETCD,)}.get(name, (API_SERVER,))
-    peers = (other for other, _ in cluster.programs(name) if other is not host)
-    has_basis = all(works(cluster, host, other) is not False for other in needs)
-    return bool(last_words.fatal_line(host, name)) and has_basis and any(works(cluster, one, name) for one in peers)
+    """Whether the kubelet cannot start it, or it has died while what it depends on is seen to work."""
+    words = host.evidence.get("last_words", {}).get(name, {})
+    if words.get("kind") == "kubelet":
+        return True
+    if words.get("kind") != "fatal" or "leaderelection lost" in words["line"].lower():
+        return False
+    basis = [works(cluster, host, other) for other in _needs(name)]
+    works_elsewhere = any(works(cluster, other, name) for other, _ in cluster.programs(name) if other is not host)
+    return all(basis) or (False not in basis and works_elsewhere)

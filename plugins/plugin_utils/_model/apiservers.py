@@ -12,6 +12,7 @@ from .hosts import Host
 
 #: What RBAC lets anonymous clients GET by default.
 PUBLIC_PATHS = ("/readyz", "/livez", "/healthz", "/version", "/version/")
+_ADMIN = "/etc/kubernetes/admin.conf"
 
 Version = tuple[int, int, int]
 
@@ -68,6 +69,18 @@ class ApiServer:
     def answers(self) -> bool:
         """Whether its port takes connections, ready or not."""
         return bool(self.readyz and self.readyz["status"])
+
+    @property
+    def refused_certificates(self) -> list[str]:
+        """If it takes none of its node's certificates, admin.conf's among them. One alone may just be a bad one."""
+        refused: list[str] = self.probe.get("refused", [])
+        return refused if _ADMIN in refused and len(refused) > 1 else []
+
+    @property
+    def refusal_of_admin(self) -> str | None:
+        """Its words, if it knows the user of admin.conf and lets that user see nothing."""
+        error = self.probe.get("objects", {}).get("nodes", {}).get("error", "")
+        return str(error) if self.probe.get("identity") == [_ADMIN] and " is forbidden: " in error else None
 
     @property
     def version(self) -> Version | None:

@@ -83,6 +83,11 @@ class Host:
         """Whether its processes were seen."""
         return self.read and self.files.live
 
+    @property
+    def macs(self) -> list[str]:
+        """Of its interfaces that have an address."""
+        return list(self.evidence.get("system", {}).get("macs", []))
+
     @cached_property
     def layout(self) -> layouts.Layout:
         programs = (*self.configured.values(), *self.running.values())

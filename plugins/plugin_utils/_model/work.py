@@ -56,6 +56,18 @@ def controllers_off(program: Program) -> list[str]:
     return [f"{name}s" for name in ("deployment", "replicaset") if not is_on(name)]
 
 
+def controllers_lack_rights(cluster: Cluster, program: Program) -> bool:
+    """Of a controller manager. Without service accounts its controllers have only the rights of its own user."""
+    if program.component != "kube-controller-manager" or not program.complete:
+        return False
+    is_lacking = any(right["need"] == "controllers" for right in answer(cluster, "rights") or [])
+    is_usual_user = bool(cluster.kubeadm) or any(
+        other.enabled("use-service-account-credentials", default=False)
+        for _, other in cluster.programs(program.component)
+    )
+    return is_lacking and is_usual_user and not program.enabled("use-service-account-credentials", default=False)
+
+
 def stops_a_new_kubelet(cluster: Cluster) -> str | None:
     """Why a kubelet that starts could not register. It gets past a 403, but no other refusal."""
     for write in answer(cluster, "writes") or []:

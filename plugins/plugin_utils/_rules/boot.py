@@ -44,8 +44,8 @@ def will_not_return(cluster: Cluster) -> Results:
     passes="The image is there, under a digest that the manifest names",
 )
 def image_missing(cluster: Cluster) -> Results:
-    """The image of a static pod, of the sandbox or of a pod in kube-system is not on the host. One of the first two
-    that cannot be pulled is `host-will-not-return`."""
+    """The image of a static pod, of the sandbox or of a pod in kube-system is not on the host. One of the first two,
+    or of kube-proxy, that cannot be pulled is `host-will-not-return`."""
     return chain.results(cluster, "host-image-missing")
 
 
@@ -108,6 +108,36 @@ def proxy_env(cluster: Cluster) -> Results:
 def flag_rejected(cluster: Cluster) -> Results:
     """A program refuses a flag that is on disk. A unit's program is asked; a static pod has died saying so."""
     return chain.results(cluster, "flag-rejected")
+
+
+@rule(
+    "manifest-probe-fails",
+    CRITICAL,
+    needs=[needs.live],
+    why="The kubelet ends the container after some minutes, starts it again, and ends it again.",
+    remedy="Have the probe and the program agree on the address and the port. If the answer is 401 or 403, let "
+    "anonymous requests through to that path, or probe the TCP port instead.",
+    fails="--anonymous-auth=false   # and the livenessProbe gets 401 from /livez",
+    passes="--bind-address=0.0.0.0   # and the livenessProbe asks 127.0.0.1",
+)
+def probe_fails(cluster: Cluster) -> Results:
+    """A static pod of the control plane seems well, and fails the HTTP startup or liveness probe of its manifest."""
+    return chain.results(cluster, "manifest-probe-fails")
+
+
+@rule(
+    "vip-script-missing",
+    CRITICAL,
+    needs=[needs.keepalived, _needs_boot],
+    why="The running keepalived takes that for a failed check. After a restart it leaves the check out, and keeps the "
+    "VIP when the proxy dies.",
+    remedy="Put the script back, and make it executable.",
+    fails='script "/etc/keepalived/check_apiserver.sh"   # mode 0644',
+    passes='script "/etc/keepalived/check_apiserver.sh"   # mode 0755',
+)
+def script_missing(cluster: Cluster) -> Results:
+    """The program of a tracked `vrrp_script` does not exist, or is not executable."""
+    return chain.results(cluster, "vip-script-missing")
 
 
 @rule(

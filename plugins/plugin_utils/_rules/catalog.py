@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from . import (
+    access,
     api_etcd,
     api_health,
     api_settings,
@@ -40,7 +41,7 @@ _MODULES = {
     "Virtual IPs": (vip,),
     "etcd": (etcd_quorum, etcd_storage, etcd_settings),
     "Certificates and keys": (cert_validity, cert_names, cert_trust, keys),
-    "API servers": (api_health, api_etcd, api_settings, manifests, kubeadm_config),
+    "API servers": (api_health, access, api_etcd, api_settings, manifests, kubeadm_config),
     "The endpoint": (endpoint,),
     "Failover": (links,),
     "The cluster at work": (working, services, nodes, kubelet_credentials),

@@ -20,8 +20,9 @@ from .base import Cause, Fault, Results, Unknown, rule
 
 Json = dict[str, Any]
 
+_REFUSING = ("api-writes-fail", "api-webhook-blocks", "api-rights-missing", "api-rejects-clients")
 #: A critical finding of one of these means that the control plane has stopped.
-STOPPED = ("api-writes-fail", "api-webhook-blocks", "api-rights-missing", "leader-lease-stale")
+STOPPED = (*_REFUSING, "leader-lease-stale")
 
 
 class Refusal(NamedTuple):
@@ -169,13 +170,14 @@ def webhook_blocks(cluster: Cluster) -> Results:
 )
 def rights_missing(cluster: Cluster) -> Results:
     """The scheduler, the controller manager, or a controller that replaces pods lacks a right that Kubernetes gives it
-    by default. Or kube-proxy or the cluster's DNS may not watch Services, which is a warning: they go on with what they
-    know until they restart."""
+    by default. It is a warning where the cluster goes on for now: kube-proxy or the DNS may not watch Services, the
+    scheduler may not watch StorageClasses, or DaemonSets get no new pods."""
     yield from unread(cluster, "rights", "review the components' rights")
     lacking = defaultdict(list)
     for right in work.answer(cluster, "rights") or []:
-        severity = WARNING if right["add_on"] else CRITICAL
-        lacking[right["user"], severity].append(f"{right['verb']} {right['resource']}")
+        if right["need"] != "controllers":
+            severity = CRITICAL if right["need"] == "vital" else WARNING
+            lacking[right["user"], severity].append(f"{right['verb']} {right['resource']}")
     for (user, severity), rights in lacking.items():
         message = f"{user} may not {listing(rights, conjunction='or')}"
         yield Fault(None, None, message, "allowed", "forbidden", severity)
@@ -200,7 +202,7 @@ def lease_stale(cluster: Cluster) -> Results:
         yield from unread(cluster, component, f"tell whether {component} has a leader")
         lease = work.answer(cluster, component)
         if lease and not lease["renewed"]:
-            follows = [Cause(name, severity=CRITICAL) for name in (*STOPPED[:3], "leader-no-standby", "etcd-alarm")]
+            follows = [Cause(name, severity=CRITICAL) for name in (*_REFUSING, "leader-no-standby", "etcd-alarm")]
             follows.append(Cause("leader-cannot-reach-api", severity=CRITICAL))
             actual = f"last renewed {duration(max(lease['age'], 0))} ago, by {lease['holder'] or 'nobody'}"
             message, place = f"no {component} holds its lease", Setting("", f"lease/{SYSTEM}/{component}")
@@ -250,8 +252,14 @@ def cannot_reach_api(cluster: Cluster) -> Results:
     passes="--controllers=*,bootstrapsigner,tokencleaner",
 )
 def controllers_off(cluster: Cluster) -> Results:
-    """A controller manager's `--controllers` leaves out the controller of Deployments or of ReplicaSets."""
+    """A controller manager's `--controllers` leaves out the controller of Deployments or of ReplicaSets. Or its
+    controllers run without `--use-service-account-credentials`, as a user who may not create pods."""
     for host, program in cluster.programs("kube-controller-manager"):
         if off := work.controllers_off(program):
             message = f"kube-controller-manager does not run the controller of {listing(off)}"
             yield Fault(host, program.flag("controllers"), message, "*", program.value("controllers"))
+        elif work.controllers_lack_rights(cluster, program):
+            flag = "use-service-account-credentials"
+            message = "kube-controller-manager runs its controllers as its own user, who may not create pods"
+            place, remedy = program.flag(flag) or program, f"Set `--{flag}=true`."
+            yield Fault(host, place, message, f"--{flag}=true", program.value(flag, "not set"), remedy=remedy)

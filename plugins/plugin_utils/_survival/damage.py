@@ -41,6 +41,8 @@ class Damage:
             (fault.host, finding.message)
             for finding, fault in judgement.faults
             if finding.rule in STOPPED and finding.severity == CRITICAL and finding.caused_by not in STOPPED
+            # Its node's certificates are at fault, and not the server.
+            if not (finding.rule == "api-rejects-clients" and finding.caused_by)
         ]
         for finding, fault in judgement.faults:
             if finding.severity != CRITICAL or not (host := fault.host):

@@ -71,7 +71,7 @@ def _of_api(cluster: Cluster, host: Host) -> Iterator[Outcome]:
     if host.node and (refusal := work.stops_a_new_kubelet(cluster)):
         yield no(f"its kubelet could not register: {refusal}")
     for right in (work.answer(cluster, "rights") if host.node else None) or []:
-        if right["add_on"]:
+        if right["need"] == "proxy":
             yield unknown(f"whether its pods would work, since {right['user']} may not watch Services")
 
 

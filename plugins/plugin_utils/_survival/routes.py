@@ -74,9 +74,21 @@ class Routes:
             else self._host(carrier.host, address, client)
             for carrier in holders or successors
         )
-        if holders or outcome.ok is False or not self.cluster.live:
+        if outcome.ok is False or not self.cluster.live:
             return outcome
+        if holders:
+            rivals = [c for c in carriers if c.host in self.lost and c.layer2 and c.holds(address)]
+            return every([outcome, *(self._without_rival(rival.host, holders, address) for rival in rivals)])
         return every([outcome, *(self._takeover(vip, carrier, address, client) for carrier in successors)])
+
+    def _without_rival(self, rival: Host, holders: list[Carrier], address: str) -> Outcome:
+        """A host that holds the VIP already has no reason to announce it when another holder is lost."""
+        clients = (client for client in self.cluster.clients if client.host not in self.lost)
+        used = {(client.reached or {}).get("neighbours", {}).get(address) for client in clients} - {None}
+        left = {mac for holder in holders for mac in holder.host.macs}
+        if not used.isdisjoint(set(rival.macs) - left):
+            return no(f"{rival} is not the only holder of {address}, so they send to it until their ARP entry expires")
+        return YES if used and used <= left else unknown(f"which of the holders of {address} its clients send to")
 
     def _takeover(self, vip: Vip, carrier: Carrier, address: str, client: Client) -> Outcome:
         """What was measured of a standby: that it would take the VIP, and that the clients would reach it."""

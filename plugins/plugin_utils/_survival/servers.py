@@ -78,6 +78,8 @@ class Servers:
         doubt = (
             [unknown(f"the state of the API server on {api.host}")] if api.ready is None and self.cluster.live else []
         )
+        if api.refusal_of_admin:
+            doubt.append(unknown(f"whom the API server on {api.host} serves: it gives admin.conf no rights"))
         return every([self.quorum, self._store(api), *doubt])
 
     def _store(self, api: ApiServer) -> Outcome:

@@ -35,8 +35,8 @@ class Workings:
         for component in ELECTED if self.cluster.live else ():
             hosts = [host for host, _ in self.cluster.programs(component)]
             unseen = [host for host in self.cluster.apiservers if not host.read and not host.down]
-            left = some(_can_lead(host, component) for host in (*hosts, *unseen) if host not in lost)
-            idle = [host for host in hosts if host not in lost and _is_idle(host, component)]
+            left = some(_can_lead(self.cluster, host, component) for host in (*hosts, *unseen) if host not in lost)
+            idle = [host for host in hosts if host not in lost and _is_idle(self.cluster, host, component)]
             holder = work.holder(self.cluster, component)
             if idle and (holder in idle or holder in lost):
                 outcomes.append(no(f"{listing(idle)} has or may win the lease of {component}, and replaces no pod"))
@@ -49,13 +49,14 @@ class Workings:
         return every(no(f"{service.label} runs only on {listing(service.places or [])}") for service in gone)
 
 
-def _can_lead(host: Host, component: str) -> Outcome:
+def _can_lead(cluster: Cluster, host: Host, component: str) -> Outcome:
     reaches, _ = work.reaches_api(host, component)
     if not host.read or reaches is None:
         return unknown(f"the state of {component} on {host}")
-    return YES if reaches and work.is_healthy(host, component) and not _is_idle(host, component) else Outcome(ok=False)
+    is_fit = reaches and work.is_healthy(host, component) and not _is_idle(cluster, host, component)
+    return YES if is_fit else Outcome(ok=False)
 
 
-def _is_idle(host: Host, component: str) -> bool:
+def _is_idle(cluster: Cluster, host: Host, component: str) -> bool:
     program = host.running.get(component)
-    return bool(program and work.controllers_off(program))
+    return bool(program and (work.controllers_off(program) or work.controllers_lack_rights(cluster, program)))

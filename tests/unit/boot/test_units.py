@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from plugins.module_utils._boot import balancers, mounts, services
+from plugins.module_utils._boot import balancers, forking, mounts, services
 from plugins.module_utils._boot.files import Inventory
 from plugins.module_utils._boot.units import Units, name_of
 from tests.support.files import write
@@ -118,6 +118,30 @@ def test_the_command_line_comes_from_drop_ins_and_environment_files(root):
     found = evidence(write(root, texts))
     assert found["argv"] == ["/bin/sh", "-a", "1", "--b=new value"]
     assert found["files"] == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "command", "mismatch"),
+    [
+        ("Type=notify", "keepalived --dont-fork -D", None),
+        ("Type=notify", "keepalived -Dn", None),
+        ("Type=notify", "keepalived -D", "systemd ends it"),
+        ("Type=forking", "keepalived -D", None),
+        ("Type=forking", "keepalived --dont-fork", "times out"),
+        ("KillMode=process", "keepalived", None),
+        ("", "dnsmasq -k", None),
+        ("Type=notify", "haproxy -Ws -f a.cfg", None),
+        ("Type=forking", "haproxy -f a.cfg", None),
+        ("", "haproxy -D -f a.cfg", "systemd ends it"),
+        ("Type=forking", "nginx -g daemon\toff;", "times out"),
+        ("", "containerd", None),
+    ],
+)
+def test_a_daemon_has_to_fork_as_its_unit_expects(root, settings, command, mismatch):
+    unit = Units(str(write(root, {f"{ETC}/a.service": f"{PLAIN}{settings}\n"}))).get("a.service")
+    name, *arguments = command.split(" ")
+    found = forking.mismatch(name, unit, arguments)
+    assert mismatch in found if mismatch else found is None
 
 
 def test_what_the_unit_needs(root):

@@ -1,6 +1,7 @@
 import pytest
 
-from plugins.module_utils._formats import addresses, records
+from plugins.module_utils._formats import addresses, records, yaml_reader
+from plugins.module_utils._formats.pod import http_probes
 from tests.support.files import files
 
 
@@ -81,3 +82,18 @@ def test_targets(text, target):
 @pytest.mark.parametrize(("command", "items"), [("kube-apiserver", ["a", "b", "c"]), ("etcd", ["b", "c"])])
 def test_a_repeated_list(command, items):
     assert [item.value for item in pod(f"{{command: [{command}, --x=a, '--x=b,c']}}").values("x")] == items
+
+
+def test_the_probes_that_end_a_container():
+    manifest = """
+spec:
+  containers:
+  - command: [etcd]
+    ports: [{name: probe-port, containerPort: 2381}]
+    startupProbe: {httpGet: {host: "::1", port: probe-port, path: /readyz}}
+    livenessProbe: {httpGet: {host: 127.0.0.1, port: 2379, path: livez, scheme: HTTPS}}
+    readinessProbe: {httpGet: {host: 127.0.0.1, port: 1, path: /never-ends-it}}
+"""
+    urls = [probe.url for probe in http_probes(yaml_reader.load(manifest))]
+    assert urls == ["http://[::1]:2381/readyz", "https://127.0.0.1:2379/livez"]
+    assert http_probes(yaml_reader.load(manifest.replace("httpGet", "tcpSocket"))) == []

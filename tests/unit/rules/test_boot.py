@@ -1,6 +1,19 @@
 from plugins.module_utils._formats import pem
 from tests.support import pki
-from tests.support.booting import CERTIFICATE, WAL, booted, data, etcd_on, fstab, image, note, part, service, with_env
+from tests.support.booting import (
+    CERTIFICATE,
+    WAL,
+    booted,
+    data,
+    etcd_on,
+    fstab,
+    image,
+    note,
+    part,
+    probe_fails,
+    service,
+    with_env,
+)
 from tests.support.cases import fires, spares, table
 from tests.support.world import API, IP, KEEPALIVED, LB, MANIFESTS, PKI, REFUSED, VIP
 
@@ -56,6 +69,10 @@ def kubelet_proxy(w, no_proxy):
 
 def port_held(w, address, program="nginx"):
     part(w, "lb2", "balancer", listening=[{"address": address, "port": 8404, "program": program, "at_boot": True}])
+
+
+def script(w, flaw):
+    return note(w, "lb1", "keepalived", "/etc/keepalived/check.sh", "check script", flaw=flaw)
 
 
 def died(w, line):
@@ -154,6 +171,17 @@ CASES = [
     fires(RETURN, "HAProxy is off for good", lambda w: without_daemon(w, "haproxy"), says="neither running nor"),
     fires("host-image-missing", "it may be pulled", lambda w: image(w, None), on="cp3", severity="warning"),
     fires("host-image-missing", "of another pod", lambda w: image(w, "unresolved", user="coredns-1", policy="")),
+    fires(RETURN, "kube-proxy's image", lambda w: image(w, "unresolved", user="kube-proxy-a", policy="", daemon=True)),
+    fires(
+        "manifest-probe-fails", "it listens elsewhere", lambda w: probe_fails(w, "kube-scheduler"), on="cp2", line=20
+    ),
+    fires("manifest-probe-fails", "no anonymous access", lambda w: probe_fails(w, API, "HTTP 401"), says="HTTP 401"),
+    spares("manifest-probe-fails", "just started", lambda w: probe_fails(w, "kube-scheduler", age=2), unknown=True),
+    spares("manifest-probe-fails", "without etcd", lambda w: probe_fails(w, API, "HTTP 500").stop_etcd("cp2")),
+    fires("vip-script-missing", "removed", lambda w: script(w, "does not exist"), on="lb1", severity="critical"),
+    spares("vip-script-missing", "it is there, and empty", lambda w: script(w, "is empty")),
+    fires(RETURN, "an empty check script", lambda w: script(w, "is empty"), says="never take the VIP"),
+    spares(RETURN, "keepalived starts without its check script", lambda w: script(w, "does not exist")),
     spares("host-image-missing", "reported as fatal", lambda w: image(w, "unresolved")),
     fires(
         "host-address-changed",

@@ -19,6 +19,7 @@ from tests.support.proofs import (
 )
 from tests.support.world import CP, REFUSED, SILENT
 
+ADMIN = "/etc/kubernetes/admin.conf"
 NOT_ALLOWED = 'pods is forbidden: User "audit" cannot create resource "pods" in API group ""'
 ONE_TEAM = {"matchLabels": {"team": "a"}}
 NOT_SYSTEM = {
@@ -47,12 +48,27 @@ def kubelet_stopped(w, host):
 
 
 def proxy_unbound(w):
-    return found(w, "rights", [{"user": "kube-proxy", "verb": "watch", "resource": "services", "add_on": True}])
+    return found(w, "rights", [{"user": "kube-proxy", "verb": "watch", "resource": "services", "need": "proxy"}])
 
 
 def nodes_blocked(w):
     parts(w)["writes"]["value"].append(write("nodes", "", "cp1", 500, DEAD_HOOK))
     return w
+
+
+def own_user(w, *, has_rights=False):
+    right = {"user": "system:kube-controller-manager", "verb": "create", "resource": "pods", "need": "controllers"}
+    found(w, "rights", [] if has_rights else [right])
+    return w.flag("cp2", "kube-controller-manager", "use-service-account-credentials", "false")
+
+
+def refuses(w, *files):
+    return prove(w).set("cp2", "apiserver", "identity", []).set("cp2", "apiserver", "refused", list(files))
+
+
+def admin_unbound(w):
+    refusal = {"error": 'nodes is forbidden: User "kubernetes-admin" cannot list resource "nodes"'}
+    return prove(w).set(CP, "apiserver", "objects", "nodes", refusal)
 
 
 def controllers(w, value):
@@ -132,7 +148,7 @@ CASES = [
         "api-rights-missing",
         "a binding was deleted",
         lambda w: found(
-            w, "rights", [{"user": "system:kube-scheduler", "verb": "watch", "resource": "pods", "add_on": False}]
+            w, "rights", [{"user": "system:kube-scheduler", "verb": "watch", "resource": "pods", "need": "vital"}]
         ),
         says="may not watch pods",
         severity="critical",
@@ -143,6 +159,24 @@ CASES = [
     fires(
         "leader-controllers-off", "one off", lambda w: controllers(w, "*,-replicaset-controller"), says="replicasets"
     ),
+    fires("leader-controllers-off", "no service accounts", own_user, on="cp2", at="--use-service-account"),
+    spares("leader-controllers-off", "its own user may", lambda w: own_user(w, has_rights=True)),
+    spares("api-rights-missing", "the controller manager's own user may not create pods", own_user),
+    fires("api-rejects-clients", "no client CA", lambda w: refuses(w, ADMIN, "/a.crt"), on="cp2", at="--client-ca"),
+    spares("api-rejects-clients", "one bad kubeconfig", lambda w: refuses(w, "/root/audit.conf", "/a.crt")),
+    fires(
+        "api-rejects-clients",
+        "the node's certificates have expired",
+        lambda w: refuses(w, ADMIN, "/a.crt").reissue("cp2", "apiserver-kubelet-client", days=(-9, -1)),
+        caused_by="cert-not-valid",
+    ),
+    fires(
+        "api-rejects-clients",
+        "no Node authorizer",
+        lambda w: prove(w).set("cp2", "apiserver", "admits_kubelets", False),
+        at="--authorization-mode",
+    ),
+    fires("api-rejects-clients", "admin.conf has lost its binding", admin_unbound, severity="warning"),
     spares("leader-controllers-off", "named", lambda w: controllers(w, "deployment,replicaset-controller")),
     spares("leader-controllers-off", "another is off", lambda w: controllers(w, "*,-statefulset")),
     spares("api-rights-missing", "reviews are forbidden", lambda w: forbidden(w, "rights"), unknown=True),

@@ -11,6 +11,13 @@ def answered(world, answer):
     return " ".join(name for name, entry in hosts.items() if entry["survives"] is answer)
 
 
+def split_brain(world, used):
+    """Both balancers hold the VIP, and the nodes send to one of them."""
+    for name in LB:
+        prove(world).set(name, "system", "macs", [f"mac of {name}"]).set(name, "system", "addresses", [IP[name], VIP])
+    return world.set((*CP, "w1"), "reached", f"{VIP}:6443", "neighbours", {VIP: f"mac of {used}"})
+
+
 @pytest.mark.parametrize(
     ("change", "fatal"),
     [
@@ -21,6 +28,13 @@ def answered(world, answer):
         pytest.param(lambda w: close(w, "lb2", "w1"), "lb1", id="to one worker"),
         pytest.param(lambda w: standby(w, awake=False), "lb1", id="the standby is frozen"),
         pytest.param(lambda w: stall(w, "lb2", "cp3"), "lb1", id="the standby's requests to one backend hang"),
+        pytest.param(lambda w: split_brain(w, "lb1"), "lb1", id="two holders, and the clients use the first"),
+        pytest.param(lambda w: split_brain(w, "lb2"), "lb2", id="two holders, and the clients use the second"),
+        pytest.param(
+            lambda w: prove(w).set("cp2", "apiserver", "admits_kubelets", False),
+            "cp1 cp3 lb1 lb2 w1",
+            id="one API server refuses the kubelets",
+        ),
         pytest.param(lambda w: dns_on(w, "w1", "w1"), "w1", id="DNS on one worker"),
         pytest.param(lambda w: webhook(w, "cp3"), "cp3", id="a webhook on one node"),
         pytest.param(lambda w: cut_off(w, ("cp2", "cp3")), "cp1", id="one controller manager reaches the API"),
@@ -32,6 +46,16 @@ def test_which_hosts_cannot_be_lost(world, change, fatal):
     assert answered(world, False) == fatal
     assert answered(world, None) == ""
     assert world.report()["survivability"]["tolerates"] == (0 if fatal else 1)
+
+
+def test_of_two_holders_behind_a_router_neither_is_known_to_be_spare(world):
+    assert answered(split_brain(world, "a router"), None) == "lb1 lb2"
+
+
+def test_nothing_is_a_yes_while_the_administrator_is_locked_out(world):
+    prove(world).set(CP, "apiserver", "objects", "nodes", {"error": "nodes is forbidden: User cannot list"})
+    assert answered(world, True) == ""
+    assert world.report()["survivability"]["serving"] is None
 
 
 def test_a_cluster_that_takes_no_writes_is_not_serving(world):

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.support.booting import CERTIFICATE, booted, data, image, note, part, service
-from tests.support.world import API, MANIFESTS, PKI, REFUSED
+from tests.support.booting import CERTIFICATE, booted, data, image, note, part, probe_fails, service
+from tests.support.world import API, CP, MANIFESTS, PKI, REFUSED
 
 
 def answers(world):
@@ -33,6 +33,8 @@ def test_an_old_snapshot_does_not_tell(world):
         ("cp2", lambda w: w.reissue("cp2", "apiserver", days=(-9, -1)), "apiserver.crt"),
         ("cp2", lambda w: w.set("cp2", "files", f"{PKI}/sa.pub", {"kind": "pem", "missing": True}), "sa.pub"),
         ("cp2", lambda w: stop_scheduler(w, kind="fatal", line="bad lease duration"), "bad lease duration"),
+        ("cp2", lambda w: stop_scheduler(w, kind="kubelet", line="executable file not found"), "not found"),
+        ("cp2", lambda w: probe_fails(w, "kube-scheduler"), "fails its livenessProbe"),
         ("w1", lambda w: w.set("w1", "files", CERTIFICATE, {"kind": "pem", "missing": True}), "does not exist"),
         ("lb2", lambda w: w.set("lb2", "daemons", 0, "config_test", {"ok": False, "message": "typo"}), "typo"),
     ],
@@ -55,6 +57,8 @@ def test_no_names_its_one_cause(world, host, change, reason):
         ("w1", lambda w: service(w, "w1", "kubelet", untested=["ExecStartPre"]), "ExecStartPre"),
         ("cp3", lambda w: image(w, None), "is not on the host"),
         ("cp3", lambda w: image(w, None, policy="Always", present=True), "pulled at every start"),
+        ("cp3", lambda w: image(w, "unresolved", user="cilium-a", policy="", daemon=True), "cannot be pulled"),
+        ("cp2", lambda w: stop_scheduler(w, kind="fatal", line="Leaderelection lost"), "kube-scheduler would work"),
         ("cp2", stop_scheduler, "kube-scheduler would work"),
         ("cp2", lambda w: w.flag("cp2", API, "event-ttl", "2h", running=False), "--event-ttl"),
         ("cp2", lambda w: note(w, "cp2", API, "/policy.yaml", "--audit-policy-file", changed=True), "/policy.yaml"),
@@ -66,6 +70,17 @@ def test_unknown_names_what_is_missing(world, host, change, reason):
     entry = answers(change(booted(world)))[host]
     assert entry["returns"] is None
     assert reason in " ".join(entry["returns_missing"])
+
+
+def test_a_host_returns_without_the_image_of_a_pod_that_can_run_elsewhere(world):
+    assert answers(image(world, "unresolved", user="coredns-1", policy=""))["cp3"]["returns"] is True
+
+
+def test_a_component_that_dies_on_every_node_keeps_each_from_returning(world):
+    for host in CP:
+        booted(world).end(host, "kube-scheduler").set(host, "elected", "kube-scheduler", REFUSED)
+        world.set(host, "last_words", {"kube-scheduler": {"kind": "fatal", "line": "bad lease duration"}})
+    assert [name for name, entry in answers(world).items() if entry["returns"] is False] == list(CP)
 
 
 def test_a_bootstrap_kubeconfig_may_save_the_kubelet(world):

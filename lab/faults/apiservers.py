@@ -19,8 +19,9 @@ def _etcd_servers(journal: Journal, host: str, *urls: str) -> None:
 
 @fault
 def anonymous_off(journal: Journal, host: str = "cp2") -> None:
-    """An API server refuses anonymous requests, and so the health check."""
-    journal.add_flags(host, API, "--anonymous-auth=false")
+    """An API server refuses anonymous requests, and so the health check. The kubelet probes only its port."""
+    line = f"    - {API}\n"
+    journal.edit_manifest(host, API, (line, f"{line}    - --anonymous-auth=false\n"), ("httpGet:", "tcpSocket:"))
 
 
 @fault

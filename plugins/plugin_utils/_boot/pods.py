@@ -10,7 +10,6 @@ from ...module_utils._formats.program import API_SERVER, COMPONENTS, CONTROL_PLA
 from .._model import last_words, work
 from .._model.cluster import Cluster
 from .._model.hosts import Host
-from .._rules.base import Risk
 from .._survival.outcome import Outcome, no, unknown
 from .._words import listing
 from .obstacles import Doubt, Found, Obstacle, at, evidence
@@ -76,8 +75,7 @@ def failing_probes(cluster: Cluster, host: Host) -> Found:
             yield Doubt(f"whether {name}, which has just started, will pass its {failure['probe']}")
         else:
             message = f"{name} runs, and fails its {failure['probe']} at {failure['url']}: {failure['detail']}"
-            place, risk = at(host.configured[name].file, failure["line"]), Risk(name, "restart", "it will not stay up")
-            yield Obstacle(place, message, "a probe that passes", risk=risk)
+            yield Obstacle(at(host.configured[name].file, failure["line"]), message, "a probe that passes")
 
 
 def proofs(cluster: Cluster, host: Host) -> Iterator[Outcome]:

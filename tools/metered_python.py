@@ -8,6 +8,7 @@ import json
 import resource
 import sys
 from pathlib import Path
+from typing import Any
 
 RESULT = "/run/audit-cost"
 
@@ -19,7 +20,10 @@ if __name__ == "__main__":
         seconds, kib = sum(u.ru_utime + u.ru_stime for u in usages), max(u.ru_maxrss for u in usages)
         Path(RESULT).write_text(json.dumps({"seconds": seconds, "megabytes": kib * 1024 / 1e6, "ports": ports}))
 
-    # Each request has a connection of its own.
-    sys.addaudithook(lambda event, details: ports.append(details[2]) if event == "http.client.connect" else None)
+    def count(event: str, details: tuple[Any, ...]) -> None:
+        if event == "http.client.send" and b" HTTP/1.1\r\nHost: " in details[1]:
+            ports.append(details[0].port)
+
+    sys.addaudithook(count)
     atexit.register(write)
     exec(compile(sys.stdin.read(), "module", "exec"), {"__name__": "__main__"})  # noqa: S102

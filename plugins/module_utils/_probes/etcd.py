@@ -5,6 +5,7 @@ from __future__ import annotations
 import base64
 import posixpath
 import ssl
+from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -102,11 +103,11 @@ class Survey:
             found["hashes"] = self._hashes(answers, hash_limit)
         return found
 
-    def connect(self, target: Target) -> tuple[wire.Client, wire.Reply, str]:
+    def connect(self, target: Target, pool: wire.Pool | None = None) -> tuple[wire.Client, wire.Reply, str]:
         """Find a certificate that the member accepts, and the gateway's prefix."""
         identities = [None] if target.scheme == "http" else self.identities or [wire.context()]
         for identity in identities:
-            client = wire.Client(target, self.session.timeout, identity)
+            client = wire.Client(target, self.session.timeout, identity, pool=pool)
             for prefix in ("/v3", "/v3beta"):
                 reply = client.post(f"{prefix}/maintenance/status", {})
                 if reply.status != 404:
@@ -116,7 +117,11 @@ class Survey:
         return client, reply, prefix
 
     def member(self, target: Target, local: Program | None, *, measure: bool) -> dict[str, Any]:
-        client, reply, prefix = self.connect(target)
+        with closing(wire.Pool(1)) as pool:
+            return self._member(target, local, pool, measure=measure)
+
+    def _member(self, target: Target, local: Program | None, pool: wire.Pool, *, measure: bool) -> dict[str, Any]:
+        client, reply, prefix = self.connect(target, pool)
         status = etcd_api.status(reply.json()) if reply.ok else None
         found: dict[str, Any] = {"status": status, "members": None, "certificate": reply.certificate}
         plain = (
@@ -144,12 +149,13 @@ class Survey:
         revision = min(status["revision"] for status in statuses.values())
 
         def ask(url: str) -> dict[str, Any] | None:
-            client, _, prefix = self.connect(parse_target(url))
-            for method in ("hashkv", "hash"):  # older gateways serve HashKV under the second name
-                patient = replace(client, timeout=2 * client.timeout)
-                answer = patient.post(f"{prefix}/maintenance/{method}", {"revision": str(revision)}).json()
-                if "compact_revision" in answer:
-                    return {"hash": int(answer.get("hash", 0)), "compacted": int(answer["compact_revision"])}
+            with closing(wire.Pool(1)) as pool:
+                client, _, prefix = self.connect(parse_target(url), pool)
+                for method in ("hashkv", "hash"):  # older gateways serve HashKV under the second name
+                    patient = replace(client, timeout=2 * client.timeout)
+                    answer = patient.post(f"{prefix}/maintenance/{method}", {"revision": str(revision)}).json()
+                    if "compact_revision" in answer:
+                        return {"hash": int(answer.get("hash", 0)), "compacted": int(answer["compact_revision"])}
             return None
 
         hashes = self.session.each(statuses, ask, "etcd-diverged")

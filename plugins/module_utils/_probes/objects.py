@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
 from typing import Any
 
 from .._formats import kubeconfig, masking, yaml_reader
@@ -20,6 +22,8 @@ _ROLES = ("node-role.kubernetes.io/control-plane", "node-role.kubernetes.io/mast
 
 def read(session: Session, client: wire.Client) -> dict[str, Any]:
     """Each entry is {"value": …}, with None where the cluster has no such object, or {"error": …}."""
+    pool = wire.Pool(1)
+    client = replace(client, pool=pool)
     readers: dict[str, Callable[[], Any]] = {
         "nodes": lambda: _nodes(client),
         "endpoints": lambda: _endpoints(session, client),
@@ -27,7 +31,8 @@ def read(session: Session, client: wire.Client) -> dict[str, Any]:
         "kube-proxy": lambda: _server(client, "kube-system", "kube-proxy"),
         "cluster-info": lambda: _server(client, "kube-public", "cluster-info"),
     }
-    return api.read_all(session, readers, "endpoint-*")
+    with closing(pool):
+        return api.read_all(session, readers, "endpoint-*")
 
 
 def _nodes(client: wire.Client) -> list[dict[str, Any]]:

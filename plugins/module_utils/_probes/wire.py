@@ -12,12 +12,14 @@ import os
 import socket
 import ssl
 import tempfile
+import threading
+import time
 from collections.abc import Iterator
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 from .._formats import pem
 from .._formats.addresses import Target
@@ -25,6 +27,8 @@ from .._formats.addresses import Target
 _CHUNK, _MAX_CHUNKS = 2**16, 2048
 #: Fills two Ethernet packets. A path with too small an MTU loses only those, and lets a small request through.
 _PADDING = {"X-Padding": "0" * 3000}
+#: An answer on a connection is taken to show, for this long, that it still works.
+_FRESH_SECONDS = 1
 
 
 @dataclass
@@ -90,6 +94,48 @@ def _nameless_file() -> IO[bytes]:
     return tempfile.TemporaryFile(dir="/dev/shm")  # a Python that was built against an old C library
 
 
+class _Open(NamedTuple):
+    connection: http.client.HTTPConnection
+    certificate: str | None
+    answered: float
+
+
+class Pool:
+    """Connections to one server, as one user, that are kept for the next request. A handshake costs more than most."""
+
+    def __init__(self, size: int) -> None:
+        self._turns = threading.Semaphore(size)
+        self._lock = threading.Lock()
+        self._idle: list[_Open] = []
+
+    @contextmanager
+    def turn(self, patience: float) -> Iterator[None]:
+        """Waits for a connection to be free, but not for long: a request that hangs must not hold up the others."""
+        is_taken = self._turns.acquire(timeout=patience)
+        try:
+            yield
+        finally:
+            if is_taken:
+                self._turns.release()
+
+    def take(self) -> _Open | None:
+        with self._lock:
+            while self._idle:
+                if time.monotonic() - (idle := self._idle.pop()).answered < _FRESH_SECONDS:
+                    return idle
+                idle.connection.close()
+        return None
+
+    def keep(self, connection: http.client.HTTPConnection, certificate: str | None) -> None:
+        with self._lock:
+            self._idle.append(_Open(connection, certificate, time.monotonic()))
+
+    def close(self) -> None:
+        with self._lock:
+            while self._idle:
+                self._idle.pop().connection.close()
+
+
 @dataclass
 class Client:
     target: Target
@@ -99,13 +145,15 @@ class Client:
     server_name: str | None = None
     #: For connecting and the handshake, where that is to be shorter.
     connect_timeout: float | None = None
+    #: Only for requests that may be sent twice. Without one, each request has a connection of its own.
+    pool: Pool | None = None
 
     def get(self, path: str, headers: dict[str, str] | None = None) -> Reply:
         return self._exchange("GET", path, None, headers or {})
 
     def exercise(self, path: str) -> Reply:
-        """A GET that needs full-size packets, as real traffic does."""
-        return self.get(path, _PADDING)
+        """A GET that needs full-size packets, as real traffic does. It always makes a new connection."""
+        return replace(self, pool=None).get(path, _PADDING)
 
     def post(self, path: str, body: dict[str, Any]) -> Reply:
         return self.send("POST", path, body, {"Content-Type": "application/json"})
@@ -114,7 +162,7 @@ class Client:
         return self._exchange(method, path, None if body is None else json.dumps(body), headers)
 
     def handshake(self) -> Reply:
-        return self._exchange("", "", None, {})
+        return replace(self, pool=None)._exchange("", "", None, {})
 
     def lines(self, path: str, method: str = "POST") -> Iterator[bytes]:
         """The answer to an empty request, as it arrives. Raises OSError if the server fails."""
@@ -140,20 +188,47 @@ class Client:
         return pem.encode(connection.sock.getpeercert(binary_form=True) or b"")
 
     def _exchange(self, method: str, path: str, body: str | None, headers: dict[str, str]) -> Reply:
-        reply = Reply()
+        request = partial(self._request, method, path, body, headers)
+        if not self.pool:
+            return request(None)
+        with self.pool.turn(self.timeout / 8):
+            started, kept = time.monotonic(), self.pool.take()
+            reply = request(kept)
+            # A server may close an idle connection, which shows at once. What fails later has failed on this request.
+            if kept and reply.error not in (None, "timeout") and time.monotonic() - started < _FRESH_SECONDS:
+                return request(None)
+            return reply
+
+    def _request(self, method: str, path: str, body: str | None, headers: dict[str, str], kept: _Open | None) -> Reply:
+        reply, connection, is_reusable = Reply(), None, False
         try:
-            with closing(http.client.HTTPConnection(self.target.host, self.target.port, self.timeout)) as connection:
+            if kept:
+                connection, reply.certificate, reply.connected = kept.connection, kept.certificate, True
+                connection.sock.settimeout(self.timeout)
+            else:
+                connection = http.client.HTTPConnection(self.target.host, self.target.port, self.timeout)
                 connection.connect()
                 reply.connected = True
                 reply.certificate = self._secure(connection)
-                if method:
-                    connection.request(method, path, body, {"User-Agent": "quorate.k8s", **headers})
-                    response = connection.getresponse()
-                    reply.body = b"".join(islice(iter(partial(response.read, _CHUNK), b""), _MAX_CHUNKS))
-                    reply.status = response.status
+            if method:
+                connection.request(method, path, body, {"User-Agent": "quorate.k8s", **headers})
+                response = connection.getresponse()
+                reply.body = b"".join(islice(iter(partial(response.read, _CHUNK), b""), _MAX_CHUNKS))
+                reply.status = response.status
+                # After a server's error, a load balancer is to have the chance to pick another.
+                is_reusable = reply.status < 500 and _is_finished(response)
         except (OSError, http.client.HTTPException, ValueError) as error:
             reply.error, reply.detail = classify(error, self.timeout)
+        if connection and self.pool and is_reusable:
+            self.pool.keep(connection, reply.certificate)
+        elif connection:
+            connection.close()
         return reply
+
+
+def _is_finished(response: http.client.HTTPResponse) -> bool:
+    """Whether all of it has been read, and the server leaves the connection open."""
+    return response.isclosed() and not response.length and not response.will_close
 
 
 def classify(error: Exception, timeout: float) -> tuple[str, str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
+from contextlib import closing
 from datetime import datetime, timezone
 from functools import partial
 from itertools import chain
@@ -21,18 +22,21 @@ Json = dict[str, Any]
 _SIGNERS = ("kubernetes.io/kube-apiserver-client-kubelet", "kubernetes.io/kubelet-serving")
 #: After a lease has run out, a standby takes up to two retry periods of 2 s to notice and take it.
 _TAKEOVER_SECONDS = 5
+#: As many as a load balancer usually has API servers, so that each is still likely to be asked.
+_CONNECTIONS = 3
 
 
-def connect(question: Json, timeout: float) -> wire.Client:
+def connect(question: Json, timeout: float, pool: wire.Pool | None = None) -> wire.Client:
     """`identity` is what the host's own API server has accepted: a kubeconfig, or a certificate and its key."""
     files = question["identity"]
     identities = credentials.from_files([tuple(files)]) if len(files) == 2 else credentials.from_kubeconfigs(files)
-    return wire.Client(parse_target(question["server"]), timeout, next(identities, None) or wire.context())
+    return wire.Client(parse_target(question["server"]), timeout, next(identities, None) or wire.context(), pool=pool)
 
 
 def probe(session: Session, question: Json) -> Json:
     """By name, {"value": …} or {"error": …}."""
-    client = connect(question, session.timeout)
+    pool = wire.Pool(_CONNECTIONS)
+    client = connect(question, session.timeout, pool)
     readers: dict[str, Callable[[], Any]] = {
         "writes": partial(writes.probe, session, client, question["node"]),
         "rights": partial(rights.lacking, session, client),
@@ -43,7 +47,8 @@ def probe(session: Session, question: Json) -> Json:
         "csrs": partial(_pending_requests, client),
         "nodes": lambda: session.each(question["not_ready"], partial(why_not_ready, client), "node-not-ready"),
     }
-    return {"server": question["server"], "parts": api.read_all(session, readers, "api-*")}
+    with closing(pool):
+        return {"server": question["server"], "parts": api.read_all(session, readers, "api-*")}
 
 
 def _age(timestamp: str) -> float:

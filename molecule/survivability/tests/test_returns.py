@@ -101,7 +101,7 @@ def test_a_worker_whose_kubelet_certificate_has_expired(inject):
 def test_keepalived_comes_back_without_its_check_script(inject):
     inject("check-script-removed:lb2")
     run = playbooks.audit()
-    assert run.causes == {"vip-script-missing"}, run.output
+    assert run.causes == {"vip-script-unusable"}, run.output
     assert answers(run)["lb2"] is True
     Machine("lb2").reboot()
     wait_until("lb2 is back in service", lambda: is_in_service("lb2"))

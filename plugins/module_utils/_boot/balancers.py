@@ -69,7 +69,8 @@ def _check_scripts(host: Host, daemon: dict[str, Any], inventory: Inventory) -> 
         for tracker in instance.trackers:
             command = next(iter((tracker.command or "").split()), "") if tracker.kind == "script" else ""
             if path := view.host_path(command):
-                inventory.check("keepalived", path, "script", "check script", daemon["loaded_at"])
+                # That keepalived runs proves nothing of its script.
+                inventory.check("keepalived", path, "script", "check script")
 
 
 def nonlocal_bind(units: Units) -> list[int]:

@@ -14,16 +14,16 @@ from .session import ProbeError, Session
 Json = dict[str, Any]
 
 DNS = "k8s-app=kube-dns"
-_APPS = "/apis/apps/v1"
+_APPS, _DISCOVERY = "/apis/apps/v1", "/apis/discovery.k8s.io/v1"
 
 
 def probe(session: Session, client: wire.Client, node: str | None) -> list[Json]:
     """`node` names a Node whose kubelet's writes are tried."""
-    slice_path = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes"
     writes = [
         dry_run.leader_lease("kube-scheduler"),
         dry_run.leader_lease("kube-controller-manager"),
-        Write("endpointslices", "default", "PATCH", slice_path, {}, dry_run.controller("endpointslice"), "kubernetes"),
+        _of_slice("default", "kubernetes"),
+        *_of_system_service(client),
         *(_of_kubelet(node) if node else []),
         *_of_running_pod(client),
         *(_copies(client, f"{_APPS}/namespaces/{SYSTEM}", labelSelector=DNS) or _in_system(client)),
@@ -36,6 +36,16 @@ def probe(session: Session, client: wire.Client, node: str | None) -> list[Json]
         real = _copies(client, _APPS, fieldSelector=f"metadata.namespace!={SYSTEM}")
         answers += dry_run.attempt_all(client, session, real)
     return answers
+
+
+def _of_slice(namespace: str, name: str) -> Write:
+    path = f"{_DISCOVERY}/namespaces/{namespace}/endpointslices/{name}"
+    return Write("endpointslices", namespace, "PATCH", path, {}, dry_run.controller("endpointslice"), name)
+
+
+def _of_system_service(client: wire.Client) -> list[Write]:
+    found = _first(client, f"{_DISCOVERY}/namespaces/{SYSTEM}/endpointslices")
+    return [_of_slice(SYSTEM, found["metadata"]["name"])] if found else []
 
 
 def _of_kubelet(node: str) -> list[Write]:

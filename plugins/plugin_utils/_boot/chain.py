@@ -29,7 +29,7 @@ CHECKS: dict[str, tuple[Check, ...]] = {
     "host-proxy-env": (proxy_env.misdirected,),
     "flag-rejected": (units.rejected_flags,),
     "manifest-probe-fails": (pods.failing_probes,),
-    "vip-script-missing": (files.missing_scripts,),
+    "vip-script-unusable": (files.unusable_scripts,),
     "kubelet-cert-invalid": (credentials.invalid,),
     "lb-cannot-bind": (balancers.cannot_bind,),
     "etcd-data-damaged": (etcd.damaged,),

@@ -21,7 +21,7 @@ def unusable(cluster: Cluster, host: Host) -> Found:
     others = obstacles.unrelated(cluster, host)
     for note in host.evidence.get("boot", {}).get("files", []):
         program, path, role = note["program"], note["path"], note["role"]
-        if program in others or credentials.is_about_certificate(note) or _is_missing_script(note):
+        if program in others or credentials.is_about_certificate(note) or _checks_nothing(note):
             continue
         if "flaw" not in note:
             yield Doubt(f"whether {program} accepts {path}, which has changed since it started")
@@ -29,16 +29,16 @@ def unusable(cluster: Cluster, host: Host) -> Found:
             yield _obstacle(cluster, host, note, f"{program} needs {path} ({role}), which {note['flaw']}")
 
 
-def _is_missing_script(note: dict[str, Any]) -> bool:
-    return note["role"] == "check script" and note.get("flaw") in ("does not exist", "is not executable")
+def _checks_nothing(note: dict[str, Any]) -> bool:
+    return note["role"] == "check script" and note.get("flaw") in ("does not exist", "is not executable", "is empty")
 
 
-def missing_scripts(cluster: Cluster, host: Host) -> Found:
-    """keepalived starts without such a script, and leaves the check out."""
+def unusable_scripts(cluster: Cluster, host: Host) -> Found:
+    """keepalived starts all the same. It leaves out a script that it cannot run, and an empty one always passes."""
     notes = host.evidence.get("boot", {}).get("files", [])
-    for note in filter(_is_missing_script, [] if "keepalived" in obstacles.unrelated(cluster, host) else notes):
+    for note in filter(_checks_nothing, [] if "keepalived" in obstacles.unrelated(cluster, host) else notes):
         message = f"keepalived's check script {note['path']} {note['flaw']}"
-        yield Obstacle(at(note["path"]), message, "a script that can be run", stops=False, severity=CRITICAL)
+        yield Obstacle(at(note["path"]), message, "a script that checks the proxy", stops=False, severity=CRITICAL)
 
 
 def _is_reported(host: Host, note: dict[str, Any]) -> bool:

@@ -126,18 +126,17 @@ def probe_fails(cluster: Cluster) -> Results:
 
 
 @rule(
-    "vip-script-missing",
+    "vip-script-unusable",
     CRITICAL,
     needs=[needs.keepalived, _needs_boot],
-    why="The running keepalived takes that for a failed check. After a restart it leaves the check out, and keeps the "
-    "VIP when the proxy dies.",
+    why="keepalived starts without the check, or passes it every time. It then keeps the VIP when the proxy dies.",
     remedy="Put the script back, and make it executable.",
     fails='script "/etc/keepalived/check_apiserver.sh"   # mode 0644',
     passes='script "/etc/keepalived/check_apiserver.sh"   # mode 0755',
 )
-def script_missing(cluster: Cluster) -> Results:
-    """The program of a tracked `vrrp_script` does not exist, or is not executable."""
-    return chain.results(cluster, "vip-script-missing")
+def script_unusable(cluster: Cluster) -> Results:
+    """The program of a tracked `vrrp_script` does not exist, is empty, or is not executable."""
+    return chain.results(cluster, "vip-script-unusable")
 
 
 @rule(

@@ -48,7 +48,7 @@ def cluster_of(pods):
             return 200, {"items": [{"metadata": {"name": f"p{n}"}, "spec": {"nodeName": "n"}} for n in range(limit)]}
         if url.path.endswith("/endpointslices"):
             endpoints = [{"addresses": [f"10.0.0.{n}"], "nodeName": "n"} for n in range(pods)]
-            return 200, {"items": [{"endpoints": endpoints}]}
+            return 200, {"items": [{"metadata": {"name": "kube-dns-1"}, "endpoints": endpoints}]}
         if "/leases/" in url.path:
             return 200, {"spec": {"renewTime": stamp(0), "holderIdentity": "cp1_x"}}
         return 200, {"items": [DEPLOYMENT] if url.path.endswith("/deployments") else []}

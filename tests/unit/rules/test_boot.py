@@ -178,9 +178,12 @@ CASES = [
     fires("manifest-probe-fails", "no anonymous access", lambda w: probe_fails(w, API, "HTTP 401"), says="HTTP 401"),
     spares("manifest-probe-fails", "just started", lambda w: probe_fails(w, "kube-scheduler", age=2), unknown=True),
     spares("manifest-probe-fails", "without etcd", lambda w: probe_fails(w, API, "HTTP 500").stop_etcd("cp2")),
-    fires("vip-script-missing", "removed", lambda w: script(w, "does not exist"), on="lb1", severity="critical"),
-    spares("vip-script-missing", "it is there, and empty", lambda w: script(w, "is empty")),
-    fires(RETURN, "an empty check script", lambda w: script(w, "is empty"), says="never take the VIP"),
+    fires("vip-script-unusable", "removed", lambda w: script(w, "does not exist"), on="lb1", severity="critical"),
+    fires("vip-script-unusable", "emptied", lambda w: script(w, "is empty"), says="is empty"),
+    spares("vip-script-unusable", "sound", booted),
+    fires(
+        RETURN, "a damaged check script", lambda w: script(w, "is damaged: it is cut off"), says="never take the VIP"
+    ),
     spares(RETURN, "keepalived starts without its check script", lambda w: script(w, "does not exist")),
     spares("host-image-missing", "reported as fatal", lambda w: image(w, "unresolved")),
     fires(

@@ -8,7 +8,7 @@ from typing import Any
 
 from ..module_utils._probes.session import DEADLINE_FACTOR
 from ..plugin_utils import _follow_up
-from ..plugin_utils._ansible.reach import HostAction
+from ..plugin_utils._ansible.collecting import Collecting
 from ..plugin_utils._errors import QuorateError
 from ..plugin_utils._settings import require_probe_limits
 from ..plugin_utils._spool import Spool
@@ -24,7 +24,7 @@ def _hash_limit(thresholds: Any) -> float:
         return 0
 
 
-class ActionModule(HostAction):
+class ActionModule(Collecting):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         args, task_vars = self._task.args, task_vars or {}
@@ -39,7 +39,7 @@ class ActionModule(HostAction):
         options["digest_key"] = spool.digest_key
         options["survey"] = bool(args.get("survey")) and spool.around(host)[:1] == [host]
         started, seconds = time.time(), float(options["timeout"]) * DEADLINE_FACTOR * (2 if options["survey"] else 1)
-        result = self.reach("control_plane_info", options, task_vars, "evidence", seconds)
+        result = self.collect(options, task_vars, seconds)
         evidence = dict(result.get("evidence", result))
         evidence.update(call={"started": started, "finished": time.time()}, address=str(args["address"]))
         if args.get("zone"):

@@ -9,11 +9,11 @@ from typing import Any
 from ..module_utils._probes import carriers
 from ..module_utils._probes.session import DEADLINE_FACTOR
 from ..plugin_utils import _follow_up
-from ..plugin_utils._ansible.reach import HostAction
+from ..plugin_utils._ansible.collecting import Collecting
 from ..plugin_utils._spool import Spool
 
 
-class ActionModule(HostAction):
+class ActionModule(Collecting):
     def run(self, tmp: None = None, task_vars: dict[str, Any] | None = None) -> dict[str, Any]:
         super().run(tmp, task_vars)
         spool, host = Spool(Path(self._task.args["spool"])), str(self._task.delegate_to)
@@ -33,7 +33,7 @@ class ActionModule(HostAction):
             if kubeconfig := self._task.args["kubeconfig"]:
                 options["kubeconfig"] = kubeconfig
             seconds = 2 * timeout * DEADLINE_FACTOR
-            result = self.reach("control_plane_info", options, task_vars or {}, "evidence", seconds)
+            result = self.collect(options, task_vars or {}, seconds)
             evidence["work"] = result.get("evidence", {}).get("work")
             errors += [] if evidence["work"] else [result.get("error", "its API server is no longer ready")]
         evidence["gaps"] += [{"rules": "*", "reason": f"the second call failed: {error}"} for error in errors]

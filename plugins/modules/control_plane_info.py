@@ -164,18 +164,10 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import _haste  # noqa: F401
 from ..module_utils._probes.collect import collect
+from ..module_utils._probes.options import OPTIONS
 from ..module_utils._views.running import TIMEOUT, run
 
-ARGUMENTS = {
-    **TIMEOUT,
-    "kubeconfig": {"type": "path"},
-    "digest_key": {"type": "str", "no_log": True},
-    "etcd_hash_max_mib": {"type": "float", "default": 512},
-    "log_minutes": {"type": "float", "default": 60},
-    "log_mib": {"type": "float", "default": 16},
-    "verify_wal": {"type": "bool", "default": False},
-    "survey": {"type": "bool", "default": False},
-}
+ARGUMENTS = {**TIMEOUT, **OPTIONS}
 
 
 def main() -> None:

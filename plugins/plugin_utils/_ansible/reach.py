@@ -54,9 +54,13 @@ def _brief(text: object) -> str:
 class HostAction(ActionBase):
     def reach(self, module: str, options: dict[str, Any], task_vars: dict[str, Any], key: str, seconds: float) -> Any:
         """The module's result, if it has the key. Or else `error`, and `unreachable` if that is why."""
-        worker.collect_less()
         name = f"quorate.k8s.{module}"
-        result, failure = self._attempt(lambda: self._execute_module(name, options, task_vars=task_vars), seconds)
+        return self.answer(lambda: self._execute_module(name, options, task_vars=task_vars), key, seconds)
+
+    def answer(self, call: Callable[[], Any], key: str, seconds: float) -> Any:
+        """As `reach`, for any call that gives what a module would."""
+        worker.collect_less()
+        result, failure = self._attempt(call, seconds)
         if failure:
             return failure
         if key in result:

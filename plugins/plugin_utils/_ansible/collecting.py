@@ -1,0 +1,44 @@
+"""Getting a host's evidence, by the faster of two ways that give the same."""
+
+from __future__ import annotations
+
+import json
+import re
+from contextlib import suppress
+from typing import Any
+
+from ansible import constants
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+
+from ...module_utils._probes.options import OPTIONS
+from .. import _bundle
+from .reach import HostAction
+
+#: A path is expanded on the host.
+_SPEC = {**OPTIONS, "timeout": {"type": "float", "required": True}, "kubeconfig": {"type": "str"}}
+
+
+class Collecting(HostAction):
+    def collect(self, options: dict[str, Any], task_vars: dict[str, Any], seconds: float) -> Any:
+        """As `reach` gives it for control_plane_info. Only the module can find Python, or do without pipelining."""
+        checked, python = ArgumentSpecValidator(_SPEC).validate(options), self._python(task_vars)
+        if checked.error_messages or not python or not self._is_pipelining_enabled("new"):
+            return self.reach("control_plane_info", options, task_vars, "evidence", seconds)
+
+        def call() -> dict[str, Any]:
+            command = f"{self._compute_environment_string()} {python}".strip()
+            done = self._low_level_execute_command(command, in_data=_bundle.script(checked.validated_parameters))
+            for line in reversed(done["stdout_lines"]):
+                with suppress(ValueError):
+                    if line.startswith(('{"evidence": ', '{"msg": ')):
+                        return dict(json.loads(line))
+            msg = f"{python} ended with status {done['rc']} and no result."
+            return {"msg": msg, "module_stderr": done["stderr"], "module_stdout": done["stdout"]}
+
+        return self.answer(call, "evidence", seconds)
+
+    def _python(self, task_vars: dict[str, Any]) -> str | None:
+        """The interpreter that is set for the host, if that is a plain path."""
+        variables = task_vars["ansible_delegated_vars"][self._task.delegate_to]
+        python = str(constants.config.get_config_value("INTERPRETER_PYTHON", variables=variables))
+        return python if re.fullmatch(r"/[\w./+-]+", python) else None

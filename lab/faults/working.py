@@ -139,6 +139,12 @@ def kubelet_stopped(journal: Journal, host: str = WORKER) -> None:
 
 
 @fault
+def runtime_frozen(journal: Journal, host: str = "cp3") -> None:
+    """containerd is stopped by a signal. The kubelet stays healthy for minutes."""
+    journal.run(host, "pkill -STOP -x containerd", undo="pkill -CONT -x containerd")
+
+
+@fault
 def dns_on_one_node(journal: Journal, host: str = WORKER) -> None:
     """Both replicas of the cluster's DNS run on one node."""
     pod = {"affinity": None, "nodeSelector": {"kubernetes.io/hostname": host}}

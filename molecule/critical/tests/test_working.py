@@ -57,11 +57,11 @@ def test_what_is_broken_and_does_not_stop_the_control_plane_is_a_warning(inject)
     assert [name for name in hosts if not hosts[name]["survives"]] == [WORKER]
 
 
-def test_kubelets_that_are_gone(inject):
-    inject("kubelet-stopped:cp2", "kubelet-stopped:w1")
+def test_kubelets_that_are_gone_and_a_runtime_that_hangs(inject):
+    inject("kubelet-stopped:cp2", "kubelet-stopped:w1", "runtime-frozen:cp3")
     audit = playbooks.audit()
     found = {finding["host"]: finding["severity"] for finding in audit.findings("node-not-ready")}
-    assert found == {"cp2": "critical", "w1": "warning"}, audit.output
+    assert found == {"cp2": "critical", "cp3": "critical", "w1": "warning"}, audit.output
 
 
 def test_a_strict_policy_and_a_webhook_that_fails_open_are_no_alarm(inject):

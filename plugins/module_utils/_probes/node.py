@@ -1,8 +1,9 @@
-"""The health of this host's kubelet and kube-proxy, on the ports where they tell it by default."""
+"""The health of this host's kubelet, kube-proxy and container runtime, where they tell it by default."""
 
 from __future__ import annotations
 
 import os
+import socket
 from typing import Any
 
 from .._formats.addresses import Target
@@ -10,6 +11,12 @@ from . import wire
 from .discovery import Host
 
 _PORTS = {"kubelet": 10248, "kube-proxy": 10256}
+_SOCKETS = {
+    "containerd": ("/run/k3s/containerd/containerd.sock", "/run/containerd/containerd.sock"),
+    "crio": ("/run/crio/crio.sock",),
+}
+#: HTTP/2's preface and an empty SETTINGS frame, to which a gRPC server answers with its own settings.
+_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"
 
 
 def probe(host: Host) -> dict[str, Any] | None:
@@ -19,4 +26,25 @@ def probe(host: Host) -> dict[str, Any] | None:
     def ask(program: str) -> dict[str, Any]:
         return wire.Client(Target("127.0.0.1", _PORTS[program]), host.session.timeout, None).get("/healthz").outcome()
 
-    return host.session.each(_PORTS, ask, "node-*")
+    return {**host.session.each(_PORTS, ask, "node-*"), "silent_runtime": _silent_runtime(host)}
+
+
+def _silent_runtime(host: Host) -> str | None:
+    """One that runs and does not answer. Its kubelet stays healthy, and its Node Ready, for minutes."""
+    for name in filter(host.processes_of, _SOCKETS):
+        path = next(filter(os.path.exists, _SOCKETS[name]), None)
+        if path and is_silent(path, 2 * host.session.timeout):
+            return name
+    return None
+
+
+def is_silent(path: str, timeout: float) -> bool:
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(timeout)
+        try:
+            connection.connect(path)
+            connection.sendall(_GREETING)
+            connection.recv(1)
+        except OSError as error:
+            return isinstance(error, (socket.timeout, BlockingIOError))  # the latter once its backlog is full
+    return False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...module_utils._formats.source import Setting
+from .._boot import obstacles
 from .._findings import CRITICAL, WARNING
 from .._model import last_words, work
 from .._model.cluster import Cluster
@@ -27,6 +28,14 @@ def _kubelet_trouble(host: Host) -> str | None:
     return f"its kubelet is not healthy: {health['detail']}" if host.runs("kubelet") else None
 
 
+def _runtime_trouble(host: Host) -> str | None:
+    if silent := host.evidence.get("node", {}).get("silent_runtime"):
+        return f"{silent} runs and does not answer"
+    name = obstacles.evidence(host, "runtime").get("name", "")
+    is_down = obstacles.evidence(host, "services").get(name, {}).get("running") is False
+    return f"{name} is not running" if is_down else None
+
+
 @rule(
     "node-not-ready",
     CRITICAL,
@@ -38,15 +47,15 @@ def _kubelet_trouble(host: Host) -> str | None:
     passes="cp2   Ready,SchedulingDisabled",
 )
 def not_ready(cluster: Cluster) -> Results:
-    """A Node is not Ready, or its kubelet is not running or not healthy. That is critical on a control-plane node, and
-    a warning on a worker."""
+    """A Node is not Ready, or its kubelet or its container runtime is not running or not healthy. That is critical on a
+    control-plane node, and a warning on a worker."""
     explained = work.answer(cluster, "nodes") or {}
     if not any("ready" in node for node in cluster.nodes or []):
         yield Unknown(None, "whether the Nodes are Ready was not read")
     for host in (host for host in cluster.hosts if host.node or (cluster.nodes is None and host in cluster.apiservers)):
         node = host.node or {}
         said = explained.get(node.get("name"), "its Node is not Ready") if node.get("ready") is False else ""
-        if actual := _kubelet_trouble(host) or said:
+        if actual := _kubelet_trouble(host) or _runtime_trouble(host) or said:
             quote = last_words.quoted(host, "kubelet") or last_words.quoted(host, "containerd")
             follows = [*causes.host_down(host), *(Cause(name, host) for name in _STOP_A_KUBELET)]
             follows += [Cause(name, severity=CRITICAL) for name in ("api-webhook-blocks", "api-writes-fail")]

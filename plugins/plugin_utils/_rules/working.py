@@ -45,7 +45,7 @@ def _refusals(cluster: Cluster) -> Iterator[Refusal]:
         Refusal(write, CRITICAL, host)
         for host, writes in local.items()
         for write in writes
-        if admission.outcome(write) in (FAILED, DENIED) and write["resource"] in accepted
+        if (admission.outcome(write) in (FAILED, DENIED) or _all_hang(writes)) and write["resource"] in accepted
     ]
     yield from odd_ones
     explained = {_reason(refusal.write) for refusal in odd_ones}
@@ -60,6 +60,11 @@ def _refusals(cluster: Cluster) -> Iterator[Refusal]:
             yield Refusal(write, WARNING if is_a_teams else CRITICAL)
         elif admission.outcome(write) == DENIED and (severity := _denial(write, writes)):
             yield Refusal(write, severity)
+
+
+def _all_hang(writes: list[Json]) -> bool:
+    """As when large packets to etcd get lost. /readyz needs only small ones."""
+    return all(write["detail"].startswith("no answer") for write in writes)
 
 
 def _denial(write: Json, writes: list[Json]) -> str | None:
@@ -113,11 +118,12 @@ def unread(cluster: Cluster, part: str, what: str) -> Iterator[Unknown]:
 )
 def writes_fail(cluster: Cluster) -> Results:
     """A dry run of what a control plane writes is refused: a lease, a Node's or a pod's status, a binding, an
-    EndpointSlice, or in every namespace that is tried a pod or a ReplicaSet. A warning where only some namespace's
-    real workload could not be replaced."""
+    EndpointSlice, or in every namespace that is tried a pod or a ReplicaSet. Or one API server is ready, and leaves
+    unanswered what the others accept. A warning where only some namespace's real workload could not be replaced."""
     yield from unread(cluster, "writes", "try writes")
     for host, writes, severity in _grouped(cluster, by_webhook=False):
-        message = f"{'this API server' if host else 'the API'} refuses to write {_named(writes)}: {_reason(writes[0])}"
+        verb = "fails" if _all_hang(writes) else "refuses"
+        message = f"{'this API server' if host else 'the API'} {verb} to write {_named(writes)}: {_reason(writes[0])}"
         follows = [Cause("etcd-alarm"), Cause("etcd-no-quorum")]
         yield Fault(host, None, message, "the write is accepted", writes[0]["detail"], severity, follows=follows)
     for write in work.answer(cluster, "writes") or []:

@@ -27,7 +27,12 @@ class Workings:
         return every([self.writes(lost), self.leaders(lost), self._replicas(lost)])
 
     def writes(self, lost: frozenset[Host]) -> Outcome:
-        return every(no(message) for host, message in self.damage.stalled if host not in lost)
+        outcomes = [no(message) for host, message in self.damage.stalled if host not in lost]
+        if not self.damage.stalled and any(
+            write["status"] is None for write in work.answer(self.cluster, "writes") or []
+        ):
+            outcomes.append(unknown("whether the API takes writes: a dry run got no answer"))
+        return every(outcomes)
 
     def leaders(self, lost: frozenset[Host]) -> Outcome:
         """Whether a scheduler and a controller manager are left that could take their leases."""

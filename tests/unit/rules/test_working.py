@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.booting import service
 from tests.support.cases import fires, spares, table
 from tests.support.proofs import (
     ANYTHING,
@@ -54,6 +55,13 @@ def proxy_unbound(w):
 def nodes_blocked(w):
     parts(w)["writes"]["value"].append(write("nodes", "", "cp1", 500, DEAD_HOOK))
     return w
+
+
+def hanging(w, hosts):
+    silence = {"status": None, "detail": "no answer within 12 s"}
+    return prove(w).set(
+        hosts, "apiserver", "writes", [write(name, "kube-system", **silence) for name in ("leases", "pods")]
+    )
 
 
 def own_user(w, *, has_rights=False):
@@ -158,6 +166,17 @@ CASES = [
     fires("leader-controllers-off", "no star", lambda w: controllers(w, "tokencleaner"), on="cp2", at="--controllers"),
     fires(
         "leader-controllers-off", "one off", lambda w: controllers(w, "*,-replicaset-controller"), says="replicasets"
+    ),
+    fires("api-writes-fail", "one ready API server hangs", lambda w: hanging(w, "cp3"), on="cp3", severity="critical"),
+    spares("api-writes-fail", "all are slow, which names no cause", lambda w: hanging(w, CP)),
+    fires(
+        "node-not-ready",
+        "the runtime is frozen",
+        lambda w: prove(w).set("cp2", "node", "silent_runtime", "containerd"),
+        says="containerd runs and does not answer",
+    ),
+    fires(
+        "node-not-ready", "the runtime has just stopped", lambda w: service(prove(w), "w1", "containerd", running=False)
     ),
     fires("leader-controllers-off", "no service accounts", own_user, on="cp2", at="--use-service-account"),
     spares("leader-controllers-off", "its own user may", lambda w: own_user(w, has_rights=True)),

@@ -58,6 +58,10 @@ def test_nothing_is_a_yes_while_the_administrator_is_locked_out(world):
     assert world.report()["survivability"]["serving"] is None
 
 
+def test_nothing_is_a_yes_while_a_dry_run_gets_no_answer(world):
+    assert answered(refuse(world, None, "no answer within 12 s", resources=["leases"]), True) == ""
+
+
 def test_a_cluster_that_takes_no_writes_is_not_serving(world):
     assert refuse(webhook(world), 500, DEAD_HOOK).report()["survivability"]["serving"] is False
 

@@ -39,6 +39,8 @@ class Experiments:
     def ripen(self) -> None:
         """Wait until the cluster has shown that it carries on, or until a lease would have gone stale."""
         start = time.monotonic()
+        if self.fault.kind == "file" and MANIFESTS in self.fault.description:
+            time.sleep(_RIPE)  # a kubelet keeps the pod of a manifest that it refuses until it next reads the folder
         while self.fault.in_force and time.monotonic() - start < _RIPE:
             time.sleep(1)
             renewed = self._renewed(within=time.monotonic() - start - 1)

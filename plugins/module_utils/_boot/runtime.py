@@ -9,6 +9,7 @@ import re
 import shutil
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
 from .._formats import toml
@@ -22,7 +23,7 @@ from .services import Service
 
 _STORE, _SNAPSHOTS = "io.containerd.metadata.v1.bolt/meta.db", "io.containerd.snapshotter.v1.overlayfs/metadata.db"
 _NAMESPACE = (b"v1", b"k8s.io")
-_PAGES = 256
+_PAGES, _LAYERS = 256, 3
 
 
 @dataclass
@@ -103,6 +104,25 @@ def _check_store(runtime: Runtime, inventory: Inventory) -> None:
         has_layers = path == store or files.names_in(f"{os.path.dirname(path)}/snapshots")
         if has_layers and (flaw := databases.flaw(path, _PAGES)):
             inventory.note(runtime.name, path, "database", flaw=flaw)
+        elif path != store and _has_lost_layers(store, path):
+            inventory.note(runtime.name, path, "database", flaw="has none of the images' layers")
+
+
+def _has_lost_layers(store: str, snapshots: str) -> bool:
+    """containerd replaces a lost database of snapshots with an empty one, and takes its images for unpacked still."""
+
+    def some_layers(database: Database) -> set[bytes]:
+        place = (*_NAMESPACE, b"snapshots", b"overlayfs")
+        layers = islice((key for key, _ in database.bucket(*place) if key.startswith(b"sha256:")), _LAYERS)
+        return {dict(database.bucket(*place, key)).get(b"name", bytes)() for key in layers}
+
+    def has_any(database: Database) -> bool:
+        return any(next(database.bucket(b"v1", b"snapshots", name), None) for name in names)
+
+    with suppress(OSError, FormatError):
+        names = databases.read(store, some_layers)
+        return bool(names) and not databases.read(snapshots, has_any)
+    return False
 
 
 def crio(service: Service) -> Runtime:

@@ -93,7 +93,7 @@ def _of_program(host: Host, name: str, service: dict[str, Any]) -> Found:
         change = "has changed since it started" if service["running"] else "is not running"
         yield Doubt(f"whether {name} would start: it {change}, and {test['skipped']}")
     is_looping = state.get("SubState") == "auto-restart" or (service["running"] and state.get("NRestarts", "0") != "0")
-    if test.get("ok") is not False and (is_looping or state.get("Result") in ("exit-code", "start-limit-hit")):
+    if test.get("ok") is not False and (is_looping or state.get("Result", "success") != "success"):
         yield _failing(host, name, service, follows)
 
 

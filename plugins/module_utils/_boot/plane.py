@@ -15,6 +15,8 @@ from .files import Inventory
 
 #: Of the visit's time, what the check of etcd's data leaves to the rest.
 _SPARE_SECONDS = 4
+#: A controller manager opens these only once it has the lease, so a running standby has not proved them.
+_WHEN_LEADING = ("cluster-signing-", "root-ca-file", "service-account-private-key-file")
 
 
 def probe(chain: Chain, *, verify_wal: bool) -> dict[str, Any]:
@@ -55,7 +57,8 @@ def _check_files(program: Program, since: float | None, inventory: Inventory) ->
         if path and kind == "kubeconfig" and program.mounts is None:
             inventory.check_kubeconfig(program.component, path, f"--{flag}", since)
         elif path:
-            inventory.check(program.component, path, _kind(flag, kind), f"--{flag}", since)
+            proved = None if flag.startswith(_WHEN_LEADING) else since
+            inventory.check(program.component, path, _kind(flag, kind), f"--{flag}", proved)
 
 
 def _kind(flag: str, kind: str) -> str:

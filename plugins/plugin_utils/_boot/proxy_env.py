@@ -20,6 +20,9 @@ from .obstacles import Doubt, Found, Obstacle, at, evidence
 
 Env = dict[str, str]
 
+#: For this many seconds a Node stays Ready after its kubelet has stopped reporting.
+_STILL_READY = 60
+
 
 def _environments(host: Host) -> Iterator[tuple[str, Place, Env, Env]]:
     """Each program with a proxy: where that is set, what it has now, and what it would get at boot."""
@@ -87,9 +90,11 @@ def misdirected(cluster: Cluster, host: Host) -> Found:
         is_ready = name == "kubelet" and host.runs(name) and (host.node or {}).get("ready") is True
         gets_through = today and (is_ready or (name in (API_SERVER, ETCD) and pods.works(cluster, host, name)))
         is_fatal = bool(later or today) and not gets_through
+        is_too_early = (
+            is_ready and today and host.evidence["clock"]["started"] - (host.started(name) or 0) < _STILL_READY
+        )
+        stops = None if is_too_early else is_fatal and bool(later)
         verb = "sends" if today or not later else "would send"
         message = f"{name} {verb} its calls to {listing(calls, 4)} through an HTTP proxy: NO_PROXY does not exempt them"
         severity = CRITICAL if is_fatal and obstacles.carries_api(cluster, host) else WARNING
-        yield Obstacle(
-            place, message, f"NO_PROXY with {listing(calls, 4)}", stops=is_fatal and bool(later), severity=severity
-        )
+        yield Obstacle(place, message, f"NO_PROXY with {listing(calls, 4)}", stops=stops, severity=severity)

@@ -188,6 +188,13 @@ def other_cgroup_driver(journal: Journal, host: str = "cp3") -> None:
 
 
 @fault
+def layers_lost(journal: Journal, host: str = WORKER) -> None:
+    """containerd has restarted without its database of snapshots, and made an empty one."""
+    journal.needs_reset()
+    Machine(host).run("rm /var/lib/containerd/*.overlayfs/metadata.db; systemctl restart containerd")
+
+
+@fault
 def signing_key_emptied(journal: Journal, host: str = "cp1") -> None:
     """The key that signs service account tokens is an empty file."""
     journal.write(host, f"{PKI}/sa.key", "")

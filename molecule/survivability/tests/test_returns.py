@@ -107,6 +107,15 @@ def test_keepalived_comes_back_without_its_check_script(inject):
     wait_until("lb2 is back in service", lambda: is_in_service("lb2"))
 
 
+@pytest.mark.soak
+def test_a_runtime_that_has_lost_its_layers_starts_no_pod(inject):
+    inject("layers-lost:w1")
+    wait_until("the audit says so", lambda: answers(playbooks.audit())["w1"] is False)
+    Machine("w1").reboot()
+    with pytest.raises(LabError):
+        wait_until("w1 is back in service", lambda: is_in_service("w1"), timeout=30)
+
+
 def test_the_gate_refuses_a_damaged_log(inject, tmp_path):
     inject("wal-overwritten:cp3")
     tasks = [{"ansible.builtin.import_role": {"name": "quorate.k8s.gate"}}]

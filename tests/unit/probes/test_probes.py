@@ -9,7 +9,7 @@ import pytest
 from plugins.module_utils._formats import metrics
 from plugins.module_utils._formats.addresses import Target
 from plugins.module_utils._formats.redaction import digester
-from plugins.module_utils._probes import files, processes, proxies, restarts, wire
+from plugins.module_utils._probes import files, node, processes, proxies, restarts, wire
 from plugins.module_utils._probes.session import Session, Task
 from tests.support import pki
 from tests.support.files import write
@@ -121,3 +121,15 @@ def test_metrics():
     assert [metrics.value(page, name) for name in ("a_total", "b", "c")] == [2, 1001, None]
     assert metrics.quantile(metrics.histogram(page, "h"), 0.99) == pytest.approx(0.019)
     assert metrics.quantile([], 0.99) is None
+
+
+def test_a_runtime_is_silent_only_if_it_takes_the_connection_and_never_answers(tmp_path):
+    path = str(tmp_path / "runtime.sock")
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(path)
+        assert not node.is_silent(path, 0.2)
+        server.listen()
+        answering = Task(lambda: server.accept()[0].send(b"settings"))
+        assert not node.is_silent(path, 5)
+        assert answering.wait(5)
+        assert node.is_silent(path, 0.2)

@@ -83,6 +83,14 @@ def test_a_component_that_dies_on_every_node_keeps_each_from_returning(world):
     assert [name for name, entry in answers(world).items() if entry["returns"] is False] == list(CP)
 
 
+@pytest.mark.parametrize(("age", "returns"), [(20, None), (600, True)])
+def test_a_ready_node_shows_that_a_proxy_passes_the_kubelet_s_calls_only_after_a_while(world, age, returns):
+    proxy = {"HTTPS_PROXY": "REDACTED"}
+    part(world, "w1", "proxy_env", kubelet={"now": proxy, "at_boot": proxy}).node("w1", ready=True)
+    world.process("w1", "kubelet")["started"] = world.hosts["w1"]["clock"]["started"] - age
+    assert answers(world)["w1"]["returns"] is returns
+
+
 def test_a_bootstrap_kubeconfig_may_save_the_kubelet(world):
     part(world, "w1", "kubelet", bootstrap="/etc/kubernetes/bootstrap-kubelet.conf")
     world.set("w1", "files", CERTIFICATE, {"kind": "pem", "missing": True})

@@ -25,8 +25,8 @@ options:
     description: The container's name. It is needed only in a pod with several, of which none is a known component.
     type: str
   flags:
-    description: Values by the flag's name, without dashes in front. V(null) removes a flag, and a list is joined with
-      commas.
+    description: Values by the flag's name, without dashes in front. V(null) removes a flag. A list is joined with
+      commas, and so are the pairs of a mapping, as in C(A=true,B=false).
     type: dict
     required: true
 """

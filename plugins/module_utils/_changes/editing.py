@@ -95,16 +95,12 @@ def keepalived_instance(change: Change, *, path: str | None, validate: bool, **o
 
 
 def static_pod(change: Change, *, path: str, container: str | None, validate: bool, **options: Any) -> Any:
-    def spelled(value: object) -> str | None:
-        if isinstance(value, list):
-            return ",".join(map(str, value))
-        return None if value is None else str(value).lower() if isinstance(value, bool) else str(value)
-
     def test(after: Contents) -> None:
         program: Program | None = pod.read_program(yaml_reader.load(after[path]), path)
         if program:
             component.validate_flags(change.host, program)
 
     path, draft = os.path.abspath(path), change.new_draft()
-    flags.edit_manifest(draft, path, {str(name): spelled(value) for name, value in options["flags"].items()}, container)
+    wanted = {str(name): flags.spelled(name, value) for name, value in options["flags"].items()}
+    flags.edit_manifest(draft, path, wanted, container)
     return draft.changed, test

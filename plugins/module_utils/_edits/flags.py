@@ -21,6 +21,21 @@ def _name(name: str) -> str:
     return name
 
 
+def spelled(name: str, value: object) -> str | None:
+    """A value from YAML as Kubernetes's flags take it: a list as `a,b`, and a mapping as `a=1,b=true`."""
+
+    def scalar(item: object) -> str:
+        if item is None or isinstance(item, (list, dict)):
+            raise RefusedError(f"the value of {name} may be a scalar, or a list or a mapping of scalars")
+        return str(item).lower() if isinstance(item, bool) else str(item)
+
+    if isinstance(value, dict):
+        return ",".join(f"{key}={scalar(item)}" for key, item in value.items())
+    if isinstance(value, list):
+        return ",".join(map(scalar, value))
+    return None if value is None else scalar(value)
+
+
 def edit_manifest(draft: Draft, path: str, flags: Flags, container: str | None = None) -> None:
     for name, value in flags.items():
         draft[path] = set_in_pod(draft[path], path, container, _name(name), value)

@@ -20,8 +20,10 @@ _KEEPALIVE = {"srvtcpka-idle": "10s", "srvtcpka-intvl": "3s", "srvtcpka-cnt": "3
 def edit(draft: Draft, paths: list[str], wish: Pool, *, has_keepalive_timers: bool) -> None:
     """`has_keepalive_timers`: whether the daemon knows `srvtcpka-idle`, as it does from 2.3."""
     section = Section(draft, paths, ("backend", "listen"), wish.name)
+    before = {line.word(1) for line in section.own("server")}
     for server in sorted(wish.servers, key=lambda server: server.state == "absent"):
         _set_server(section, server)
+    _require_unreferenced(section, before - {line.word(1) for line in section.own("server")})
     if wish.check_path is not None:
         haproxy_check.switch(section, wish)
     haproxy_check.set_pace(section, wish)
@@ -106,6 +108,17 @@ def _set_server(section: Section, wish: Server) -> None:
         section.drop_options(matching()[0], lambda keyword: keyword == "disabled")
     elif "disabled" not in section.options(line := matching()[0]):
         section.splice(line, len(line.words), len(line.words), ["disabled"])
+
+
+def _require_unreferenced(section: Section, removed: set[str]) -> None:
+    """HAProxy refuses a file that tracks or uses a server that it does not have."""
+    gone = {f"{section.proxy.name}/{name}" for name in removed}
+    for other in section.all:
+        for line in other.own:
+            for keyword, value in zip(line.words, line.words[1:]):
+                if keyword in ("track", "use-server") and gone & {value, f"{other.name}/{value}"}:
+                    place = f"{line.file}:{line.line}"
+                    raise RefusedError(f"server {value} is named by `{keyword}` at {place}; change that first")
 
 
 def _add_server(section: Section, wish: Server) -> None:

@@ -78,10 +78,21 @@ def _set_transport(section: Section, wish: Pool) -> None:
             section.splice(connect, 2, 2, ["ssl"])
     if not all(check.tls for check in _checks(section)):
         section.set_option("check-ssl")
-        if not any({"verify", "ca-file"} & section.options(server).keys() for server in section.servers):
-            section.set_option("verify", "none")
+        _skip_verification(section)
     if wish.check_certificate:
         section.set_option("crt", word(wish.check_certificate, "the path of the check's certificate"))
+
+
+def _skip_verification(section: Section) -> None:
+    """For the servers that say nothing of it. HAProxy verifies by default, and refuses to load without a CA."""
+
+    def silent() -> list[Statement]:
+        return [server for server in section.servers if {"verify", "ca-file"}.isdisjoint(section.options(server))]
+
+    if len(silent()) == len(section.servers):
+        section.set_option("verify", "none")
+    for server in silent():
+        section.splice(server, len(server.words), len(server.words), ["verify", "none"])
 
 
 def _expect(section: Section, test: str) -> None:

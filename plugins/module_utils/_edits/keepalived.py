@@ -56,6 +56,8 @@ class _Editor:
             if not precedes(tree.root, present, self.instance()):
                 raise RefusedError(f"keepalived would not track {name}; move it above vrrp_instance {self._name}")
             if " ".join((present.last("script") or Directive([])).args) != command:
+                if others := self._other_users(name):
+                    raise RefusedError(f"{others[0]} tracks the script {name} too; give the new script another name")
                 tree.set(present, "script", f'"{command}"')
             return
         self._secure_scripts()
@@ -65,6 +67,16 @@ class _Editor:
         step = tree.step(self.instance())
         first = next(block for block in tree.root.children or [] if block.name in ("vrrp_instance", "vrrp_sync_group"))
         tree.precede(first, [f"vrrp_script {name} {{", *(step + line for line in settings), "}"])
+
+    def _other_users(self, script: str) -> list[str]:
+        """The other instances, and the groups, that track it."""
+        owners = [*self.tree.root.find("vrrp_instance"), *self.tree.root.find("vrrp_sync_group")]
+        return [
+            f"{owner.name} {' '.join(owner.args)}"
+            for owner in owners
+            if any(section.find(script) for section in owner.find("track_script"))
+            and not (owner.name == "vrrp_instance" and owner.args == [self._name])
+        ]
 
     def _secure_scripts(self) -> None:
         """keepalived's test fails for a script without this. Where scripts run already, it might disable them."""

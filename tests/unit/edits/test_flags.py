@@ -117,3 +117,16 @@ def test_a_diff_shows_no_secret(syntax, before):
     shown = diffs.unified("/f", syntax, before, before.replace("1", "2"))
     assert "\n+ " in shown
     assert "CANARY" not in shown
+
+
+@pytest.mark.parametrize(
+    ("value", "text"), [({"A": True, "B": 2}, "A=true,B=2"), (["a", False], "a,false"), (8, "8"), (None, None)]
+)
+def test_a_value_from_yaml_is_spelled_as_a_flag_takes_it(value, text):
+    assert flags.spelled("x", value) == text
+
+
+@pytest.mark.parametrize("value", [{"A": {"B": 1}}, [["a"]], {"A": None}])
+def test_a_nested_value_is_refused(value):
+    with pytest.raises(RefusedError, match="the value of x may be"):
+        flags.spelled("x", value)

@@ -10,6 +10,7 @@ HEAD = "defaults\n\tmode tcp\n\ttimeout client 20s\n{defaults}\nfrontend in\n\tb
 OTHER = "backend web # not ours\n\tserver w 10.0.0.9:80 check\n"
 SERVERS = "\tserver a 10.0.0.1:6443 check  # first\n\tserver b 10.0.0.2:6443 check\n"
 READYZ = {"check_path": "/readyz"}
+WITHOUT_A = {"servers": [{"name": "a", "state": "absent"}]}
 
 
 def config(backend="", defaults="", servers=SERVERS):
@@ -118,6 +119,19 @@ def test_a_backend_with_a_rule_of_its_own_gets_its_own_request(backend, wish, ad
     assert edited(config(backend, defaults), **wish) == config(added + backend, defaults)
 
 
+def test_a_server_that_verifies_goes_on_doing_so_and_the_others_do_not_have_to():
+    verifying = "\tserver c 10.0.0.3:6443 check check-ssl ca-file /ca.crt\n"
+    after = edited(config(servers=SERVERS + verifying), **READYZ)
+    assert verifying in after
+    assert after.count("check verify none") == 2
+
+
+def test_a_server_goes_with_the_one_that_tracks_it():
+    before = config(servers=f"{SERVERS}\tserver c 10.0.0.1:6444 track a\n")
+    after = edited(before, servers=[{"name": name, "state": "absent"} for name in "ac"])
+    assert [backend.name for backend in listener(after).backends] == ["b"]
+
+
 def test_a_new_server_does_not_repeat_a_guid():
     before = config(servers="\tserver a 10.0.0.1:6443 guid api-a hash-key addr check\n")
     after = edited(before, servers=[{"name": "c", "address": "10.0.0.3:6443"}])
@@ -132,6 +146,9 @@ def test_a_new_server_does_not_repeat_a_guid():
         (config(), {"check_path": "/x\n\tserver evil 10.6.6.6:1"}, "may hold only"),
         (config(), {"servers": [{"address": "10.0.0.3"}]}, "HOST:PORT"),
         (config("\tdefault-server healthcheck ready\n"), READYZ, "takes its check from a healthcheck section"),
+        (config(servers=f"{SERVERS}\tserver c 10.0.0.1:6444 track a\n"), WITHOUT_A, "named by `track` at /file:12"),
+        (config() + "\tserver x 10.0.0.1:80 track api/a\n", WITHOUT_A, "named by `track`"),
+        (config("\tuse-server a if { src 10.0.0.7 }\n"), WITHOUT_A, "named by `use-server`"),
         (config(), {"idle_timeout": 0}, "a time must be"),
         ("global\n\tmaxconn 100\n" + config(), {"min_connections": 4096}, "applies to other services too"),
     ],

@@ -92,6 +92,12 @@ def test_a_file_has_a_weight_unless_it_is_set_to_0(given):
         ("nginx", NGINX, {"name": "api", "min_connections": 4096}, "other services"),
         ("keepalived", KEEPALIVED, {"name": "apj"}, "there is no vrrp_instance apj"),
         ("keepalived", KEEPALIVED, {"name": "api", "scripts": {"x": '/bin/true"\n}'}}, "absolute path"),
+        (
+            "keepalived",
+            KEEPALIVED + "vrrp_instance web {\n track_script {\n proxy\n }\n}\n",
+            {"name": "api", "scripts": {"proxy": "/bin/other"}},
+            "vrrp_instance web tracks the script proxy too",
+        ),
         ("keepalived", KEEPALIVED, {"name": "api", "weights": {"x": 0}}, "does not track x"),
         ("keepalived", KEEPALIVED + "vrrp_script x {\n}\n", {"name": "api", "scripts": {"x": "/x"}}, "move it above"),
         (

@@ -73,9 +73,17 @@ def _restore_file(proxy: Proxy, entry: Entry) -> None:
 
 def _restore_state(proxy: Proxy, names: list[str]) -> None:
     runtime = proxy.runtime()
+
+    def still_drained(name: str) -> str | None:
+        """An HAProxy that has ended has forgotten the drain. One that is silent has not."""
+        rows = runtime.servers()
+        is_gone = name not in rows if rows else not proxy.daemon.processes()
+        if is_gone or runtime.set_state(name, "ready"):
+            return None
+        return f"{name} is still drained: HAProxy's socket {'refuses' if rows else 'does not answer'}. Run this again"
+
     for name in names:
-        if name in runtime.servers() and not runtime.set_state(name, "ready") and name in runtime.withdrawn():
-            raise RefusedError(f"HAProxy's socket does not put {name} back into rotation")
+        require(partial(still_drained, name), _SECONDS)
 
     def down() -> str | None:
         rows = runtime.servers()

@@ -99,8 +99,9 @@ def keep(run: str, seconds: float) -> None:
 
 
 def release(run: str) -> None:
+    """A step whose answer was lost may still be at work. Its lease then stays, and lapses after the step has ended."""
     with _alone():
-        if _read().get("run") == run:
+        if _read().get("run") == run and not _is_working():
             os.unlink(f"{FOLDER}/lease")
 
 

@@ -127,3 +127,12 @@ def test_a_lease_is_taken_over_only_once_it_has_lapsed_and_no_step_is_at_work(fi
     assert lease.take("second", ["first"]) == {}
     with pytest.raises(RefusedError, match="no longer holds the lock"), lease.held("first"):
         pass
+
+
+def test_a_lease_is_not_released_under_a_step_whose_answer_was_lost(file):
+    lease.take("first", [])
+    with lease.held("first"):
+        lease.release("first")
+        assert lease.take("second", ["first"]) == {"run": "first", "calls": 1, "lapsed": False}
+    lease.release("first")
+    assert lease.take("second", []) == {}

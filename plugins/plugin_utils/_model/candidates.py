@@ -101,12 +101,16 @@ def is_for_etcd(cluster: Cluster, host: Host) -> bool:
 
 
 def address(cluster: Cluster, host: Host) -> str | None:
-    """The one that the others will call: a load balancer's word, or the inventory's, or else its only one."""
+    """The one that the others will call: a load balancer's word, its own, the inventory's, or else its only one."""
     listed = [
         b.target.host for lb in cluster.balancers for b, at in zip(lb.listener.backends, lb.machines) if at is host
     ]
     own = host.addresses & set(host.evidence.get("system", {}).get("addresses", []))
-    named = [spelling for spelling in (*listed, host.evidence.get("address")) if spelling in own]
+    api, member = host.program(API_SERVER), host.program(ETCD)
+    advertised = [api.value("advertise-address")] if api else []
+    advertised += [url.host for url in member.targets("initial-advertise-peer-urls")] if member else []
+    advertised = [spelling for spelling in advertised if not cluster.vip_at(spelling)]
+    named = [spelling for spelling in (*listed, *advertised, host.evidence.get("address")) if spelling in own]
     return next(iter(named or (own if len(own) == 1 else [])), None)
 
 

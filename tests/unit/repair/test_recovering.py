@@ -9,6 +9,7 @@ import pytest
 from plugins.module_utils._formats.redaction import digester
 from plugins.plugin_utils._backup import archive, unpacked
 from plugins.plugin_utils._errors import QuorateError
+from plugins.plugin_utils._model import candidates
 from plugins.plugin_utils._recovery import growing, planning, remains
 from plugins.plugin_utils._repair import safety
 from tests.support import pki
@@ -243,3 +244,11 @@ def test_the_same_command_goes_on_with_growing(world):
     asked = remains.Asked.parse(cluster, {**NOTHING, "confirm": ID, "add": "cp4"})
     request = growing.request(cluster, asked, remains.under_way(cluster, asked))
     assert request == {"remove": ["cp1", "cp2"], "add": ["cp3", "cp4", "cp2"]}
+
+
+def test_a_survivor_with_a_pod_network_is_called_at_the_address_that_it_advertises(world):
+    for balancer in ("lb1", "lb2"):
+        del world.hosts[balancer]
+    lone(world).set("cp3", "address", "cp3.example").set("cp3", "system", "addresses", [IP["cp3"], "198.18.13.1"])
+    cluster = situation(world, gone=True)[0].cluster
+    assert candidates.api_target(cluster, cluster.directory.find("cp3")).host == IP["cp3"]

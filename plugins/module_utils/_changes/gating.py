@@ -7,14 +7,21 @@ from dataclasses import asdict
 from urllib.parse import quote
 
 from .._edits.draft import RefusedError
-from .._formats.program import API_SERVER, CONTROL_PLANE, DAEMONS, ETCD
+from .._formats.program import API_SERVER, CONTROL_PLANE, ETCD
 from .._probes import discovery, last_words
+from .._probes.discovery import Host
 from . import etcd_care, handover, health, journal
 from .base import LAST_REQUESTS_SECONDS, Baseline, Context, Deed, require
 from .handover import Holder
 from .journal import Contents, Entry
 
 ASIDE = "aside"
+
+
+def _own_programs(host: Host) -> list[str]:
+    """Those that the host itself starts. A pod that the scheduler has put here may be elsewhere after a reboot."""
+    daemons = [daemon["component"] for daemon in discovery.daemons(host)]
+    return [*CONTROL_PLANE, *daemons, "kube-vip", "kubelet"]
 
 
 class StepAside(Deed):
@@ -29,7 +36,7 @@ class StepAside(Deed):
     def activate(self, baseline: Baseline) -> None:
         context, node = self.context, self.subject["node"]
         held, holders = handover.held(self.subject["vips"]), self._holders()
-        working = health.healthy(context, self.host, [*CONTROL_PLANE, *DAEMONS, *handover.PROGRAMS, "kubelet"])
+        working = health.healthy(context, self.host, _own_programs(self.host))
         title = {"title": "step aside for maintenance", "temporary": True}
         entry = Entry(context.run, f"0000-{ASIDE}", title, {"kind": ASIDE, "drains": self.subject["drains"]})
         entry.baseline = {

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ...module_utils._balancer.vrrp import OWNER, Tracker
+from ...module_utils._formats.addresses import Target
 from ...module_utils._formats.program import API_SERVER
 from .cluster import Cluster
 from .hosts import Host
@@ -18,6 +19,30 @@ def listening(cluster: Cluster, carrier: Carrier) -> set[str]:
     """The programs that answer on the VIP when this host holds it."""
     proxies = {balancer.proxy.engine for balancer in cluster.balancers_on(carrier.host) if not balancer.local}
     return proxies or ({API_SERVER} if carrier.host in cluster.apiservers else set())
+
+
+def unknown_listeners(cluster: Cluster, host: Host) -> list[Target]:
+    """Where the host is on the request path with a program that is not known here, and no known VIP moves that away."""
+    held = host.evidence.get("system", {}).get("addresses", [])
+    called = [
+        Target(address, target.port)
+        for target, client in cluster.endpoints.items()
+        for address in cluster.addresses_of(client) or []
+        if address in held and not cluster.vip_at(address)
+    ]
+    called += [
+        backend.target
+        for balancer in cluster.shared_balancers
+        for backend, machine in balancer.active
+        if machine is host and (balancer.reached(backend) or {}).get("status")
+    ]
+    api = cluster.apiservers.get(host)
+    return [
+        target
+        for target in dict.fromkeys(called)
+        if not (api and api.port in (None, target.port))
+        and not any(balancer.listens_on(target.host, target.port) for balancer in cluster.balancers_on(host))
+    ]
 
 
 def unseen_peer(cluster: Cluster, vip: Vip) -> bool:

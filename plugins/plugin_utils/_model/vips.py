@@ -41,7 +41,9 @@ class Carrier:
 
     @property
     def layer2(self) -> bool:
-        return not self.kube_vip or not _switch(self.kube_vip, "bgp_enable", "bgp")
+        """Whether one host holds the VIP at a time. With routes, every host may, or none."""
+        routed = (("bgp_enable", "bgp"), ("vip_routingtable", "table"))
+        return not self.kube_vip or not any(_switch(self.kube_vip, *names) for names in routed)
 
     def holds(self, address: str) -> bool:
         return address in self.host.evidence.get("system", {}).get("addresses", [])

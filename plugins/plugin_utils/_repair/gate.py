@@ -61,7 +61,9 @@ def _entering(situation: Situation, host: Host) -> list[Step]:
         API_SERVER if host in cluster.apiservers else ETCD * bool(cluster.etcd.member_on(host)),
     )
     if own != movable:
-        step.notes.append("kube-vip uses BGP or is no static pod, so its VIP moves only when the host stops")
+        step.notes.append(
+            "kube-vip uses BGP or a routing table, or is no static pod, so its VIP moves only when the host stops"
+        )
     for carrier in (carrier for carrier in movable if any(map(carrier.holds, carrier.addresses))):
         if rivals := failover.rivals(cluster, carrier):
             step.notes.append(
@@ -74,7 +76,7 @@ def _entering(situation: Situation, host: Host) -> list[Step]:
 
 
 def _can_hand_over(carrier: Carrier) -> bool:
-    """With BGP, every host may have the address, so nothing would show that a peer has taken it."""
+    """With routes, every host may have the address, so nothing would show that a peer has taken it."""
     return not carrier.kube_vip or (carrier.layer2 and "kube-vip" in carrier.host.configured)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._boot import chain
 from .._findings import CRITICAL, Finding
-from .._model import last_words
+from .._model import failover, last_words
 from .._model.hosts import Host
 from .._rules.services import ON_ONE_HOST
 from .._rules.working import STOPPED
@@ -48,6 +48,8 @@ def warning(situation: Situation, host: Host) -> str | None:
 
 def needed(situation: Situation, host: Host) -> str | None:
     cluster = situation.cluster
+    if unknown := failover.unknown_listeners(cluster, host):
+        return f"{host} holds {listing(unknown)}, and what answers there is not known, nor whether another host would"
     if host.key in carrying(cluster):
         member = cluster.etcd.member_on(host)
         if found := safety.would_be_missed(situation, host, votes=bool(member and member.healthy is not False)):

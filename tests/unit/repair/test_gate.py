@@ -7,7 +7,7 @@ import pytest
 from plugins.plugin_utils._repair import gate
 from tests.support.conducting import conductor, on
 from tests.support.proofs import DEAD_HOOK, close, cut_off, cut_peers, dns_on, prove, refuse, webhook
-from tests.support.world import CP, LB, MANIFESTS, PKI, SILENT, VIP
+from tests.support.world import CP, IP, LB, MANIFESTS, OK, PKI, SILENT, VIP
 
 
 @pytest.fixture
@@ -187,3 +187,27 @@ def test_leaving_waits_for_the_cluster_and_names_what_is_missing(conduct, world,
     [wanted] = [call["arguments"]["wanted"] for do, _, call in calls if do == "await the cluster"]
     assert wanted["in_service"] is (host == "w1")
     assert run.failure == f"{host} is up, and the cluster was not seen to work: no kube-scheduler holds its lease"
+
+
+def unknown_proxy(world, holder):
+    """The balancers run something other than HAProxy and keepalived."""
+    for host in LB:
+        world.hosts[host].update(daemons=[], processes=[], files={})
+        world.set(host, "system", "addresses", [IP[host]])
+    world.hosts[holder]["system"]["addresses"].append(VIP)
+
+
+def test_a_host_that_holds_the_endpoint_with_an_unknown_proxy_is_refused(conduct, world):
+    unknown_proxy(world, "lb1")
+    run, calls = conduct("enter", "lb1")
+    assert f"lb1 holds {VIP}:6443, and what answers there is not known" in run.failure
+    assert calls == []
+    assert conduct("enter", "lb2")[0].failure == ""
+
+
+def test_a_host_that_a_load_balancer_sends_the_api_s_traffic_to_is_refused(conduct, world):
+    world.haproxy(f"server cp3 {IP['cp3']}", f"server relay {IP['w1']}")
+    for host in LB:
+        world.set(host, "daemons", 0, "reached", f"{IP['w1']}:6443", OK)
+    run, _ = conduct("enter", "w1")
+    assert f"w1 holds {IP['w1']}:6443, and what answers there is not known" in run.failure

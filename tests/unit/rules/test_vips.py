@@ -73,6 +73,7 @@ CASES = [
     fires("vip-holders", "nobody", lambda w: unanswered(nobody_holds(w)), actual="none"),
     fires("vip-holders", "kube-vip with ARP", only_kube_vip),
     spares("vip-holders", "kube-vip with BGP", lambda w: only_kube_vip(w, bgp_enable="true")),
+    spares("vip-holders", "kube-vip with a routing table", lambda w: only_kube_vip(w, vip_routingtable="true")),
     spares("vip-holders", "the holder could not be read", lambda w: w.unreachable("lb1"), unknown=True),
     fires("vip-peers-differ", "router id", lambda w: w.keepalived("id 51", "id 52", "lb2"), at="id 52", on="lb2"),
     fires(

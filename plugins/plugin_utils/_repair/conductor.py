@@ -61,7 +61,7 @@ class Conductor:
             self.run.visits = [] if self.run.failure else stages[stage]()
         except QuorateError as error:
             self.run.visits = []
-            self.run.fail(f"{str(error).rstrip('.')}. Nothing was changed")
+            self.run.refuse(str(error).rstrip("."))
         if stage == "change":
             self.run.visits += locking.release(self.run)
 
@@ -129,7 +129,10 @@ class Conductor:
         run, waiting = self.run, locking.contend(self.run)
         if not run.wanted or not (waiting or self._unfinished(self.situation().cluster)):
             return []
-        run.touched = True
+        run.touched, cluster = True, self.situation().cluster
+        dead = {holder["run"] for holder in run.holders.values() if holder}
+        dead |= {entry["run"] for _, entry in self._unfinished(cluster)}
+        run.cut_off = sorted(dead & plans.reversible_runs(cluster), reverse=True)
         return [*waiting, *(Visit(do, host) for do in ("settle", "undrain", "read") for host in run.wanted)]
 
     def _rehearse(self) -> list[Visit]:

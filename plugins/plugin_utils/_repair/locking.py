@@ -45,12 +45,12 @@ def answered(run: Run, visit: Visit, answer: Json) -> None:
         run.locked.append(visit.host)
     elif holder and holder["run"].startswith(MAINTENANCE) and not holder["lapsed"]:
         name = holder["run"].removeprefix(MAINTENANCE)
-        run.fail(f"{name} is in maintenance, and holds the lock until it has left the gate. Nothing was changed")
+        run.refuse(f"{name} is in maintenance, and holds the lock until it has left the gate")
     elif visit.do == "lock":
         run.holders[visit.host] = holder or {}
     elif took or not _is_dead(run.holders.get(visit.host), holder):
         other = holder or run.holders[visit.host]
-        run.fail(f"another run, {other['run']}, holds the lock on {visit.host}. Nothing was changed")
+        run.refuse(f"another run, {other['run']}, holds the lock on {visit.host}")
 
 
 def _is_dead(first: Json | None, now: Json | None) -> bool:

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from .._findings import Report
 from .._words import count
+from . import steps
 from .state import Json, Run
 
 KIND = "quorate.k8s/remediation"
@@ -30,6 +31,8 @@ def _is_gone(finding: Json, after: Report) -> bool:
 
 def describe(run: Run, after: Report | None) -> Json:
     """Before the run has ended, or where it could read no cluster, there is no `after`."""
+    has_acted = run.has_settled or any(step.state in (steps.DONE, steps.WAITING) for step in run.steps)
+    reversible = [run.id, *run.cut_off] if any(step.can_be_undone for step in run.steps) else run.cut_off
     return {
         "kind": KIND,
         "schema": SCHEMA,
@@ -48,7 +51,8 @@ def describe(run: Run, after: Report | None) -> Json:
         ],
         "held": [asdict(held) for held in run.held],
         "notes": run.notes,
-        "fixed": [f for f in run.before.get("findings", []) if after and _is_gone(f, after)],
+        "rollback": reversible if run.playbook == "remediate" else [],
+        "fixed": [f for f in run.before.get("findings", []) if after and has_acted and _is_gone(f, after)],
         "open": after["findings"] if after else [],
         "survivability": {"before": run.before.get("survivability"), "after": after and after["survivability"]},
     }

@@ -90,6 +90,11 @@ def unfinished(cluster: Cluster) -> list[tuple[str, dict[str, Any]]]:
     ]
 
 
+def reversible_runs(cluster: Cluster) -> set[str]:
+    kept = (entry for _, entry in recorded(cluster) if entry["state"] != journal.UNDONE)
+    return {entry["run"] for entry in kept if not (entry["step"].get("temporary") or entry["step"].get("irreversible"))}
+
+
 def rollback(situation: Situation, run: str) -> Plan:
     """Of the named run, or else of the last one that changed a file."""
     cluster, options = situation.cluster, situation.options

@@ -55,6 +55,9 @@ class Run:
     drained: list[str] = field(default_factory=list)
     #: Whether any host may differ from the first audit.
     touched: bool = False
+    #: Whether it has finished or undone what an earlier run left, and the runs that were cut off before it.
+    has_settled: bool = False
+    cut_off: list[str] = field(default_factory=list)
 
     @property
     def playbook(self) -> str:
@@ -63,6 +66,14 @@ class Run:
     @property
     def only_plans(self) -> bool:
         return bool(self.given["check"] or self.unconfirmed)
+
+    def refuse(self, reason: str) -> None:
+        """Fail before the first step. A replacement or a recovery is several runs, and the earlier ones stand."""
+        asked = self.given.get("asked", {})
+        is_later_part = not self.given["check"] and (
+            asked.get("started") or (asked.get("stage") == "join" and asked["add"])
+        )
+        self.fail(f"{reason}. Nothing {'else ' if self.has_settled or is_later_part else ''}was changed")
 
     def fail(self, reason: str) -> None:
         if self.failure:

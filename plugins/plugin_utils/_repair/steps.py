@@ -54,6 +54,15 @@ class Step:
     def reloads(self) -> str:
         return self.subject["kind"] if self.subject["kind"] in DAEMONS else ""
 
+    @property
+    def label(self) -> str:
+        return f"step {self.number} on {self.host} ({self.title})"
+
+    @property
+    def can_be_undone(self) -> bool:
+        """etcd's maintenance changes no file, and leaves nothing to put back."""
+        return self.state == DONE and not self.irreversible and self.subject["kind"] != "etcd"
+
     def order(self) -> dict[str, Any]:
         """What its host is sent. The `summary` goes into the backup."""
         summary = {name: getattr(self, name) for name in ("title", "phase", "stops", "irreversible", "findings")}

@@ -78,7 +78,7 @@ class Visitor(Conductor):
 
     def _refuse(self, step: Step, reason: str) -> None:
         step.state = steps.FAILED if step.state == steps.PLANNED else step.state
-        self.run.fail(f"step {step.number} on {step.host} ({step.title}): {reason}")
+        self.run.fail(f"{step.label}: {reason}")
 
     def _rehearsed(self, host: str) -> list[tuple[Step, Json]]:
         return [(step, order) for step in self.run.steps for at, order in step.rehearsals() if at == host]
@@ -119,17 +119,17 @@ class Visitor(Conductor):
         except QuorateError as error:
             self._failed(visit, str(error), lost=bool(answer.get("lost")))
             return False
-        return visit.do == "apply" or bool(answer.get("settled") and not visit.step)
+        has_settled = bool(answer.get("settled") and not visit.step)
+        run.has_settled |= has_settled
+        return visit.do == "apply" or has_settled
 
     def _failed(self, visit: Visit, reason: str, *, lost: bool) -> None:
         if visit.do == "unlock":
             self.run.locked.remove(visit.host)  # the lease lapses by itself
+        elif not visit.step and visit.do in IN_THE_CLOUD:
+            self.run.refuse(reason)
         elif not visit.step:
-            self.run.fail(
-                f"{reason}. Nothing was changed"
-                if visit.do in IN_THE_CLOUD
-                else f"cannot {visit.do} {visit.host}: {reason}"
-            )
+            self.run.fail(f"cannot {visit.do} {visit.host}: {reason}")
         else:
             step = self._step(visit)
             step.state = steps.FAILED if visit.do in IN_THE_CLOUD else step.state
@@ -178,7 +178,8 @@ class Visitor(Conductor):
             step.notes += [note for note in outcome.get("notes", []) if note not in step.notes]
             if "refused" in outcome:
                 where = f"it cannot be drained on {host}: " if order.get("drains") else ""
-                self._refuse(step, f"{where}{outcome['refused']}. Nothing was changed")
+                step.state = steps.FAILED
+                self.run.refuse(f"{step.label}: {where}{outcome['refused']}")
 
     def _take_requests(self, step: Step, requests: list[str]) -> None:
         for wish, request in zip(signing.requests(step), requests):

@@ -90,8 +90,9 @@ def _progress(run: Json) -> Iterator[str]:
         yield "Check mode: nothing was changed." if not run["failure"] else "Nothing was changed."
     elif run["steps"]:
         yield f"Run {run['run']}: {done} of {count(len(run['steps']), 'step')} done."
-    if done and run["playbook"] == "remediate":
-        yield f"To put it back: quorate.k8s.rollback -e quorate_run={run['run']}"
+    for name in run["rollback"]:
+        what = "it back" if name == run["run"] else "back the run that was cut off before it"
+        yield f"To put {what}: quorate.k8s.rollback -e quorate_run={name}"
 
 
 def _findings(run: Json) -> Iterator[str]:

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from plugins.plugin_utils._repair import outcome
+from plugins.plugin_utils._repair.state import Run
 from plugins.plugin_utils._reports import repair
 from tests.support.conducting import conductor, on
 from tests.support.world import CP, LB
@@ -95,3 +96,44 @@ def test_a_finding_whose_rule_crashed_is_not_fixed(conduct, world):
     run, _ = conduct(check=True)
     crashed = [{"rule": "*", "host": None, "incomplete": True}]
     assert outcome.describe(run, {**world.report(), "findings": [], "not_checked": crashed})["fixed"] == []
+
+
+def cut_off(world, state):
+    """An earlier run has left a step on cp1."""
+    step = {"title": "set a flag", "findings": []}
+    entry = {"run": "earlier", "name": "0001", "state": state, "step": step, "subject": {"kind": "component"}}
+    world.hosts["cp1"]["repairs"] = [entry]
+
+
+def test_a_run_that_has_finished_another_s_step_does_not_say_that_nothing_was_changed(conduct, world):
+    cut_off(world, "applying")
+    refusal = {"outcomes": [{"diff": "+"}, {"refused": "no"}]}
+    run, _ = conduct({("settle", "cp1"): {"settled": ["it was finished"]}, ("rehearse", "cp2"): refusal})
+    assert run.failure.endswith("no. Nothing else was changed")
+
+
+def test_nothing_is_fixed_by_a_run_that_took_no_step(conduct, world):
+    run, _ = conduct({("rehearse", "cp2"): {"outcomes": [{"diff": "+"}, {"refused": "no"}]}})
+    assert outcome.describe(run, {**world.report(), "findings": [], "not_checked": []})["fixed"] == []
+
+
+def test_the_way_back_names_the_run_that_was_cut_off_too(conduct, world):
+    cut_off(world, "done")
+    dead = {"holder": {"run": "earlier", "calls": 3, "lapsed": True}}
+    run, _ = conduct({(do, "cp1"): dead for do in ("lock", "watch", "confirm")})
+    printed = repair.outcome(outcome.describe(run, None), "", None)
+    assert printed.index("quorate_run=mine") < printed.index("quorate_run=earlier")
+
+
+def test_a_defragmentation_offers_no_way_back(conduct):
+    run, _ = conduct()
+    for step in run.steps:
+        step.subject = {"kind": "etcd"}
+    assert "rollback" not in repair.outcome(outcome.describe(run, None), "", None)
+
+
+@pytest.mark.parametrize(("stage", "said"), [("clear", "Nothing was changed"), ("join", "Nothing else was changed")])
+def test_the_second_part_of_a_replacement_does_not_deny_the_first(stage, said):
+    run = Run("mine", {"check": False, "asked": {"stage": stage, "add": "cp4"}})
+    run.refuse("no")
+    assert run.failure == f"no. {said}"

@@ -3,7 +3,8 @@ bugfixes:
   - audit - kube-vip in routing-table mode no longer gets ``vip-holders``.
   - gate - refuses a host that is on the request path with a proxy that is not known, and no longer waits for a proxy's
     pod that has moved to another node.
-  - recover_quorum - takes the address that a survivor advertises, where it has several.
+  - recover_quorum - takes the address that a survivor advertises, where it has several, and waits for a large restore
+    for as long as the host allows it.
   - remediate - the lock stays while a step whose answer was lost is at work, and a drain is remembered until HAProxy's
     socket has undone it.
   - remediate - reports nothing as fixed without a step, offers no rollback of a defragmentation, and names the run

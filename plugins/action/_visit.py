@@ -70,7 +70,7 @@ class ActionModule(HostAction):
                 return self._in_the_cloud(call, task_vars)
             if step and (step.sends or step.receives):
                 return self._with_parcel(step, call, visitor.spool, task_vars)
-            return self._ask(call, visitor.spool, task_vars)
+            return self._ask(call, visitor.spool, task_vars, step)
 
     def _in_the_cloud(self, call: Json, task_vars: dict[str, Any]) -> Json:
         try:
@@ -94,7 +94,7 @@ class ActionModule(HostAction):
                 if step.receives:
                     call["context"]["patience"] += local.stat().st_size * _SECONDS_A_BYTE
                     self._transfer_file(str(local), remote)
-                answer = self._ask(call, spool, task_vars)
+                answer = self._ask(call, spool, task_vars, step)
                 if step.sends and "refused" not in answer:
                     self._connection.fetch_file(remote, str(local))
                 return answer
@@ -103,13 +103,14 @@ class ActionModule(HostAction):
         except (AnsibleError, OSError) as error:
             return {"refused": f"a file could not be copied: {' '.join(str(error).split())[:300]}"}
 
-    def _ask(self, call: Json, spool: Spool, task_vars: dict[str, Any]) -> Json:
+    def _ask(self, call: Json, spool: Spool, task_vars: dict[str, Any], step: Step | None) -> Json:
         context, started = call["context"], time.time()
         seconds = context["timeout"] * DEADLINE_FACTOR
         if call["operation"] == "read":
             seconds = seconds * (2 if call["arguments"]["survey"] else 1) + context["timeout"]
         elif call["operation"] not in ("lock", "keep", "unlock"):
             seconds += _OTHER_SECONDS + 3 * context["patience"] * (call["operation"] in _PATIENT)
+        seconds += step.extra_seconds if step else 0
         is_lease = call["operation"] in ("lock", "look", "keep", "unlock")
         options = {"call": json.dumps(call), **({} if is_lease else {"digest_key": spool.digest_key})}
         result = self.reach("_lease" if is_lease else "_repair", options, task_vars, "answer", seconds)

@@ -29,6 +29,11 @@ _HOPE_SECONDS = 60
 _RECONNECT_SECONDS, _STARTING_SECONDS = 5, 30
 
 
+def restore_seconds(size: int) -> float:
+    """What a host allows the restore, and then its check, beyond the usual wait."""
+    return size * _SECONDS_A_BYTE
+
+
 def _clear_the_way(context: Context) -> None:
     """A kubelet starts a pod minutes late if that has crashed often, or if its API server hangs. A new one does not."""
     host = context.visit()
@@ -121,7 +126,7 @@ class Restore(_Replacing, Deed):
     def activate(self, baseline: Baseline) -> None:
         program, folder, before = self.host.configured[ETCD], self._folder(), self._require_as_planned()
         source, staged = self.context.parcel or f"{folder}/member/snap/db", f"{folder}/{_STAGED}"
-        seconds = self.context.patience + os.path.getsize(source) * _SECONDS_A_BYTE
+        seconds = self.context.patience + restore_seconds(os.path.getsize(source))
         if not os.path.isdir(folder):
             os.makedirs(os.path.dirname(folder), exist_ok=True)
             os.mkdir(folder, 0o700)

@@ -34,7 +34,7 @@ def read(host: Host) -> dict[str, Any] | None:
         with open(min(logs, default=f"{member}/wal"), "rb") as log:
             found.update(etcd_data.identity(log))
         with open(f"{member}/snap/db", "rb") as database:
-            return {**found, **etcd_data.contents(database)}
+            return {**found, **etcd_data.contents(database), "size": os.fstat(database.fileno()).st_size}
     except OSError as error:
         return {**found, "error": f"{error.filename}: {explain(error)}"}
     except FormatError as error:

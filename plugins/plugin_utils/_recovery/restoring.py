@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ...module_utils._changes.recovering import restore_seconds
 from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, ETCD
 from .. import _snapshot
 from .._backup import archive
@@ -145,6 +146,7 @@ def _steps(cluster: Cluster, asked: Asked, seed: Host, old: list[Old], identitie
         bump = _BUMP + int(_age(cluster, backup.manifest)) * _BUMP_A_SECOND + (revision or 0)
         restore.subject.update(size=backup.manifest["etcd"]["size"], bump=bump)
         restore.receives = str(backup.folder / archive.SNAPSHOT)
+    restore.extra_seconds = 2 * restore_seconds(restore.subject["size"] or lineage.stored(seed).get("size", 0))
     yield restore
     hosts = list(dict.fromkeys(one.host for one in others if one.host and one.host is not seed))
     # Beside external etcd, an API server on a member's host goes on.

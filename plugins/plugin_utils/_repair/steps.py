@@ -42,6 +42,8 @@ class Step:
     #: The file on the controller that its host is brought, or that is fetched from it. Relative to the run's spool.
     receives: str = ""
     sends: str = ""
+    #: How much longer than any other step its host may take.
+    extra_seconds: float = 0
     #: Of a drill: what is planned and what came of it, and what each of its visits has answered.
     drill: dict[str, Any] = field(default_factory=dict)
     answers: dict[str, Any] = field(default_factory=dict)

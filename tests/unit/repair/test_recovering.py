@@ -252,3 +252,9 @@ def test_a_survivor_with_a_pod_network_is_called_at_the_address_that_it_advertis
     lone(world).set("cp3", "address", "cp3.example").set("cp3", "system", "addresses", [IP["cp3"], "198.18.13.1"])
     cluster = situation(world, gone=True)[0].cluster
     assert candidates.api_target(cluster, cluster.directory.find("cp3")).host == IP["cp3"]
+
+
+def test_the_controller_waits_for_a_large_restore_as_long_as_the_host_allows_it(world):
+    lone(world).set("cp3", "etcd_data", "size", 8 * 10**9)
+    (restore,) = (step for step in plan(world).steps if step.subject["kind"] == "restore")
+    assert restore.extra_seconds == pytest.approx(2 * 3200)

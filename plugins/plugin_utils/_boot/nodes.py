@@ -58,10 +58,9 @@ def _controllers(host: Host, kubelet: dict[str, Any]) -> Found:
     available = evidence(host, "cgroup_v2").get("controllers", _CONTROLLERS)
     if not (lacking := [name for name in _CONTROLLERS if name not in available]):
         return
-    if kubelet["qos_cgroups"]:
-        message = f"the kubelet would exit: cgroupsPerQOS needs the cgroup controller {listing(lacking)}"
-        remedy = "Give the host these controllers, or put the kubelet's earlier settings back."
-        yield Obstacle(at(kubelet["config"]), message, "the controllers that the settings need", remedy)
+    # A kubelet is tested only if it does not run with the settings that are on disk.
+    if kubelet["qos_cgroups"] and "test" in evidence(host, "services").get("kubelet", {}):
+        yield Doubt(f"whether the kubelet starts with cgroupsPerQOS, without the cgroup controller {listing(lacking)}")
     elif evidence(host, "runtime").get("cgroups"):
         yield Doubt(f"whether containers start without the cgroup controller {listing(lacking)}")
 

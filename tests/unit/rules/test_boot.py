@@ -135,7 +135,7 @@ CASES = [
         lambda w: part(part(w, "cp1", "kubelet", fail_swap_on=False), "cp1", "mounts", swap=[fstab("none")]),
     ),
     fires(RETURN, "another socket", lambda w: part(w, "w1", "runtime", socket="/run/c.sock"), says="/run/c.sock"),
-    fires(RETURN, "no memory controller", lambda w: part(w, "w1", "cgroup_v2", controllers=["cpu"]), says="memory"),
+    spares(RETURN, "it runs without the memory controller", lambda w: part(w, "w1", "cgroup_v2", controllers=["cpu"])),
     fires(RETURN, "a damaged program", lambda w: service(w, "cp1", "kubelet", altered=["/bin/a"]), severity="warning"),
     fires(RETURN, "the bind line is gone", lambda w: port_held(w.haproxy("bind *:6443", "", "lb2"), "::", "haproxy")),
     fires(RETURN, "no CRI", lambda w: part(w, "w1", "runtime", cri_disabled=True)),

@@ -55,6 +55,11 @@ def test_no_names_its_one_cause(world, host, change, reason):
         ("w1", lambda w: part(w, "w1", "runtime", images_error="crictl is not installed"), "crictl"),
         ("w1", lambda w: service(w, "w1", "kubelet", wants={"a.service": "is masked"}), "a.service"),
         ("w1", lambda w: service(w, "w1", "kubelet", untested=["ExecStartPre"]), "ExecStartPre"),
+        (
+            "w1",
+            lambda w: service(part(w, "w1", "cgroup_v2", controllers=["cpu"]), "w1", "kubelet", test={"ok": True}),
+            "without the cgroup controller memory",
+        ),
         ("cp3", lambda w: image(w, None), "is not on the host"),
         ("cp3", lambda w: image(w, None, policy="Always", present=True), "pulled at every start"),
         ("cp3", lambda w: image(w, "unresolved", user="cilium-a", policy="", daemon=True), "cannot be pulled"),

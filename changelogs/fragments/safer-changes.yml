@@ -1,5 +1,9 @@
 ---
+minor_changes:
+  - audit - the rule ``aws-check-ciphers`` reports a Classic ELB whose check over TLS shares no cipher suite with the API server.
 bugfixes:
+  - remediate - no longer gives a Classic ELB an SSL or HTTPS check, which takes every target of Kubernetes 1.30 or later
+    out of service, unless the API servers name a suite for it.
   - audit - kube-vip in routing-table mode no longer gets ``vip-holders``.
   - gate - refuses a host that is on the request path with a proxy that is not known, and no longer waits for a proxy's
     pod that has moved to another node.

@@ -41,3 +41,14 @@ def nlb(scheme="internal", zones=3, **attributes):
     return "".join(
         json.dumps(one, indent=1) + "\n" for one in ({"LoadBalancers": [described]}, {"TargetGroups": [group]}, *values)
     )
+
+
+def classic(target):
+    listener = {"Protocol": "TCP", "LoadBalancerPort": 6443, "InstanceProtocol": "TCP", "InstancePort": 6443}
+    described = {
+        "LoadBalancerName": "api",
+        "ListenerDescriptions": [{"Listener": listener}],
+        "HealthCheck": {"Target": target, "Interval": 5, "UnhealthyThreshold": 2},
+        "Instances": [{"InstanceId": "i-1"}, {"InstanceId": "i-2"}],
+    }
+    return json.dumps({"LoadBalancerDescriptions": [described]}, indent=1)

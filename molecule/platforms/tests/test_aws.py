@@ -4,7 +4,10 @@ import json
 
 import pytest
 
-from lab import playbooks
+from lab import playbooks, symptoms
+from lab.faults import journal
+from lab.machines import Machine
+from lab.shell import wait_until
 from lab.topology import ADDRESS, CONTROL_PLANE
 from tests.support import aws
 
@@ -33,12 +36,41 @@ def test_found_fixed_unchanged_and_rolled_back(account, inject, tmp_path):
     assert (found.causes, len(found.findings("lb-idle-timeout"))) == (faults, 2), found.output[-5000:]
 
     plan = playbooks.remediate(*given, "--check", "--diff")
-    assert (plan.causes, '+  "Target": "HTTPS:6443/readyz"' in plan.output) == (faults, True), plan.output
+    assert plan.causes == faults, plan.output
+    assert "shares no cipher suite" in " ".join(plan.output.split())
     fixed = playbooks.remediate(*given, "-vvv")
-    assert (fixed.code, fixed.causes) == (0, set()), fixed.output[-5000:]
+    assert (fixed.code, fixed.causes) == (0, {"lb-check-tcp"}), fixed.output[-5000:]
     assert aws.SECRET not in "".join([found.output, fixed.output, *fixed.files.values()])
     assert playbooks.remediate(*given).steps == []
 
     back = playbooks.rollback(*given)
     assert (back.code, back.causes) == (0, faults), back.output
     assert account.elb.describe_load_balancers()["LoadBalancerDescriptions"][0]["HealthCheck"]["Target"] == "TCP:6443"
+
+
+def test_the_rehearsal_shakes_hands_as_a_classic_elb_does(account, inject, tmp_path):
+    """The API servers name the suite. With an elliptic-curve key they still cannot offer it."""
+    inject("needs-reset")
+    account.classic()
+    suites = (
+        "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256,TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256,TLS_RSA_WITH_AES_128_GCM_SHA256"
+    )
+    changes = journal.begin("suites")
+    for host in CONTROL_PLANE:
+        changes.add_flags(host, "kube-apiserver", f"--tls-cipher-suites={suites}")
+    for host in CONTROL_PLANE:
+        symptoms.wait_for_api(host, ready=True)
+    (tmp_path / "aws.json").write_text(json.dumps({"quorate_aws": {**account.options, "load_balancer": "api"}}))
+    given = ("-e", f"@{tmp_path}/aws.json", "--check", "--diff")
+    plan = playbooks.remediate(*given)
+    assert plan.code == 0, plan.output
+    assert '+  "Target": "HTTPS:6443/readyz"' in plan.output
+
+    key, certificate = (f"{journal.PKI}/apiserver.{ending}" for ending in ("key", "crt"))
+    signer = f"-CA {journal.PKI}/ca.crt -CAkey {journal.PKI}/ca.key"
+    Machine("cp2").run(
+        f"openssl ecparam -name prime256v1 -genkey -noout -out {key}; "
+        f"openssl pkey -in {key} -pubout -out /root/public; "
+        f"openssl x509 -in {certificate} {signer} -force_pubkey /root/public -days 300 -out {certificate}"
+    )
+    wait_until("it is refused", lambda: "would mark 192.0.2.12 down" in playbooks.remediate(*given).output)

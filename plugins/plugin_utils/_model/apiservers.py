@@ -86,6 +86,26 @@ class ApiServer:
     def version(self) -> Version | None:
         return parse_version(self.probe.get("version") or (self.program.image_version if self.program else None))
 
+    @property
+    def names_rsa_exchange(self) -> bool:
+        """Whether its own settings turn RSA key exchange on, which then outlasts an upgrade."""
+        program = self.host.in_force(API_SERVER)
+        if not program or program.value("tls-min-version") == "VersionTLS13":
+            return False
+        if suites := program.values("tls-cipher-suites"):
+            return any(suite.value.startswith("TLS_RSA_") for suite in suites)
+        return "tlsrsakex=1" in (self.program or program).env.get("GODEBUG", Setting("")).value
+
+    @property
+    def offers_rsa_exchange(self) -> bool | None:
+        """Go 1.22 took it out of the default cipher suites, and Kubernetes 1.30 is built with that."""
+        program = self.host.in_force(API_SERVER)
+        if not program or self.names_rsa_exchange:
+            return True if program else None
+        if program.flag("tls-cipher-suites") or program.value("tls-min-version") == "VersionTLS13":
+            return False
+        return self.version < (1, 30, 0) if self.version and program.complete else None
+
     def admits_anonymous(self, path: str) -> bool | None:
         status, program = self.probe.get("anonymous_status"), self.host.in_force(API_SERVER)
         status = status or next((outcome["status"] for outcome in self.seen if outcome["status"] and not program), None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ...module_utils._balancer.model import Backend
-from .apiservers import PUBLIC_PATHS
+from .apiservers import PUBLIC_PATHS, ApiServer
 from .balancers import Balancer
 from .cluster import Cluster
 from .hosts import Host
@@ -35,7 +35,7 @@ def refusal(cluster: Cluster, balancer: Balancer, backend: Backend, machine: Hos
         return 0, ""
     path = path_of(backend)
     api = cluster.apiservers.get(machine) if machine else None
-    candidates = [api] if api and api.program else list(cluster.apiservers.values())
+    candidates = targets(cluster, machine)
     verdicts = {candidate.admits_anonymous(path) for candidate in candidates} - {None}
     if not candidates:
         flags = [config.extra_arguments("kube-apiserver") for config in cluster.kubeadm]
@@ -49,6 +49,18 @@ def refusal(cluster: Cluster, balancer: Balancer, backend: Backend, machine: Hos
     return (0, "") if verdicts == {True} else (None, "")
 
 
+def needs_rsa_exchange(balancer: Balancer, backend: Backend) -> bool:
+    """A Classic ELB checks over TLS 1.2 or older, with no elliptic curve. That leaves Go only RSA key exchange."""
+    is_classic = balancer.cloud and not balancer.cloud.arns
+    return bool(is_classic and backend.check and backend.check.tls and not backend.check.port)
+
+
+def targets(cluster: Cluster, machine: Host | None) -> list[ApiServer]:
+    """The API server on a machine. Saved output names instances by id, and then any may be meant."""
+    api = cluster.apiservers.get(machine) if machine else None
+    return [api] if api and api.program else list(cluster.apiservers.values())
+
+
 def always_fails(cluster: Cluster, balancer: Balancer, backend: Backend, machine: Host | None) -> bool:
     """Whether the check marks even a ready API server down."""
     check = backend.check
@@ -56,6 +68,10 @@ def always_fails(cluster: Cluster, balancer: Balancer, backend: Backend, machine
         return False
     if is_plaintext(backend):
         return 400 not in check.accepts
+    if needs_rsa_exchange(balancer, backend) and {api.offers_rsa_exchange for api in targets(cluster, machine)} == {
+        False
+    }:
+        return True
     status = refusal(cluster, balancer, backend, machine)[0]
     return (check.kind.value == "ssl-hello" and check.tls) or (
         check.kind.value == "https" and not check.port and status is not None and (status or 200) not in check.accepts

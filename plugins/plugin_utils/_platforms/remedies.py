@@ -7,7 +7,8 @@ from .aws import AWS
 
 _CHECK = (
     "Have it GET /readyz over HTTPS, with `aws elb configure-health-check` or `aws elbv2 modify-target-group`. "
-    "AWS cannot authenticate, so with anonymous access off use a sidecar such as kops's HTTP:3990/readyz, or else SSL."
+    "With anonymous access off, or on a Classic ELB, check a sidecar such as kops's HTTP:3990/readyz instead: "
+    "AWS cannot authenticate, and a Classic ELB's check shares no cipher suite with Kubernetes 1.30 or later."
 )
 _TARGETS = "Register every control-plane instance, and no other, best through its Auto Scaling group."
 _EDIT = "With `kops edit cluster`, "

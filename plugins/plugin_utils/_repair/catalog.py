@@ -25,6 +25,7 @@ _CHECKS = ("missing", "tcp", "ssl-hello", "plaintext", "not-readyz", "rejected")
 FIXES = {
     **{f"lb-check-{name}": Entry("health_check", checks.switch) for name in _CHECKS},
     "lb-check-slow": Entry("health_check", checks.quicken),
+    "aws-check-ciphers": Entry("health_check", _only_in_aws),
     "lb-proxy-protocol": Entry("failover", traffic.drop_proxy_protocol),
     "lb-idle-timeout": Entry("failover", traffic.lengthen_idle_timeout),
     "lb-no-retry": Entry("failover", traffic.retry),

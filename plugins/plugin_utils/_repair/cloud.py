@@ -11,7 +11,8 @@ from ...module_utils._edits.applying import Subject, Wish
 from ...module_utils._formats.addresses import Target, is_ip
 from ...module_utils._formats.layouts import KOPS
 from .._aws import changing
-from .._findings import Finding
+from .._findings import CRITICAL, Finding
+from .._model import health_checks
 from .._model.balancers import Balancer
 from .._platforms import aws, remedies
 from .._rules.base import Fault
@@ -22,6 +23,7 @@ _IDLE_SECONDS = 3600
 #: The shortest that AWS allows. A timeout has to be below the interval.
 _INTERVAL, _TIMEOUT, _FAILURES = 5, 4, 2
 _BLIND = "anonymous access is off and AWS cannot authenticate, so no check of this load balancer can see readiness"
+_NO_CIPHER = "a Classic ELB's check shares no cipher suite with Kubernetes 1.30 or later, so it cannot see readiness"
 
 
 def fix(situation: Situation, finding: Finding, fault: Fault) -> Iterator[Fix]:
@@ -46,7 +48,7 @@ def fix(situation: Situation, finding: Finding, fault: Fault) -> Iterator[Fix]:
         "lb-proxy-protocol": ("proxy_protocol", True, False, "send no PROXY header"),
         "lb-dead-sessions": ("close_dead_sessions", False, True, "close connections to a dead target"),
     }
-    if rule.startswith("lb-check-"):
+    if rule.startswith("lb-check-") or (rule == "aws-check-ciphers" and finding.severity == CRITICAL):
         yield _check(situation, balancer, only_faster=rule == "lb-check-slow")
     elif (
         rule in settings and balancer.listener.engine != aws.APPLICATION and (cloud.arns or rule != "lb-proxy-protocol")
@@ -81,18 +83,35 @@ def _present(balancer: Balancer) -> dict[str, Any]:
     return changing.group_check(next(g for g in groups if g["TargetGroupName"] == balancer.listener.pool))
 
 
+def _speaks_tls(situation: Situation, balancer: Balancer) -> bool:
+    """Whether a check over TLS works now, and after an upgrade."""
+    apis = (situation.cluster.apiservers[at] for at in balancer.machines if at and at in situation.cluster.apiservers)
+    return balancer.listener.engine != aws.CLASSIC or all(api.names_rsa_exchange for api in apis)
+
+
 def _choice(situation: Situation, balancer: Balancer) -> tuple[str, int | None, str]:
-    """The best that cannot get 401: protocol, a port of its own, and path."""
+    """The best that a ready API server passes: protocol, a port of its own, and path."""
     targets = [situation.cluster.apiservers.get(machine) if machine else None for machine in balancer.machines]
     sidecars = {api.health_port if api else None for api in targets}
-    anonymous = checks.admits_anonymous(situation)
-    if anonymous:
+    anonymous, speaks_tls = checks.admits_anonymous(situation), _speaks_tls(situation, balancer)
+    if anonymous and speaks_tls:
         return "HTTPS", None, "/readyz"
     if len(sidecars) == 1 and None not in sidecars:
         return "HTTP", sidecars.pop(), "/readyz"
+    if not speaks_tls:
+        return "TCP", None, ""
     if anonymous is None:
         raise HoldError("whether the API servers let an anonymous check through is not known")
     return ("SSL" if balancer.listener.engine == aws.CLASSIC else "TCP"), None, ""
+
+
+def _works_over_tls(situation: Situation, balancer: Balancer) -> bool:
+    """Then a TCP check would be no better."""
+    return all(
+        health_checks.needs_rsa_exchange(balancer, backend)
+        and not health_checks.always_fails(situation.cluster, balancer, backend, machine)
+        for backend, machine in balancer.active
+    )
 
 
 def _check(situation: Situation, balancer: Balancer, *, only_faster: bool) -> Fix:
@@ -117,11 +136,18 @@ def _check(situation: Situation, balancer: Balancer, *, only_faster: bool) -> Fi
         changes = {"HealthCheckProtocol": protocol, "HealthCheckPort": str(port or "traffic-port")}
         changes |= {"HealthCheckPath": path} if path else {}
         changes |= {"Matcher": {"HttpCode": "200"}} if path and "Matcher" in before else {}
-    if not path and all(before.get(key) == value for key, value in changes.items()):
-        raise HoldError(f"{_BLIND}. A sidecar that asks /readyz with a certificate can")
+    blind = _BLIND if _speaks_tls(situation, balancer) else _NO_CIPHER
+    if not path and (
+        all(before.get(key) == value for key, value in changes.items()) or _works_over_tls(situation, balancer)
+    ):
+        raise HoldError(f"{blind}. A sidecar that asks /readyz with a certificate can")
     scheme = "http" if protocol == "HTTP" else "https"
-    trial = {"urls": [f"{scheme}://{Target(target.host, port or target.port)}" for target in ready], "path": path}
-    note = "" if path else _BLIND
+    trial: dict[str, Any] = {
+        "urls": [f"{scheme}://{Target(target.host, port or target.port)}" for target in ready],
+        "path": path,
+    }
+    trial["rsa_exchange"] = is_classic and protocol in ("SSL", "HTTPS")
+    note = "" if path else blind
     note = "the next `kops update cluster` sets its own check again" if situation.cluster.platform == KOPS else note
     wish = {"name": "check", "before": before, "changes": changes | faster, "trial": trial}
     return _fix(balancer, f"check {path or 'only'} over {protocol}", wish, note)

@@ -11,7 +11,7 @@ from .base import Cause
 _STOP_A_PROGRAM = """
     config-rejected api-file-missing api-etcd-protocol cert-copied cert-key-mismatch cert-not-valid cert-untrusted
     cert-usage cert-san-missing flag-rejected host-address-changed""".split()
-BROKEN_CHECKS = ("lb-check-plaintext", "lb-check-rejected", "lb-check-ssl-hello")
+BROKEN_CHECKS = ("lb-check-plaintext", "lb-check-rejected", "lb-check-ssl-hello", "aws-check-ciphers")
 
 
 def host_down(host: Host | None) -> list[Cause]:

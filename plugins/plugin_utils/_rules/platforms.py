@@ -6,6 +6,7 @@ from ...module_utils._formats import openshift
 from ...module_utils._formats.addresses import is_ip
 from ...module_utils._formats.layouts import RKE2
 from .._findings import CRITICAL, INFO, WARNING
+from .._model import health_checks
 from .._model.balancers import Balancer
 from .._model.cluster import Cluster
 from .._platforms.rancher import SUPERVISOR
@@ -49,6 +50,36 @@ def hairpin(cluster: Cluster) -> Results:
             who = f"{listing(callers)} call it" if callers else "a target that calls it may be sent to itself"
             message = f"{balancer} is internal and preserves clients' addresses, and {who}"
             yield Fault(balancer.host, cloud.preserves_clients, message, "not preserved", "preserved", about=balancer)
+
+
+@rule(
+    "aws-check-ciphers",
+    CRITICAL,
+    WARNING,
+    needs=[_needs_aws],
+    why="A Classic ELB's check over TLS needs RSA key exchange, which the API server no longer offers by default from "
+    "Kubernetes 1.30 on. The handshake fails, and every target goes out of service.",
+    remedy="Check a sidecar over HTTP, such as kops's HTTP:3990/readyz, or else over TCP. Better, move to an NLB.",
+    fails="Target: SSL:6443   # Kubernetes 1.30",
+    passes="Target: SSL:6443   # with TLS_RSA_WITH_AES_128_GCM_SHA256 in --tls-cipher-suites",
+)
+def check_ciphers(cluster: Cluster) -> Results:
+    """A Classic ELB has an SSL or HTTPS check, and an API server's version or flags leave it no cipher suite. It is a
+    warning if the check works now, and the upgrade to 1.30 would end that."""
+    for balancer in cluster.balancers:
+        checked = [pair for pair in balancer.active if health_checks.needs_rsa_exchange(balancer, pair[0])]
+        if not checked or not (check := checked[0][0].check):
+            continue
+        apis = list(dict.fromkeys(api for _, machine in checked for api in health_checks.targets(cluster, machine)))
+        expected, actual = "a check that the API server can answer", "HTTPS" if check.path else "SSL"
+        if closed := [api.host for api in apis if api.offers_rsa_exchange is False]:
+            message = f"the check of {balancer} shares no cipher suite with the API server on {listing(closed)}"
+            yield Fault(balancer.host, check.kind, message, expected, actual, about=balancer)
+        elif any(api.offers_rsa_exchange and not api.names_rsa_exchange for api in apis):
+            message = f"the check of {balancer} will share no cipher suite with Kubernetes 1.30"
+            yield Fault(balancer.host, check.kind, message, expected, actual, WARNING, about=balancer)
+        elif not apis or not all(api.offers_rsa_exchange for api in apis):
+            yield Unknown(None, f"the API servers' version or flags are not known, and {balancer} checks over TLS")
 
 
 @rule(

@@ -11,9 +11,11 @@ from plugins.plugin_utils._aws import changing, reading
 from plugins.plugin_utils._aws.client import Client
 from plugins.plugin_utils._errors import QuorateError
 from tests.support import aws, files, repairs
+from tests.support.booting import with_env
 from tests.support.world import API, CP, IP, LB, MANIFESTS
 
 FAULTS = {"lb-check-tcp", "lb-idle-timeout"}
+CIPHERS = "aws-check-ciphers"
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +31,10 @@ def account(url, monkeypatch):
     return aws.Account(url, [IP[name] for name in CP])
 
 
-def behind(world, name, addresses=("192.0.2.200",)):
+def behind(world, name, addresses=("192.0.2.200",), *, rsa_exchange=True):
     """Every client of the endpoint uses that name instead, and the certificates have it."""
+    for host in CP if rsa_exchange else ():
+        with_env(world, host, API, GODEBUG="tlsrsakex=1")
     for host in LB:
         del world.hosts[host]
     world.snapshot = json.loads(json.dumps(world.snapshot).replace("192.0.2.10:6443", f"{name}:6443"))
@@ -80,6 +84,37 @@ def test_found_fixed_unchanged_and_put_back(world, account, kind, more):
     assert (look(world, account)["verdict"], repairs.plan(world).steps) == ("pass", [])
     carry_out(step, account, back=True)
     assert files.rules(look(world, account)) == FAULTS | more
+
+
+def classic_check(account, target):
+    check = {"Target": target, "Interval": 5, "Timeout": 4, "UnhealthyThreshold": 2, "HealthyThreshold": 2}
+    account.elb.configure_health_check(LoadBalancerName="api", HealthCheck=check)
+
+
+def test_a_classic_elb_is_not_given_a_check_that_has_no_cipher_suite(world, account):
+    look(behind(world, account.classic(), rsa_exchange=False), account)
+    plan = repairs.plan(world, "lb-check-tcp")
+    assert plan.steps == []
+    assert "shares no cipher suite" in repairs.reasons(plan, "lb-check-tcp")
+
+
+@pytest.mark.parametrize("target", ["SSL:6443", "HTTPS:6443/readyz"])
+def test_such_a_check_is_an_outage_and_becomes_tcp(world, account, target):
+    behind(world, account.classic(), rsa_exchange=False)
+    classic_check(account, target)
+    report = look(world, account)
+    assert [finding["severity"] for finding in report["findings"] if finding["rule"] == CIPHERS] == ["critical"]
+    assert report["survivability"]["serving"] is False
+    (step,) = repairs.plan(world, CIPHERS).steps
+    assert step.subject["after"]["check"]["Target"] == "TCP:6443"
+
+
+def test_before_1_30_it_is_a_warning_and_is_left_as_it_is(world, account):
+    behind(world, account.classic(), rsa_exchange=False).set(CP, "apiserver", "version", "v1.29.9")
+    classic_check(account, "SSL:6443")
+    report = look(world, account)
+    assert [finding["severity"] for finding in report["findings"] if finding["rule"] == CIPHERS] == ["warning"]
+    assert repairs.plan(world, CIPHERS, "lb-check-tcp").steps == []
 
 
 def test_an_alias_is_followed_through_its_address_and_past_the_first_page(world, account):

@@ -2,14 +2,24 @@ import pytest
 
 from tests.support import repairs
 from tests.support.cases import fires, spares, table
-from tests.support.platforms import DNSMASQ, nlb, pool
-from tests.support.world import CP, IP, LB, MANIFESTS, OK, REFUSED, VIP
+from tests.support.platforms import DNSMASQ, classic, nlb, pool
+from tests.support.world import API, CP, IP, LB, MANIFESTS, OK, REFUSED, VIP
 
 DOMAIN = "ocp.example.test"
+RSA = "TLS_RSA_WITH_AES_128_GCM_SHA256"
 
 
 def saved(**given):
     return lambda world: world.put("w1", "/nlb.json", "aws", nlb(**given))
+
+
+def checks(target, **flags):
+    def change(world):
+        for name, value in flags.items():
+            world.flag(CP, API, f"tls-{name.replace('_', '-')}", value)
+        return world.put("w1", "/elb.json", "aws", classic(target))
+
+    return change
 
 
 def beside(port, names=CP):
@@ -42,6 +52,10 @@ CASES = [
     fires("aws-hairpin", "internal", saved(preserve="true"), says="preserves"),
     spares("aws-hairpin", "it faces the internet", saved(scheme="internet-facing", preserve="true")),
     spares("aws-hairpin", "its attributes are not given", saved(), unknown=True),
+    fires("aws-check-ciphers", "1.34", checks("SSL:6443"), severity="critical"),
+    fires("aws-check-ciphers", "TLS 1.3", checks("SSL:6443", cipher_suites=RSA, min_version="VersionTLS13")),
+    spares("aws-check-ciphers", "the suite is named", checks("HTTPS:6443/readyz", cipher_suites=RSA)),
+    spares("aws-check-ciphers", "a sidecar", checks("HTTP:3990/readyz")),
     fires("aws-cross-zone", "off", saved(across="false")),
     spares("aws-cross-zone", "one zone", saved(zones=1, across="false")),
     fires("openshift-machine-config", "no listener", openshift, on="lb1 lb2"),

@@ -188,6 +188,38 @@ def other_cgroup_driver(journal: Journal, host: str = "cp3") -> None:
 
 
 @fault
+def resolver_file_gone(journal: Journal, host: str = "cp1") -> None:
+    """The kubelet's next start has systemd-resolved's file, and the host has no systemd-resolved."""
+    _append(journal, host, KUBELET_CONFIG, "resolvConf: /run/systemd/resolve/resolv.conf")
+
+
+@fault
+def ordering_cycle(journal: Journal, host: str = "cp2") -> None:
+    """containerd and the kubelet each start after the other."""
+    _drop_in(journal, host, "containerd", "[Unit]\nAfter=kubelet.service\n")
+    _drop_in(journal, host, "kubelet", "[Unit]\nAfter=containerd.service\n")
+
+
+@fault
+def other_snapshotter(journal: Journal, host: str = "cp3") -> None:
+    """containerd's next start has a snapshotter that the host cannot run."""
+    _append(journal, host, CONTAINERD, '[plugins."io.containerd.grpc.v1.cri".containerd]\nsnapshotter = "zfs"')
+
+
+@fault
+def keepalived_without_vrrp(journal: Journal, host: str = "lb1") -> None:
+    """keepalived's next start runs only its checkers."""
+    journal.write(host, "/etc/default/keepalived", 'DAEMON_ARGS="--check"\n')
+
+
+@fault
+def socket_folder_by_hand(journal: Journal, host: str = "lb2") -> None:
+    """HAProxy's file has a socket in a folder under /run that was made by hand."""
+    journal.run(host, "mkdir /run/exporter", undo="rm -r /run/exporter")
+    journal.edit(host, HAPROXY, ("global\n", "global\n    stats socket /run/exporter/haproxy.sock\n"))
+
+
+@fault
 def layers_lost(journal: Journal, host: str = WORKER) -> None:
     """containerd has restarted without its database of snapshots, and made an empty one."""
     journal.needs_reset()

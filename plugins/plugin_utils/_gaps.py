@@ -25,10 +25,13 @@ def find(cluster: Cluster) -> Iterator[NotChecked]:
         yield NotChecked("vip-*", host.name, f"{problem.file}: {problem.message}", incomplete=True)
     for name, result in cluster.objects.items():
         if "error" in result:
-            reason = (
-                f"cannot read {name} from the API: {result['error']}; quorate_kubeconfig names a kubeconfig that may"
-            )
+            reason = f"cannot read {name} from the API: {result['error']}. Set quorate_kubeconfig to one that may"
             yield NotChecked(_OBJECT_RULES.get(name, "endpoint-pinned"), None, reason, incomplete=True)
+    unusable = {host: api.probe.get("unusable_kubeconfig") for host, api in cluster.apiservers.items() if api.probe}
+    for host, path in unusable.items():
+        if path:
+            reason = f"quorate_kubeconfig names {path}, which is missing or has no client certificate"
+            yield NotChecked("api-*", host.name, f"{reason}; the API server's own was used", all(unusable.values()))
     if cluster.live and cluster.apiservers and not cluster.objects:
         yield NotChecked("*", None, "no API server was ready to list the cluster's nodes and settings", incomplete=True)
     for member in cluster.etcd.members if cluster.live else []:

@@ -80,6 +80,14 @@ def test_the_cause_is_named(inject, name):
     assert "Canary7" not in run.output + "".join(run.files.values())
 
 
+def test_what_passes_a_program_s_own_test_and_fails_later_is_no_yes(inject):
+    inject(
+        "resolver-file-gone", "ordering-cycle", "other-snapshotter", "keepalived-without-vrrp", "socket-folder-by-hand"
+    )
+    run = playbooks.audit()
+    assert answers(run) == {"cp1": False, "cp2": None, "cp3": None, "lb1": None, "lb2": False, "w1": True}, run.output
+
+
 def test_what_only_looks_like_a_fault_is_no_alarm(inject):
     inject(*(f"{fault}:{host}" for host, fault in HARMLESS.items()))
     run = playbooks.audit()

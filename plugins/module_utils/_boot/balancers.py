@@ -34,7 +34,9 @@ def probe(chain: Chain, daemons: list[dict[str, Any]]) -> dict[str, Any]:
         if name == "keepalived":
             _check_scripts(host, daemon, inventory)
         else:
-            loaders.load_proxy(host.files, daemon, whole=True)
+            config = loaders.load_proxy(host.files, daemon, whole=True)
+            for path in config.runtime_sockets if service else []:
+                _check_socket_folder(name, path, chain)
         paths = [path for path, record in list(host.files.records.items()) if record["kind"] == name]
         for path in daemon["files"] or ([] if daemon["manifest"] else discovery.DEFAULT_CONFIG[name][:1]):
             inventory.check(name, path, "filled", "configuration")
@@ -51,6 +53,15 @@ def probe(chain: Chain, daemons: list[dict[str, Any]]) -> dict[str, Any]:
         "dormant": _dormant(host, {daemon["component"] for daemon in daemons}),
     }
     return {"balancer": found}
+
+
+def _check_socket_folder(name: str, path: str, chain: Chain) -> None:
+    """HAProxy's test binds nothing, and it exits if it cannot make its socket."""
+    folder = os.path.dirname(path)
+    if not folder.startswith(("/run/", "/var/run/")):
+        chain.inventory.check(name, folder, "folder", "folder of its socket")
+    elif not chain.units.makes_at_boot(folder):
+        chain.inventory.note(name, folder, "folder of its socket", flaw="is under /run, and nothing makes it at boot")
 
 
 def _serves_names(chain: Chain) -> bool:

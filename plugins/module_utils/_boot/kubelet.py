@@ -101,6 +101,8 @@ def _check_files(found: dict[str, str], base: str, since: float | None, inventor
     for path, kind, role in needed:
         if path:
             inventory.check(NAME, os.path.join(base, path), kind, role, since)
+    if found["resolv_conf"].startswith(files.VOLATILE) and not os.path.exists(found["resolv_conf"]):
+        inventory.note(NAME, found["resolv_conf"], "resolvConf", flaw=files.MISSING)  # this boot has not made it either
     state = f"{found['root']}/cpu_manager_state"
     if (policy := files.document(state)["policyName"].text) and policy != found["cpu_policy"]:
         inventory.note(NAME, state, "checkpoint", flaw="was written under another cpuManagerPolicy")

@@ -15,8 +15,6 @@ from .files import Inventory
 
 #: Of the visit's time, what the check of etcd's data leaves to the rest.
 _SPARE_SECONDS = 4
-#: A controller manager opens these only once it has the lease, so a running standby has not proved them.
-_WHEN_LEADING = ("cluster-signing-", "root-ca-file", "service-account-private-key-file")
 
 
 def probe(chain: Chain, *, verify_wal: bool) -> dict[str, Any]:
@@ -57,7 +55,7 @@ def _check_files(program: Program, since: float | None, inventory: Inventory) ->
         if path and kind == "kubeconfig" and program.mounts is None:
             inventory.check_kubeconfig(program.component, path, f"--{flag}", since)
         elif path:
-            proved = None if flag.startswith(_WHEN_LEADING) else since
+            proved = None if flag.startswith(flag_files.WHEN_LEADING) else since
             inventory.check(program.component, path, _kind(flag, kind), f"--{flag}", proved)
 
 

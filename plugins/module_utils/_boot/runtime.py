@@ -63,6 +63,8 @@ def containerd(service: Service, inventory: Inventory) -> Runtime:
     runtime.evidence["cgroups"] = settings.last("disable_cgroup") != "true"
     _check_helpers(runtime, service, inventory)
     _check_store(runtime, inventory)
+    if "test" in service.evidence:
+        runtime.evidence["new_snapshotter"] = _unused_snapshotter(runtime)
     return runtime
 
 
@@ -106,6 +108,15 @@ def _check_store(runtime: Runtime, inventory: Inventory) -> None:
             inventory.note(runtime.name, path, "database", flaw=flaw)
         elif path != store and _has_lost_layers(store, path):
             inventory.note(runtime.name, path, "database", flaw="has none of the images' layers")
+
+
+def _unused_snapshotter(runtime: Runtime) -> str | None:
+    """The one that is set, if every image was unpacked by another. containerd's test does not load it."""
+    wanted = runtime.settings.last("containerd.snapshotter") or runtime.settings.last("images.snapshotter")
+    with suppress(OSError, FormatError):
+        used = databases.read(runtime.store or "", lambda store: dict(store.bucket(*_NAMESPACE, b"snapshots")))
+        return wanted if wanted and used and wanted.encode() not in used else None
+    return None
 
 
 def _has_lost_layers(store: str, snapshots: str) -> bool:

@@ -200,7 +200,10 @@ def inspect(service: Service, units: Units, inventory: Inventory) -> None:
         "conditions": unit.unmet_conditions(),
         "requires": {other.name: trouble for other in required if (trouble := _trouble(other))},
         "wants": {other.name: trouble for other in wanted if (trouble := _trouble(other))},
+        "cycle": units.ordering_cycle(unit),
         "untested": _untested(service, newer),
+        # keepalived's test reads its file, whatever else it is told to do.
+        "new_arguments": service.name == "keepalived" and _runs_otherwise(service),
         "orphans": since and not {*unit.paths, *unit.folders}.isdisjoint(newer) and units.orphans(since),
         "altered": [path for path in dict.fromkeys(newer) if path in libraries and _is_altered(path, libraries[path])],
         "frozen": service.process and ") T " in files.read(f"/proc/{service.process['pid']}/stat"),

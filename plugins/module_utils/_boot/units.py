@@ -26,6 +26,7 @@ _FOLDERS = (
     "/lib/systemd/system",
     "/run/systemd/generator.late",
 )
+_TMPFILES = ("/etc/tmpfiles.d", "/usr/lib/tmpfiles.d", "/lib/tmpfiles.d")
 _LINKS = {"Wants": "wants", "Requires": "requires", "Upholds": "upholds"}
 _TRIGGERS = {"socket": "Service", "path": "Unit", "timer": "Unit"}
 #: These need no file.
@@ -44,7 +45,9 @@ _CONDITIONS: dict[str, Callable[[str], object]] = {
 
 def _sections(key: str) -> tuple[str, ...]:
     """Where a key counts. Anywhere else, systemd ignores it."""
-    if key.startswith((*_LINKS, "BindsTo", "Requisite", "After", "Conflicts", "Condition", "Assert", "SourcePath")):
+    if key.startswith(
+        (*_LINKS, "BindsTo", "Requisite", "After", "Before", "Conflicts", "Condition", "Assert", "SourcePath")
+    ):
         return ("[Unit]",)
     return ("[Service]", "[Socket]", "[Path]", "[Timer]", "[Mount]", "[Automount]", "[Swap]", "[Manager]")
 
@@ -92,7 +95,7 @@ class Unit:
             self.settings.setdefault(key, []).append((value, path))
         elif key.startswith("Condition"):
             self.settings = {name: kept for name, kept in self.settings.items() if not name.startswith("Condition")}
-        elif key not in (*_LINKS, "BindsTo", "Requisite", "After"):  # a dependency cannot be taken back
+        elif key not in (*_LINKS, "BindsTo", "Requisite", "After", "Before"):  # a dependency cannot be taken back
             self.settings.pop(key, None)
 
     def unmet_conditions(self) -> list[str]:
@@ -182,6 +185,38 @@ class Units:
             others = map(self.get, dict.fromkeys(self.linked(one, "Requires", "BindsTo", "Requisite")))
             found += [other for other in others if other not in found]
         return found[1:]
+
+    def ordering_cycle(self, unit: Unit) -> list[str]:
+        """The units that it waits for at boot, if they wait for it in turn. systemd then leaves one of them out."""
+        paths, seen = [[unit.name]], set()
+        for path in paths:
+            for name in self._waits_for.get(path[-1], []):
+                if name == unit.name and path[1:]:
+                    return path[1:]
+                if name not in seen:
+                    seen.add(name)
+                    paths.append([*path, name])
+        return []
+
+    @cached_property
+    def _waits_for(self) -> dict[str, list[str]]:
+        found = {name: self.linked(unit, "After") for name, unit in self.at_boot.items()}
+        for name, unit in self.at_boot.items():
+            for later in found.keys() & self.linked(unit, "Before"):
+                found[later].append(name)
+        return found
+
+    def makes_at_boot(self, folder: str) -> bool:
+        """Whether a unit or tmpfiles.d makes a folder under /run."""
+        path = folder.removeprefix("/var")
+        for unit in self.at_boot.values():
+            commands = " ".join([*unit.values("ExecStartPre"), *unit.values("ExecStart")])
+            if path.removeprefix("/run/") in unit.words("RuntimeDirectory") or re.search(
+                f"(mkdir|install) .*{re.escape(path)}", commands
+            ):
+                return True
+        configs = (file for base in _TMPFILES for file in glob.glob(f"{self.root}{base}/*.conf"))
+        return any(re.search(rf"(?m)^\S+\s+(/var)?{re.escape(path)}(/|\s|$)", files.read(file)) for file in configs)
 
     def is_active(self, name: str) -> bool:
         return os.path.lexists(f"{self.root}/run/systemd/units/invocation:{name}")

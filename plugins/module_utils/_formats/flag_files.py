@@ -41,6 +41,8 @@ KINDS: dict[str, dict[str, str]] = {
         "cluster-signing-key-file": "other",
     },
 }
+#: A controller manager opens these only once it has the lease, so a running standby has not proved them.
+WHEN_LEADING = ("cluster-signing-", "root-ca-file", "service-account-private-key-file")
 
 
 def key_beside(certificate: str) -> list[str]:

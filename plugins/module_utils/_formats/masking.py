@@ -37,7 +37,7 @@ _HARMLESS_ARGUMENT = re.compile(
     r"-[0-9a-oq-zA-Z]{1,3}|--[a-z-]+|/[\w./-]+|https?://[\w.:\[\]-]+/?(?:\w+z)?|pgrep|pidof|killall|pkill|systemctl"
 )
 _PROGRAMS = re.compile(r"haproxy|nginx|kube-apiserver|keepalived")
-_KEPT_VARIABLE = re.compile(r"ETCD_\w+|KUBE\w+|vip_\w+|\w+_enable|address|port|lb_port|NO_PROXY|no_proxy")
+_KEPT_VARIABLE = re.compile(r"ETCD_\w+|KUBE\w+|vip_\w+|\w+_enable|address|port|lb_port|NO_PROXY|no_proxy|GODEBUG")
 _ASSIGNMENT = re.compile(r"""(?<![\w.-])([A-Z][A-Z0-9_]+)=(?:'[^']*'|[^\s"']+)""")
 _YAML_COMMENT = re.compile(r"(?<![^ \t\n])#[^\n]*")
 

@@ -41,6 +41,8 @@ def probe(host: Host, kubeconfig: str | None, *, with_writes: bool = False) -> d
     first = _readyz(anonymous)
     found: dict[str, Any] = {"certificate": first.certificate, "anonymous_status": first.status}
     found["target"] = str(anonymous.target)
+    if kubeconfig and not any(credentials.from_kubeconfigs([kubeconfig])):
+        found["unusable_kubeconfig"] = kubeconfig
     client = anonymous
     if first.status:
         client, found["version"], found["identity"] = _authenticate(host, anonymous, program, kubeconfig)

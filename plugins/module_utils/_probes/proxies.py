@@ -23,7 +23,7 @@ from .files import BECOME, explain
 from .session import Task
 
 #: Only the system's own binaries are run, never what a process claims to be.
-_STAT_COLUMNS = ("status", "check_status", "check_code", "scur", "slim")
+_STAT_COLUMNS = ("status", "check_status", "check_code", "scur", "slim", "weight")
 
 
 def probe(host: Host, daemons: list[dict[str, Any]]) -> list[dict[str, Any]]:

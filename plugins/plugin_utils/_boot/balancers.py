@@ -69,10 +69,10 @@ def proxies(cluster: Cluster, host: Host) -> Found:
 def _listens_for_api(cluster: Cluster, proxy: Proxy) -> bool:
     """On disk, and on every port of an endpoint that it has now."""
     own = (balancer for balancer in cluster.balancers_on(proxy.host) if balancer.proxy is proxy)
-    bound = {bind.port for balancer in own for bind in balancer.listener.binds}
-    held = {
-        one["port"] for one in evidence(proxy.host, "balancer")["listening"] or [] if one.get("program") == proxy.engine
-    }
+    sockets = [one for one in evidence(proxy.host, "balancer")["listening"] or [] if one.get("program") == proxy.engine]
+    held, public = {one["port"] for one in sockets}, {one["port"] for one in sockets if not is_loopback(one["address"])}
+    binds = (bind for balancer in own for bind in balancer.listener.binds)
+    bound = {bind.port for bind in binds if not (is_loopback(bind.host) and bind.port in public)}
     return bool(bound) and (None in bound or held & {target.port for target in cluster.endpoints} <= bound)
 
 

@@ -54,6 +54,8 @@ def _obstacle(cluster: Cluster, host: Host, note: dict[str, Any], message: str) 
     remedy = "Put the file back from a backup, its package or another host."
     if note["role"] == "checkpoint":
         remedy = "Drain the node and remove the file. The kubelet writes a new one."
+    if note["role"] == "folder of its socket":
+        remedy = "Make the folder. For one under /run, add a line to /etc/tmpfiles.d."
     if note["role"] == "check script":
         message += ", so it would never take the VIP"
     is_saved = note["role"] == "--kubeconfig" and note["program"] == "kubelet" and credentials.can_bootstrap(host)

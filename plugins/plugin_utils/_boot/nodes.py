@@ -27,6 +27,8 @@ def settings(cluster: Cluster, host: Host) -> Found:
     if runtime.get("cri_disabled"):
         message = "containerd's CRI plugin is disabled on disk, so the kubelet would have no runtime"
         yield Obstacle(at(runtime["config"]), message, "the CRI plugin", "Remove it from `disabled_plugins`.")
+    if snapshotter := runtime.get("new_snapshotter"):
+        yield Doubt(f"whether containerd works with the snapshotter {snapshotter}, which it has not used")
     if not kubelet.get("known"):
         if kubelet:
             yield Doubt("the kubelet's settings, which could not be read")
@@ -83,7 +85,10 @@ def network(_cluster: Cluster, host: Host) -> Found:
         yield Doubt(f"whether a pod would restore the pod network: {cni['path']} {cni['flaw']}")
     else:
         message = f"the pod network would not work: {cni['path']} {cni['flaw']}, and no pod on this node installs it"
-        remedy = "Put the file back from another node, or install a pod network."
+        remedy = (
+            "Put the file back from another node, or install a pod network. The runtime uses the first file of its "
+        )
+        remedy += "configuration folder by name, so remove one that an earlier pod network has left."
         yield Obstacle(at(cni["path"]), message, "a configuration with its plugins", remedy)
 
 

@@ -72,6 +72,13 @@ def _unproved(name: str, service: dict[str, Any]) -> Found:
     for path in service.get("altered", []):
         message = f"{path} is the build that {name} runs, and its bytes have changed, so it is probably damaged"
         yield Obstacle(at(path), message, "the file as it was installed", "Install its package again.", stops=None)
+    if cycle := service.get("cycle"):
+        message = f"{unit} is in an ordering cycle with {listing(cycle)}, so a boot would leave one of them out"
+        yield Obstacle(
+            at(service["file"]), message, "no cycle", "Remove one `After=` or `Before=` of them.", stops=None
+        )
+    if service.get("new_arguments"):
+        yield Doubt(f"whether {name} works with the arguments that {unit} has got since it started")
     if untested := service.get("untested"):
         yield Doubt(f"whether {unit} starts with {listing(untested)}: its file has changed since it started")
 

@@ -130,7 +130,8 @@ class Balancer:
 
     def withdrawn(self, backend: Backend) -> bool:
         """Whether an operator has taken it out of rotation through the runtime socket."""
-        return self.runtime(backend.name).get("status", "").startswith(("MAINT", "DRAIN"))
+        row = self.runtime(backend.name)
+        return row.get("status", "").startswith(("MAINT", "DRAIN")) or row.get("weight") == "0"
 
 
 def read_proxies(host: Host) -> list[Proxy]:

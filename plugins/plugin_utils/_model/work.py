@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from ...module_utils._formats import admission
+from ...module_utils._formats import admission, flag_files
 from ...module_utils._formats.program import Program
 from .cluster import Cluster
 from .hosts import Host
@@ -66,6 +66,16 @@ def controllers_lack_rights(cluster: Cluster, program: Program) -> bool:
         for _, other in cluster.programs(program.component)
     )
     return is_lacking and is_usual_user and not program.enabled("use-service-account-credentials", default=False)
+
+
+def lacks_files_to_lead(host: Host, component: str) -> bool:
+    """Whether a standby would exit as soon as it had won the lease."""
+    if not (program := host.running.get(component)):
+        return False
+    named = (path for flag, _, path in flag_files.named_files(program) if flag.startswith(flag_files.WHEN_LEADING))
+    paths = {program.host_path(path.value) for path in named}
+    notes = host.evidence.get("boot", {}).get("files", [])
+    return any(note["program"] == component and "flaw" in note and note["path"] in paths for note in notes)
 
 
 def stops_a_new_kubelet(cluster: Cluster) -> str | None:

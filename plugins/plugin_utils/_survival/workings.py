@@ -51,13 +51,19 @@ class Workings:
 
     def _replicas(self, lost: frozenset[Host]) -> Outcome:
         gone = (service for service in self.services if lost.issuperset(service.places or []))
-        return every(no(f"{service.label} runs only on {listing(service.places or [])}") for service in gone)
+        outcomes = [no(f"{service.label} runs only on {listing(service.places or [])}") for service in gone]
+        asked = work.survey(self.cluster)
+        if "error" in self.cluster.objects.get("nodes", {}) or (asked and any(map(asked.error, ("dns", "webhooks")))):
+            outcomes.append(unknown("where the cluster's DNS and its webhooks run"))
+        return every(outcomes)
 
 
 def _can_lead(cluster: Cluster, host: Host, component: str) -> Outcome:
     reaches, _ = work.reaches_api(host, component)
     if not host.read or reaches is None:
         return unknown(f"the state of {component} on {host}")
+    if work.lacks_files_to_lead(host, component) and work.holder(cluster, component) is not host:
+        return Outcome(ok=False)
     is_fit = reaches and work.is_healthy(host, component) and not _is_idle(cluster, host, component)
     return YES if is_fit else Outcome(ok=False)
 

@@ -144,6 +144,37 @@ def test_a_daemon_has_to_fork_as_its_unit_expects(root, settings, command, misma
     assert mismatch in found if mismatch else found is None
 
 
+@pytest.mark.parametrize(
+    ("own", "other", "cycle"),
+    [
+        ("After=b.service", "After=a.service", ["b.service"]),
+        ("Before=b.service", "Before=a.service", ["b.service"]),
+        ("After=b.service", "Before=a.service", None),
+        ("After=rescue.target\nBefore=rescue.target", "", None),
+    ],
+)
+def test_an_ordering_cycle_among_the_units_of_a_boot(root, own, other, cycle):
+    for name, order in (("a", own), ("b", other)):
+        write(root, {f"{ETC}/{name}.service": f"[Unit]\n{order}\n{PLAIN}"})
+        link(root, f"{ETC}/multi-user.target.wants/{name}.service")
+    assert evidence(root).get("cycle") == cycle
+
+
+@pytest.mark.parametrize(
+    ("setting", "tmpfiles", "is_made"),
+    [
+        ("", "d /run/lb-other 755 - -", False),
+        ("", "d /run/lb 2775 haproxy haproxy -", True),
+        ("RuntimeDirectory=lb", "", True),
+        ("ExecStartPre=/bin/mkdir -p /var/run/lb", "", True),
+    ],
+)
+def test_whether_a_folder_under_run_comes_back(root, setting, tmpfiles, is_made):
+    write(root, {f"{ETC}/a.service": f"{PLAIN}{setting}\n", "usr/lib/tmpfiles.d/a.conf": tmpfiles})
+    link(root, f"{ETC}/multi-user.target.wants/a.service")
+    assert Units(str(root)).makes_at_boot("/var/run/lb") is is_made
+
+
 def test_what_the_unit_needs(root):
     needs = f"[Unit]\nRequires=b.service\nConditionPathExists={root}/gone\nConditionPathExists=!{root}/gone\n"
     texts = {

@@ -138,6 +138,17 @@ CASES = [
     spares(RETURN, "it runs without the memory controller", lambda w: part(w, "w1", "cgroup_v2", controllers=["cpu"])),
     fires(RETURN, "a damaged program", lambda w: service(w, "cp1", "kubelet", altered=["/bin/a"]), severity="warning"),
     fires(RETURN, "the bind line is gone", lambda w: port_held(w.haproxy("bind *:6443", "", "lb2"), "::", "haproxy")),
+    fires(
+        RETURN,
+        "it would listen on loopback alone",
+        lambda w: part(
+            w.haproxy("bind *:6443", "bind 127.0.0.1:6443", "lb1"),
+            "lb1",
+            "balancer",
+            listening=[{"address": "0.0.0.0", "port": 6443, "program": "haproxy", "at_boot": True}],
+        ),
+        says="no listener for the API",
+    ),
     fires(RETURN, "no CRI", lambda w: part(w, "w1", "runtime", cri_disabled=True)),
     fires(RETURN, "no staticPodPath", lambda w: part(w, "cp1", "kubelet", manifests="", reads_manifests=False)),
     fires(RETURN, "a new host name", lambda w: part(w, "w1", "kubelet", name="w9"), says="certificate is for w1"),

@@ -2,13 +2,45 @@
 
 import pytest
 
-from tests.support.proofs import DEAD_HOOK, close, cut_off, cut_peers, dns_on, prove, refuse, stall, standby, webhook
-from tests.support.world import CP, IP, LB, SILENT, VIP
+from tests.support.booting import note
+from tests.support.proofs import (
+    DEAD_HOOK,
+    close,
+    cut_off,
+    cut_peers,
+    dns_on,
+    forbidden,
+    prove,
+    refuse,
+    stall,
+    standby,
+    webhook,
+)
+from tests.support.world import CP, IP, LB, PKI, SILENT, VIP
 
 
 def answered(world, answer):
     hosts = world.report()["survivability"]["hosts"]
     return " ".join(name for name, entry in hosts.items() if entry["survives"] is answer)
+
+
+def without_signing_key(world, hosts):
+    for host in hosts:
+        note(
+            prove(world),
+            host,
+            "kube-controller-manager",
+            f"{PKI}/ca.key",
+            "--cluster-signing-key-file",
+            flaw="is empty",
+        )
+    return world
+
+
+def weightless(world, *backends):
+    for backend in backends:
+        prove(world).set("lb1", "daemons", 0, "runtime", "proxies", f"apiservers/{backend}", "weight", "0")
+    return world
 
 
 def split_brain(world, used):
@@ -35,6 +67,9 @@ def split_brain(world, used):
             "cp1 cp3 lb1 lb2 w1",
             id="one API server refuses the kubelets",
         ),
+        pytest.param(lambda w: without_signing_key(w, CP), "cp1", id="only the leader has loaded the CA's key"),
+        pytest.param(lambda w: without_signing_key(w, ["cp2"]), "", id="one standby could not lead"),
+        pytest.param(lambda w: weightless(w, "cp2", "cp3"), "cp1", id="two backends were given the weight 0"),
         pytest.param(lambda w: dns_on(w, "w1", "w1"), "w1", id="DNS on one worker"),
         pytest.param(lambda w: webhook(w, "cp3"), "cp3", id="a webhook on one node"),
         pytest.param(lambda w: cut_off(w, ("cp2", "cp3")), "cp1", id="one controller manager reaches the API"),
@@ -60,6 +95,17 @@ def test_nothing_is_a_yes_while_the_administrator_is_locked_out(world):
 
 def test_nothing_is_a_yes_while_a_dry_run_gets_no_answer(world):
     assert answered(refuse(world, None, "no answer within 12 s", resources=["leases"]), True) == ""
+
+
+def test_nothing_is_a_yes_while_it_is_not_known_where_the_dns_runs(world):
+    assert answered(forbidden(world, "dns"), True) == ""
+
+
+@pytest.mark.parametrize(("hosts", "verdict"), [(CP, "incomplete"), (["cp2"], "pass")])
+def test_a_named_kubeconfig_that_is_not_there_is_said(world, hosts, verdict):
+    report = prove(world).set(hosts, "apiserver", "unusable_kubeconfig", "/root/typo.conf").report()
+    assert report["verdict"] == verdict
+    assert "names /root/typo.conf, which is missing" in str(report["not_checked"])
 
 
 def test_a_cluster_that_takes_no_writes_is_not_serving(world):

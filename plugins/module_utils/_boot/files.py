@@ -125,10 +125,14 @@ def _program(path: str) -> None:
 
 
 def _script(path: str) -> None:
-    """keepalived gives a file without a `#!` to the shell."""
+    """keepalived gives a file without a `#!` to the shell. A shell takes any encoding, and escapes for colours."""
     with open(path, "rb") as file:
-        is_binary = file.read(4) == b"\x7fELF"
-    if is_binary or text(path).startswith("#!"):
+        head = file.read(4096)
+    if head.startswith(b"\x7fELF"):
+        _program(path)
+    elif b"\0" in head:
+        raise FormatError("it is not text")
+    elif head.startswith(b"#!"):
         _program(path)
 
 

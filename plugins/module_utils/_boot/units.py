@@ -28,6 +28,7 @@ _FOLDERS = (
 )
 _TMPFILES = ("/etc/tmpfiles.d", "/usr/lib/tmpfiles.d", "/lib/tmpfiles.d")
 _LINKS = {"Wants": "wants", "Requires": "requires", "Upholds": "upholds"}
+_DEPENDENCIES = (*_LINKS, "BindsTo", "Requisite", "After", "Before")
 _TRIGGERS = {"socket": "Service", "path": "Unit", "timer": "Unit"}
 #: These need no file.
 _IMPLICIT = (".device", ".slice", ".scope", ".mount", ".swap")
@@ -45,9 +46,7 @@ _CONDITIONS: dict[str, Callable[[str], object]] = {
 
 def _sections(key: str) -> tuple[str, ...]:
     """Where a key counts. Anywhere else, systemd ignores it."""
-    if key.startswith(
-        (*_LINKS, "BindsTo", "Requisite", "After", "Before", "Conflicts", "Condition", "Assert", "SourcePath")
-    ):
+    if key.startswith((*_DEPENDENCIES, "Conflicts", "Condition", "Assert", "SourcePath")):
         return ("[Unit]",)
     return ("[Service]", "[Socket]", "[Path]", "[Timer]", "[Mount]", "[Automount]", "[Swap]", "[Manager]")
 
@@ -95,7 +94,7 @@ class Unit:
             self.settings.setdefault(key, []).append((value, path))
         elif key.startswith("Condition"):
             self.settings = {name: kept for name, kept in self.settings.items() if not name.startswith("Condition")}
-        elif key not in (*_LINKS, "BindsTo", "Requisite", "After", "Before"):  # a dependency cannot be taken back
+        elif key not in _DEPENDENCIES:  # a dependency cannot be taken back
             self.settings.pop(key, None)
 
     def unmet_conditions(self) -> list[str]:
@@ -211,9 +210,8 @@ class Units:
         path = folder.removeprefix("/var")
         for unit in self.at_boot.values():
             commands = " ".join([*unit.values("ExecStartPre"), *unit.values("ExecStart")])
-            if path.removeprefix("/run/") in unit.words("RuntimeDirectory") or re.search(
-                f"(mkdir|install) .*{re.escape(path)}", commands
-            ):
+            is_made = re.search(f"(mkdir|install) .*{re.escape(path)}", commands)
+            if is_made or path.removeprefix("/run/") in unit.words("RuntimeDirectory"):
                 return True
         configs = (file for base in _TMPFILES for file in glob.glob(f"{self.root}{base}/*.conf"))
         return any(re.search(rf"(?m)^\S+\s+(/var)?{re.escape(path)}(/|\s|$)", files.read(file)) for file in configs)

@@ -87,8 +87,8 @@ def network(_cluster: Cluster, host: Host) -> Found:
         message = f"the pod network would not work: {cni['path']} {cni['flaw']}, and no pod on this node installs it"
         remedy = (
             "Put the file back from another node, or install a pod network. The runtime uses the first file of its "
+            "configuration folder by name, so remove one that an earlier pod network has left."
         )
-        remedy += "configuration folder by name, so remove one that an earlier pod network has left."
         yield Obstacle(at(cni["path"]), message, "a configuration with its plugins", remedy)
 
 

@@ -71,7 +71,7 @@ def failing_probes(cluster: Cluster, host: Host) -> Found:
         seems_well = work.is_healthy(host, name) if name in ELECTED else works(cluster, host, name) is not False
         if not seems_well or any(works(cluster, host, other) is False for other in _needs(name)):
             continue
-        if host.evidence["clock"]["started"] - (host.started(name) or 0) < _STARTING_SECONDS:
+        if host.age(name) < _STARTING_SECONDS:
             yield Doubt(f"whether {name}, which has just started, will pass its {failure['probe']}")
         else:
             message = f"{name} runs, and fails its {failure['probe']} at {failure['url']}: {failure['detail']}"

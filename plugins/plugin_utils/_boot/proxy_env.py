@@ -90,9 +90,7 @@ def misdirected(cluster: Cluster, host: Host) -> Found:
         is_ready = name == "kubelet" and host.runs(name) and (host.node or {}).get("ready") is True
         gets_through = today and (is_ready or (name in (API_SERVER, ETCD) and pods.works(cluster, host, name)))
         is_fatal = bool(later or today) and not gets_through
-        is_too_early = (
-            is_ready and today and host.evidence["clock"]["started"] - (host.started(name) or 0) < _STILL_READY
-        )
+        is_too_early = is_ready and today and host.age(name) < _STILL_READY
         stops = None if is_too_early else is_fatal and bool(later)
         verb = "sends" if today or not later else "would send"
         message = f"{name} {verb} its calls to {listing(calls, 4)} through an HTTP proxy: NO_PROXY does not exempt them"

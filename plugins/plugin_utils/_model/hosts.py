@@ -114,6 +114,10 @@ class Host:
         times = [p["started"] for p in self.evidence.get("processes", []) if p["component"] in names]
         return max(times, default=None)
 
+    def age(self, component: str) -> float:
+        """In seconds, of its newest process on a live host."""
+        return float(self.evidence["clock"]["started"] - (self.started(component) or 0))
+
     def contained(self, component: str) -> bool:
         return any(p["contained"] for p in self.evidence.get("processes", []) if p["component"] == component)
 

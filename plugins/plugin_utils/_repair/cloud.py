@@ -137,16 +137,15 @@ def _check(situation: Situation, balancer: Balancer, *, only_faster: bool) -> Fi
         changes |= {"HealthCheckPath": path} if path else {}
         changes |= {"Matcher": {"HttpCode": "200"}} if path and "Matcher" in before else {}
     blind = _BLIND if _speaks_tls(situation, balancer) else _NO_CIPHER
-    if not path and (
-        all(before.get(key) == value for key, value in changes.items()) or _works_over_tls(situation, balancer)
-    ):
+    is_same = all(before.get(key) == value for key, value in changes.items())
+    if not path and (is_same or _works_over_tls(situation, balancer)):
         raise HoldError(f"{blind}. A sidecar that asks /readyz with a certificate can")
     scheme = "http" if protocol == "HTTP" else "https"
-    trial: dict[str, Any] = {
+    trial = {
         "urls": [f"{scheme}://{Target(target.host, port or target.port)}" for target in ready],
         "path": path,
+        "rsa_exchange": is_classic and protocol in ("SSL", "HTTPS"),
     }
-    trial["rsa_exchange"] = is_classic and protocol in ("SSL", "HTTPS")
     note = "" if path else blind
     note = "the next `kops update cluster` sets its own check again" if situation.cluster.platform == KOPS else note
     wish = {"name": "check", "before": before, "changes": changes | faster, "trial": trial}

@@ -70,10 +70,9 @@ class Run:
     def refuse(self, reason: str) -> None:
         """Fail before the first step. A replacement or a recovery is several runs, and the earlier ones stand."""
         asked = self.given.get("asked", {})
-        is_later_part = not self.given["check"] and (
-            asked.get("started") or (asked.get("stage") == "join" and asked["add"])
-        )
-        self.fail(f"{reason}. Nothing {'else ' if self.has_settled or is_later_part else ''}was changed")
+        is_later_part = asked.get("started") or (asked.get("stage") == "join" and asked["add"])
+        has_changed = self.has_settled or (is_later_part and not self.given["check"])
+        self.fail(f"{reason}. Nothing {'else ' if has_changed else ''}was changed")
 
     def fail(self, reason: str) -> None:
         if self.failure:

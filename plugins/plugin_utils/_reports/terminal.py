@@ -88,7 +88,8 @@ def _finding(group: Group, *, repeat: bool) -> Iterator[str]:
     if first["waived"]:
         yield from wrapped("    waived:   ", first["waived"])
     elif first["severity"] != INFO and not repeat:
-        yield from wrapped("    expected: ", f"{first['expected']}; found: {first['actual']}")
+        is_said = first["actual"] == first["message"]
+        yield from wrapped("    expected: ", first["expected"] + ("" if is_said else f"; found: {first['actual']}"))
         yield from wrapped("    why:      ", first["why"])
         yield from wrapped("    remedy:   ", first["remedy"])
     yield from wrapped("    leads to: ", group.effects)
@@ -110,6 +111,8 @@ def _logs(report: Report) -> Iterator[str]:
             if log_faults(report)
             else "errors, but none that has lasted and goes on"
         )
+    elif not any(log["bytes"] for log in report["logs"]):
+        heading = "not one line was read"
     yield from wrapped("", f"Logs: {heading}. {digest.logs_read(report)}")
     for diagnosis in shown:
         if not diagnosis["follows"]:

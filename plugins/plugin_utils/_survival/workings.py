@@ -28,9 +28,8 @@ class Workings:
 
     def writes(self, lost: frozenset[Host]) -> Outcome:
         outcomes = [no(message) for host, message in self.damage.stalled if host not in lost]
-        if not self.damage.stalled and any(
-            write["status"] is None for write in work.answer(self.cluster, "writes") or []
-        ):
+        tried = work.answer(self.cluster, "writes") or []
+        if not self.damage.stalled and any(write["status"] is None for write in tried):
             outcomes.append(unknown("whether the API takes writes: a dry run got no answer"))
         return every(outcomes)
 

@@ -60,6 +60,8 @@ def with_another_letter(text, line):
         ("program", bytes(100), "no program"),
         ("program", "#!/bin/gone\n", "interpreter"),
         ("script", "exit 0\n", None),
+        ("script", b"#!/bin/sh\n# pr\xfcfen \x1b[1m\n", None),
+        ("script", b"#!/bin/sh\n\0\0", "not text"),
         ("folder", "", "not a folder"),
     ],
     ids=lambda value: str(value)[:20],

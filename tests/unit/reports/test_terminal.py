@@ -1,6 +1,7 @@
 import copy
 
 from plugins.plugin_utils._reports import terminal
+from tests.support.booting import service
 from tests.support.world import IP
 
 
@@ -64,3 +65,13 @@ def test_a_waived_cause_does_not_hide_what_still_counts(world):
     assert "CRITICAL etcd-member-unhealthy" in summary(
         world.power_off("cp3"), waivers=[{"rule": "host-down", "reason": "x"}]
     )
+
+
+def test_a_message_is_not_repeated_as_what_was_found(world):
+    text = " ".join(summary(service(world, "lb1", "haproxy", at_boot=False)).split())
+    assert "expected: an enabled unit why:" in text
+
+
+def test_logs_of_which_nothing_was_read_are_not_called_faultless(world):
+    report = {**world.report(), "logs": [{"bytes": 0, "since": None, "notes": []}]}
+    assert "Logs: not one line was read." in terminal.render(report, "out")

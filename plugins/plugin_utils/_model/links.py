@@ -21,6 +21,8 @@ class Link(NamedTuple):
     works: bool | None
     #: Why not.
     detail: str = ""
+    #: Whether it takes a connection, which then hangs.
+    stalls: bool = False
 
 
 class Standby(NamedTuple):
@@ -37,12 +39,21 @@ def to_peer(member: Member, other: Member) -> Link:
     outcomes = [outcome for url, outcome in tried.items() if parse_target(url) in other.peers]
     if not outcomes:
         return Link(None, _NOT_TRIED)
-    return Link(True) if any(outcome["status"] for outcome in outcomes) else Link(False, outcomes[0]["detail"])
+    if any(outcome["status"] for outcome in outcomes):
+        return Link(True)
+    hangs = any(outcome.get("connected") and outcome["error"] == "timeout" for outcome in outcomes)
+    return Link(False, outcomes[0]["detail"], stalls=hangs)
 
 
 def are_connected(one: Member, other: Member) -> bool | None:
-    """One direction is enough: a member reads from the stream that it dials, and can post its own messages."""
-    directions = {to_peer(one, other).works, to_peer(other, one).works}
+    """One direction is enough: a member reads from the stream that it dials, and can post its own messages.
+
+    Not so if the other direction hangs, since etcd goes on writing into a stream for as long as that is open.
+    """
+    both = (to_peer(one, other), to_peer(other, one))
+    if any(link.stalls for link in both):
+        return False
+    directions = {link.works for link in both}
     if True in directions:
         return True
     return None if None in directions else False

@@ -35,8 +35,9 @@ def _why_no_peer(member: Member, other: Member) -> list[Cause]:
     passes="Every member gets an answer from every other",
 )
 def peer_unreachable(cluster: Cluster) -> Results:
-    """Two running etcd members get no answer from each other's peer URL (critical), or one of them gets none from the
-    other. Each host tries with its member's own peer certificate, and with a request that fills whole packets."""
+    """Two running etcd members get no answer from each other's peer URL, or one's connection to the other hangs. It is
+    a warning if only one of them cannot connect. Each host tries with its member's own peer certificate, and with a
+    request that fills whole packets."""
     running = [member for member in cluster.etcd.members if _runs(member)]
     for pair in combinations(running, 2):
         tried = {(one, other): links.to_peer(one, other) for one, other in (pair, pair[::-1])}
@@ -48,7 +49,8 @@ def peer_unreachable(cluster: Cluster) -> Results:
             if len(broken) > 1:
                 message, severity = f"etcd on {one} and on {other} cannot reach each other: {actual}", CRITICAL
             else:
-                message, severity = f"etcd on {one} cannot reach {other} at {listing(other.peers)}: {actual}", WARNING
+                message = f"etcd on {one} cannot reach {other} at {listing(other.peers)}: {actual}"
+                severity = CRITICAL if tried[one, other].stalls else WARNING
             place, follows = one.program and one.program.flag("listen-peer-urls"), _why_no_peer(one, other)
             yield Fault(one.host, place, message, f"an answer from {other}", actual, severity, follows=follows)
 

@@ -5,6 +5,7 @@ import pytest
 from tests.support.booting import note
 from tests.support.proofs import (
     DEAD_HOOK,
+    STALLED,
     close,
     cut_off,
     cut_peers,
@@ -56,6 +57,11 @@ def split_brain(world, used):
         pytest.param(prove, "", id="healthy"),
         pytest.param(lambda w: cut_peers(w, "cp2>cp3", "cp3>cp2"), "cp1", id="two members do not reach each other"),
         pytest.param(lambda w: cut_peers(w, "cp2>cp3"), "", id="one direction is enough"),
+        pytest.param(
+            lambda w: prove(w).set("cp2", "etcd_peers", f"https://{IP['cp3']}:2380", STALLED),
+            "cp1",
+            id="unless the other hangs",
+        ),
         pytest.param(lambda w: close(w, "lb2"), "lb1", id="the standby is closed"),
         pytest.param(lambda w: close(w, "lb2", "w1"), "lb1", id="to one worker"),
         pytest.param(lambda w: standby(w, awake=False), "lb1", id="the standby is frozen"),

@@ -6,13 +6,13 @@ import base64
 import re
 from datetime import datetime, timedelta, timezone
 
+from lab.faults.boot import KUBELET_CERTIFICATE
 from lab.faults.journal import PKI, Journal, fault
 from lab.machines import Machine
 from lab.topology import CONTROL_PLANE, WORKER
 
 #: The pairs that are a node's own, as opposed to the CAs that all share.
 NODE_PAIRS = ("apiserver", "etcd/server", "etcd/peer")
-_KUBELETS = "/var/lib/kubelet/pki/kubelet-client-current.pem"
 
 
 def _signed_again(journal: Journal, host: str, name: str, ca: str, options: str) -> None:
@@ -55,7 +55,7 @@ def expiring_certificates(journal: Journal, host: str = "cp3") -> None:
 def expired_kubelet_certificate(journal: Journal, host: str = WORKER) -> None:
     """A kubelet's client certificate expired yesterday, as after a year without power, and it has restarted since."""
     machine, signer = Machine(host), f"-CA {PKI}/ca.crt -CAkey {PKI}/ca.key"
-    path = machine.run(f"realpath {_KUBELETS}").strip()
+    path = machine.run(f"realpath {KUBELET_CERTIFICATE}").strip()
     expired = Machine("cp1").run(f"openssl x509 {signer} {_valid(-366, -1)}", stdin=machine.read(path))
     journal.write(host, path, expired + machine.run(f"openssl pkey -in {path}"), then="systemctl restart kubelet")
 
@@ -81,8 +81,8 @@ def everything_expired(journal: Journal) -> None:
             new = base64.b64encode(expired(base64.b64decode(old).decode(), "ca").encode()).decode()
             machine.write(path, machine.read(path).replace(old, new))
     for machine in map(Machine, (*CONTROL_PLANE, WORKER)):
-        text = expired(machine.read(_KUBELETS), "ca") + machine.run(f"openssl pkey -in {_KUBELETS}")
-        machine.run(f"cat >{_KUBELETS}; pkill -9 'etcd|kube-[acs]' || true", stdin=text)
+        text = expired(machine.read(KUBELET_CERTIFICATE), "ca") + machine.run(f"openssl pkey -in {KUBELET_CERTIFICATE}")
+        machine.run(f"cat >{KUBELET_CERTIFICATE}; pkill -9 'etcd|kube-[acs]' || true", stdin=text)
 
 
 @fault

@@ -70,7 +70,7 @@ def _serves_names(chain: Chain) -> bool:
     if unit.name in chain.units.at_boot or any(one["unit"] == unit.name for one in chain.host.processes_of("dnsmasq")):
         return True
     servers = re.findall(r"(?m)^nameserver\s+(\S+)", files.read("/etc/resolv.conf")) if unit.paths else []
-    is_asked = bool(servers) and not set(servers).isdisjoint(system.describe()["addresses"])
+    is_asked = bool(servers) and not set(servers).isdisjoint(system.own_addresses())
     return is_asked and not any(one["port"] == 53 for one in listening(chain.units))
 
 

@@ -57,7 +57,7 @@ def _hidden(manifest: str) -> str:
 
 
 def held(addresses: dict[str, str]) -> dict[str, str]:
-    own = system.describe()["addresses"]
+    own = system.own_addresses()
     return {address: program for address, program in addresses.items() if address in own}
 
 

@@ -55,7 +55,7 @@ class Names(Change):
         return any(_answers(server, name, kind, 1) for name, kind in kinds)
 
     def observe(self, after: Contents) -> Baseline:
-        text, servers = self.read(self.subject["files"][0]) or "", ["127.0.0.1", *system.describe()["addresses"]]
+        text, servers = self.read(self.subject["files"][0]) or "", ["127.0.0.1", *system.own_addresses()]
         for server in (server for server in servers if self._serves(server, text, _SAMPLE)):
             if any(self._serves(server, wish["line"]) for wish in self.wishes):
                 raise RefusedError("dnsmasq has that name already, from another file. Look at the hosts' resolvers")

@@ -67,7 +67,7 @@ class Vrrp(Change):
 
     def _held(self) -> set[str]:
         instances = vrrp.load(self.daemon.files[0], self.new_draft()).instances
-        return {vip.value for instance in instances for vip in instance.addresses} & set(system.describe()["addresses"])
+        return {vip.value for instance in instances for vip in instance.addresses} & set(system.own_addresses())
 
     def observe(self, after: Contents) -> Baseline:
         states = self._states("VRRP Instance", "State")

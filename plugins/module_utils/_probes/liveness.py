@@ -14,7 +14,7 @@ from .discovery import Host
 
 def probe(host: Host) -> dict[str, Any]:
     """By component, the first of its probes that fails."""
-    own = system.describe()["addresses"]
+    own = system.own_addresses()
 
     def first_failure(component: str) -> dict[str, Any] | None:
         manifest = records.View(host.files, "pod").text(host.configured[component].file or "")

@@ -24,7 +24,7 @@ _LOG_LINES, _LOG_BYTES = 500, 2**17
 
 
 def probe(host: Host, daemons: list[dict[str, Any]]) -> dict[str, Any] | None:
-    held = set(system.describe()["addresses"])
+    held = set(system.own_addresses())
     instances = [
         instance
         for daemon in daemons

@@ -33,6 +33,10 @@ def describe() -> dict[str, Any]:
     }
 
 
+def own_addresses() -> list[str]:
+    return sorted(dict(_addresses()))
+
+
 def _mac(interface: str) -> str | None:
     with suppress(OSError), socket.socket() as handle:
         return fcntl.ioctl(handle, _SIOCGIFHWADDR, struct.pack("40s", interface.encode()))[18:24].hex(":")

@@ -113,7 +113,7 @@ def _instance(instance: vrrp.Instance) -> dict[str, Any]:
         **{name: getattr(instance, name) for name in ("name", "file", "line")},
         **{name: setting(getattr(instance, name)) for name in settings},
         "addresses": addresses,
-        "holds": not set(addresses).isdisjoint(system.describe()["addresses"]),
+        "holds": not set(addresses).isdisjoint(system.own_addresses()),
         "authenticated": bool(instance.password.value),
         "unicast_peers": [peer.value for peer in instance.unicast_peers],
         "trackers": [{**vars(tracker), "weight": setting(tracker.weight)} for tracker in instance.trackers],

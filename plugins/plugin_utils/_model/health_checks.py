@@ -68,9 +68,8 @@ def always_fails(cluster: Cluster, balancer: Balancer, backend: Backend, machine
         return False
     if is_plaintext(backend):
         return 400 not in check.accepts
-    if needs_rsa_exchange(balancer, backend) and {api.offers_rsa_exchange for api in targets(cluster, machine)} == {
-        False
-    }:
+    apis = targets(cluster, machine) if needs_rsa_exchange(balancer, backend) else []
+    if apis and all(api.offers_rsa_exchange is False for api in apis):
         return True
     status = refusal(cluster, balancer, backend, machine)[0]
     return (check.kind.value == "ssl-hello" and check.tls) or (

@@ -41,8 +41,11 @@ def to_peer(member: Member, other: Member) -> Link:
         return Link(None, _NOT_TRIED)
     if any(outcome["status"] for outcome in outcomes):
         return Link(True)
-    hangs = any(outcome.get("connected") and outcome["error"] == "timeout" for outcome in outcomes)
-    return Link(False, outcomes[0]["detail"], stalls=hangs)
+    return Link(False, outcomes[0]["detail"], stalls=any(map(_hangs, outcomes)))
+
+
+def _hangs(outcome: dict[str, Any]) -> bool:
+    return bool(outcome.get("connected") and outcome["error"] == "timeout")
 
 
 def are_connected(one: Member, other: Member) -> bool | None:
@@ -63,8 +66,7 @@ def stalls(balancer: Balancer, backend: Backend, api: ApiServer | None) -> bool:
     """Whether a ready API server takes the proxy's connections, and requests get lost. No retry helps with that."""
     reached = balancer.reached(backend) or {}
     is_marked_down = balancer.runtime(backend.name).get("status", "").startswith("DOWN")
-    is_lost = reached.get("connected") and reached["error"] == "timeout"
-    return bool(is_lost and api and api.ready and not is_marked_down and not balancer.withdrawn(backend))
+    return bool(_hangs(reached) and api and api.ready and not is_marked_down and not balancer.withdrawn(backend))
 
 
 def to_standbys(cluster: Cluster) -> dict[Standby, dict[Host, Link]]:

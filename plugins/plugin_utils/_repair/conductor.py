@@ -127,11 +127,15 @@ class Conductor:
     def _settle(self) -> list[Visit]:
         """A dead run's step may have gone on while this one waited, so everything is read again."""
         run, waiting = self.run, locking.contend(self.run)
-        if not run.wanted or not (waiting or self._unfinished(self.situation().cluster)):
+        if not run.wanted:
             return []
-        run.touched, cluster = True, self.situation().cluster
+        cluster = self.situation().cluster
+        unfinished = self._unfinished(cluster)
+        if not (waiting or unfinished):
+            return []
+        run.touched = True
         dead = {holder["run"] for holder in run.holders.values() if holder}
-        dead |= {entry["run"] for _, entry in self._unfinished(cluster)}
+        dead |= {entry["run"] for _, entry in unfinished}
         run.cut_off = sorted(dead & plans.reversible_runs(cluster), reverse=True)
         return [*waiting, *(Visit(do, host) for do in ("settle", "undrain", "read") for host in run.wanted)]
 

@@ -46,6 +46,8 @@ class Write:
     writer: dict[str, str] = field(default_factory=dict)
     #: The object of the cluster that it changes or copies. None if it is made up, which a policy may rightly deny.
     of: str | None = None
+    #: Whether the writer has only the right to update the object, and not to patch it.
+    writer_updates: bool = False
 
 
 def user(name: str) -> dict[str, str]:
@@ -78,8 +80,13 @@ def attempt(client: wire.Client, write: Write) -> Json:
         time.sleep(1)  # once may be a leader's election, or a webhook's pod that has just been replaced
         answer = _send(client, write, {})
     if admission.outcome(answer) == admission.DENIED and write.writer and write.of:
-        answer = _send(client, write, write.writer)
+        answer = _send(client, _as_update(client, write) if write.writer_updates else write, write.writer)
     return {"resource": write.resource, "namespace": write.namespace, "of": write.of, **answer}
+
+
+def _as_update(client: wire.Client, write: Write) -> Write:
+    reply = client.get(write.path)
+    return replace(write, method="PUT", body=reply.json()) if reply.ok else write
 
 
 def _send(client: wire.Client, write: Write, headers: dict[str, str]) -> Json:

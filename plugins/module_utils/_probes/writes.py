@@ -40,7 +40,8 @@ def probe(session: Session, client: wire.Client, node: str | None) -> list[Json]
 
 def _of_slice(namespace: str, name: str) -> Write:
     path = f"{_DISCOVERY}/namespaces/{namespace}/endpointslices/{name}"
-    return Write("endpointslices", namespace, "PATCH", path, {}, dry_run.controller("endpointslice"), name)
+    writer = dry_run.controller("endpointslice")
+    return Write("endpointslices", namespace, "PATCH", path, {}, writer, name, writer_updates=True)
 
 
 def _of_system_service(client: wire.Client) -> list[Write]:

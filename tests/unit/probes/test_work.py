@@ -8,7 +8,7 @@ from urllib.parse import parse_qs, urlsplit
 import pytest
 
 from plugins.module_utils._formats import admission
-from plugins.module_utils._probes import dry_run, wire, work
+from plugins.module_utils._probes import dry_run, wire, work, writes
 from plugins.module_utils._probes.session import Session
 
 DEPLOYMENT = {
@@ -80,6 +80,16 @@ def test_a_policy_that_allows_only_the_real_writer_is_no_denial():
 
     tried = dry_run.attempt(Api(answer), dry_run.leader_lease("kube-scheduler"))
     assert admission.outcome(tried) == admission.ACCEPTED
+
+
+def test_a_controller_that_may_not_patch_is_asked_to_update():
+    def answer(method, url, headers):
+        if method == "PATCH" and "Impersonate-User" in headers:
+            return 403, {"message": 'endpointslices "a" is forbidden: User "b" cannot patch resource "endpointslices"'}
+        return (200, {"metadata": {}}) if method == "GET" else (422, {"message": "denied request: frozen"})
+
+    tried = dry_run.attempt(Api(answer), writes._of_slice("default", "kubernetes"))
+    assert admission.outcome(tried) == admission.DENIED
 
 
 @pytest.mark.parametrize(

@@ -60,6 +60,7 @@ molecule: setup
 # What has passed, be it a part or one of its lab tests, is not run again for the same code.
 # `make soak-PART` runs one part.
 SOAKS := properties $(addprefix fuzz-,proxies yaml der etcd files) ansible-oldest ansible-newest old-lab \
+	$(addprefix shape-,pods names ipv6) \
 	$(filter-out -s,$(SCENARIOS))
 SOAKED := .venv/soaked/$(firstword $(shell { git rev-parse HEAD && git diff HEAD; } 2>/dev/null | cksum))
 FUZZ_SECONDS ?= 600
@@ -91,6 +92,11 @@ soak-old-lab: export QUORATE_LAB = old
 soak-old-lab: setup
 	$(NEW_LAB)
 	$(ON_LAB) -m 'not soak' molecule/default/tests molecule/repair/tests molecule/drills/tests; $(THEN_DOWN)
+
+soak-shape-%: export QUORATE_LAB = $*
+soak-shape-%: setup
+	$(NEW_LAB)
+	$(ON_LAB) molecule/lifecycle/tests/test_shape.py; $(THEN_DOWN)
 
 soak-%: setup
 	$(NEW_LAB)

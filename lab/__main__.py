@@ -8,7 +8,7 @@ import signal
 import sys
 from pathlib import Path
 
-from lab import demo, faults, lifecycle, playbooks, prerequisites
+from lab import demo, faults, lifecycle, packages, playbooks, prerequisites
 from lab.machines import Machine
 from lab.shell import LabError, run
 from lab.topology import ADDRESS, CACHE, INVENTORY
@@ -46,7 +46,7 @@ def _on(args: argparse.Namespace) -> None:
 
 def _purge(_: argparse.Namespace) -> None:
     lifecycle.down()
-    run("rm", "-rf", "--one-file-system", *CACHE.glob("rootfs-*"), CACHE / "build")
+    run("rm", "-rf", "--one-file-system", *CACHE.glob("rootfs-*"), CACHE / "build", packages.FOLDER)
 
 
 def _parser() -> argparse.ArgumentParser:

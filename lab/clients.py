@@ -54,9 +54,12 @@ class Administrator:
         identity = STATE / "admin.pem"
         identity.write_bytes(b"".join(base64.b64decode(user[f"client-{part}-data"]) for part in ("certificate", "key")))
         # Made once: loading a key for each connection would take the processor from the cluster.
-        self._tls = ssl.create_default_context(cadata=node.read("/etc/kubernetes/pki/ca.crt"))
-        self._tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        self._tls.load_cert_chain(identity)
+        authority = node.read("/etc/kubernetes/pki/ca.crt")
+        self._tls, self.http2_tls = (ssl.create_default_context(cadata=authority) for _ in range(2))
+        for tls in (self._tls, self.http2_tls):
+            tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
+            tls.load_cert_chain(identity)
+        self.http2_tls.set_alpn_protocols(["h2"])
 
     def open(self, path: str, timeout: float | None, body: str | None = None, method: str = "") -> HTTPResponse:
         """On a new connection, with no retry; a body is posted. The calling thread has to be on the lab's bridge."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import secrets
 from collections.abc import Callable
 from functools import partial
@@ -10,25 +11,43 @@ from typing import Any
 
 import yaml
 
-from lab import topology, workloads
+from lab import workloads
 from lab.machines import Machine
 from lab.shell import each, say, wait_until
 from lab.templates import config as config  # noqa: PLC0414 - faults and tests find it here
-from lab.topology import BALANCERS, CONTROL_PLANE, ENDPOINT, NODES, WORKER
+from lab.topology import (
+    BALANCERS,
+    CONTROL_PLANE,
+    ENDPOINT,
+    ENDPOINT_NAME,
+    ENDPOINT_PORT,
+    IGNORED_CHECKS,
+    NODES,
+    PROXIES,
+    SHAPE,
+    VIP,
+    WORKER,
+)
 
 FIRST = Machine(CONTROL_PLANE[0])
+#: For quorate_join_configuration. There is no registry to pull from.
+JOIN_CONFIGURATION = {"nodeRegistration": {"imagePullPolicy": "Never", "ignorePreflightErrors": IGNORED_CHECKS}}
+_MEMBER = " --endpoints [::1]:2379" if SHAPE == "ipv6" else ""
 ETCDCTL = (
-    "/opt/etcd/etcdctl --cacert /etc/kubernetes/pki/etcd/ca.crt --command-timeout 3s "
+    f"/opt/etcd/etcdctl{_MEMBER} --cacert /etc/kubernetes/pki/etcd/ca.crt --command-timeout 3s "
     "--cert /etc/kubernetes/pki/etcd/healthcheck-client.crt --key /etc/kubernetes/pki/etcd/healthcheck-client.key"
 )
 
 
 def create() -> None:
-    for priority, name in enumerate(reversed(BALANCERS), start=100):
-        _start_balancer(Machine(name), priority)
+    for machine in map(Machine, BALANCERS):
+        machine.write("/etc/dnsmasq.conf", config("dnsmasq.conf"))
+        machine.run("systemctl -q enable --now dnsmasq")
+    for priority, name in enumerate(reversed(PROXIES), start=100):
+        (give_balancer_pods if SHAPE == "pods" else _start_balancer)(Machine(name), priority)
     each(map(Machine, NODES), import_images)
     say(f"kubeadm init on {FIRST.name}")
-    FIRST.write("/root/kubeadm.yaml", config("kubeadm-init.yaml"))
+    FIRST.write("/root/kubeadm.yaml", init_configuration())
     FIRST.run("systemctl -q enable kubelet; kubeadm init --config /root/kubeadm.yaml")
     for name in (*CONTROL_PLANE[1:], WORKER):
         say(f"kubeadm join on {name}")
@@ -38,12 +57,31 @@ def create() -> None:
 
 
 def _start_balancer(machine: Machine, priority: int) -> None:
-    machine.write("/etc/haproxy/haproxy.cfg", config("haproxy.cfg"))
+    haproxy, keepalived = config("haproxy.cfg"), config("keepalived.conf", priority=priority)
+    if SHAPE == "ipv6":  # its VRRP has no passwords
+        haproxy = haproxy.replace("bind *:6443", "bind [::]:6443")
+        keepalived = re.sub(r"    authentication \{.*?\}\n", "", keepalived, flags=re.DOTALL)
+    machine.write("/etc/haproxy/haproxy.cfg", haproxy)
     machine.write("/etc/nginx/nginx.conf", config("nginx.conf"))
     machine.write("/etc/nginx/stream.d/kubernetes.conf", config("nginx-stream.conf"))
-    machine.write("/etc/keepalived/keepalived.conf", config("keepalived.conf", priority=priority))
-    machine.write("/etc/dnsmasq.conf", config("dnsmasq.conf"))
-    machine.run("systemctl -q enable --now haproxy keepalived dnsmasq")
+    machine.write("/etc/keepalived/keepalived.conf", keepalived)
+    machine.run("systemctl -q enable --now haproxy keepalived")
+
+
+def give_balancer_pods(machine: Machine, priority: int) -> None:
+    """Before kubeadm runs, as its guide has it. This HAProxy has no socket, so it is drained in its file."""
+    haproxy = config("haproxy.cfg").replace("*:6443", f"*:{ENDPOINT_PORT}")
+    machine.write("/etc/local-proxy/haproxy.cfg", re.sub(r"stats socket .*", "maxconn 4096", haproxy))
+    check = f"curl -sk -o /dev/null -m 2 https://127.0.0.1:{ENDPOINT_PORT}/livez"
+    keepalived = config("keepalived.conf", priority=priority).replace("pgrep -x haproxy|nginx", check)
+    machine.write("/etc/local-vip/keepalived.conf", keepalived.replace("interval 1", "interval 3\n    fall 3"))
+    for name in ("haproxy", "keepalived"):
+        machine.write(f"/etc/kubernetes/manifests/{name}.yaml", config(f"{name}-pod.yaml"))
+
+
+def init_configuration() -> str:
+    """The lab's own clients call the VIP, so it is in the certificate under both its address and its name."""
+    return config("kubeadm-init.yaml", address=FIRST.address, other_name=VIP if SHAPE == "names" else ENDPOINT_NAME)
 
 
 def import_images(machine: Machine) -> None:
@@ -59,7 +97,8 @@ def prepare_join(machine: Machine, *, control_plane: bool) -> str:
     if control_plane:
         key = secrets.token_hex(32)
         FIRST.run(f"kubeadm init phase upload-certs --upload-certs --certificate-key {key}")
-        text += f'controlPlane: {{certificateKey: "{key}"}}\n'
+        own = {"certificateKey": key, "localAPIEndpoint": {"advertiseAddress": machine.address}}
+        text += f"controlPlane: {json.dumps(own)}\n"
     machine.write("/root/kubeadm.yaml", text)
     return "systemctl -q enable kubelet; kubeadm join --config /root/kubeadm.yaml"
 
@@ -88,9 +127,9 @@ def leads(name: str) -> bool:
     return bool(status["leader"] == status["header"]["member_id"])
 
 
-def vip_holders(hosts: tuple[str, ...] = BALANCERS) -> list[str]:
+def vip_holders(hosts: tuple[str, ...] = PROXIES) -> list[str]:
     running = [machine for machine in map(Machine, hosts) if machine.running]
-    return [machine.name for machine in running if f" {topology.VIP}/" in machine.run("ip -o addr")]
+    return [machine.name for machine in running if f" {VIP}/" in machine.run("ip -o addr")]
 
 
 def wait_healthy() -> None:
@@ -112,7 +151,7 @@ def wait_healthy() -> None:
         )
 
     each(map(Machine, CONTROL_PLANE), node)
-    each(map(Machine, BALANCERS), balancer)
-    wait_until(f"{BALANCERS[0]} alone holds the VIP", lambda: vip_holders() == [BALANCERS[0]])
+    each(map(Machine, PROXIES), balancer)
+    wait_until(f"{PROXIES[0]} alone holds the VIP", lambda: vip_holders() == [PROXIES[0]])
     wait_until("the endpoint answers", lambda: answers(Machine(WORKER), f"https://{ENDPOINT}/readyz"))
     workloads.wait_working()

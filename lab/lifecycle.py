@@ -6,11 +6,23 @@ import json
 import os
 import shlex
 
-from lab import cgroups, cluster, disks, network, prerequisites, rootfs
+from lab import cgroups, cluster, disks, network, packages, prerequisites, rootfs
 from lab.disks import MEMORY, SAVED
 from lab.machines import ROOT, SSH_KEY, Machine
 from lab.shell import each, run, say
-from lab.topology import ADDRESS, BALANCERS, CONTROL_PLANE, HOSTS, INVENTORY, NAME, ON_OLDEST_PYTHON, STATE, WORKER
+from lab.topology import (
+    ADDRESS,
+    BALANCERS,
+    CONTROL_PLANE,
+    HOSTS,
+    INVENTORY,
+    MANAGEMENT,
+    NAME,
+    ON_OLDEST_PYTHON,
+    SHAPE,
+    STATE,
+    WORKER,
+)
 
 ACTIVE_FAULTS = STATE / "faults"
 SSH_SOCKETS = STATE / "ssh"
@@ -24,6 +36,8 @@ def build() -> None:
     prerequisites.ensure()
     os.umask(0o022)  # the files made from here on become the hosts' own
     rootfs.build()
+    if SHAPE == "ipv6":
+        packages.unpacked("forky", "containerd")
 
 
 def up() -> None:
@@ -83,13 +97,20 @@ def close_ssh_connections() -> None:
         run("ssh", "-O", "exit", "-S", socket, "lab", check=False)
 
 
+def host_variables(name: str) -> dict[str, str]:
+    """In the shape `names`, the inventory has no address. Only SSH knows where a name leads."""
+    if MANAGEMENT:
+        return {f"ansible_{tool}_extra_args": f"-o HostName={MANAGEMENT[name]}" for tool in ("ssh", "sftp", "scp")}
+    return {"ansible_host": ADDRESS[name]}
+
+
 def _inventory() -> dict[str, object]:
     """SSH reaches the sealed bridge through a relay, so Ansible itself runs anywhere."""
     relay = f"nsenter --net={network.BRIDGE} {ROOT}/usr/bin/busybox nc %h %p"
     options = [f"ProxyCommand={relay}", "StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null", "LogLevel=ERROR"]
 
     def group(*names: str) -> dict[str, object]:
-        hosts = {name: {"ansible_host": ADDRESS[name]} for name in names}
+        hosts = {name: host_variables(name) for name in names}
         for name in set(names) & set(ON_OLDEST_PYTHON):
             hosts[name]["ansible_python_interpreter"] = "/opt/oldest-python/bin/python3"
         return {"hosts": hosts}

@@ -4,19 +4,27 @@ from __future__ import annotations
 
 import os
 import shlex
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab import cgroups, disks, network
+from lab import cgroups, disks, network, packages
 from lab.shell import LabError, run, wait_until
 from lab.templates import config
-from lab.topology import ADDRESS, BALANCERS, NAME, POD_SUBNET, STATE
+from lab.topology import ADDRESS, BALANCERS, FILES, NAME, POD_SUBNET, SHAPE, STATE
 
 #: A link to the build that the lab was started from, which a change of the recipe must not take away.
 ROOT = STATE / "rootfs"
 SSH_KEY = STATE / "id_ed25519"
 CNI_CONFIG = "/etc/cni/net.d/10-lab.conflist"
+
+
+def _install_containerd_2(root: Path) -> None:
+    programs = packages.unpacked("forky", "containerd") / "usr/bin"
+    for name in ("containerd", "containerd-shim-runc-v2", "ctr"):
+        shutil.copy(programs / name, root / "usr/bin")
+    shutil.copy(FILES / "containerd-2/runc", root / "usr/local/sbin")
 
 
 @dataclass(frozen=True)
@@ -71,6 +79,8 @@ class Machine:
         if self.name in POD_SUBNET:
             (root / "etc/cni/net.d").mkdir(parents=True, exist_ok=True)
             (root / CNI_CONFIG.lstrip("/")).write_text(config("cni.conflist", subnet=POD_SUBNET[self.name]))
+            if SHAPE == "ipv6":
+                _install_containerd_2(root)
         for home in ("root", "home/sre"):
             (root / home / ".ssh").mkdir(exist_ok=True)
             (root / home / ".ssh/authorized_keys").write_text(SSH_KEY.with_suffix(".pub").read_text())
@@ -143,6 +153,10 @@ class Machine:
 
     def succeeds(self, script: str) -> bool:
         return self.attempt(script).returncode == 0
+
+    def path(self, path: str) -> Path:
+        """One of its files, from outside."""
+        return Path(f"/proc/{self._init_pid()}/root{path}")
 
     def read(self, path: str) -> str:
         return self.run(f"cat {shlex.quote(path)}")

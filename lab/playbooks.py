@@ -12,13 +12,24 @@ from pathlib import Path
 from typing import Any
 
 from lab.shell import LabError, run
-from lab.topology import INVENTORY
+from lab.topology import CHECKOUT, INVENTORY
 
 #: The folder of Ansible's programs. `make soak` points it at other versions.
 ANSIBLE = Path(os.environ.get("QUORATE_ANSIBLE") or Path(sys.executable).parent)
 PLAYBOOK = ANSIBLE / "ansible-playbook"
 #: What earlier faults and a busy machine leave in the counters is not held against the cluster, unless asked for.
 FORGIVING = {"api_restarts": 1000, "etcd_leader_changes": 1000, "etcd_fsync_warning_ms": 10000}
+
+
+#: The tasks of a playbook that reboots its hosts through the gate.
+ENTER_GATE = {"ansible.builtin.import_role": {"name": "quorate.k8s.gate"}}
+LEAVE_GATE = {"ansible.builtin.import_role": {"name": "quorate.k8s.gate", "tasks_from": "leave"}}
+REBOOT = {
+    "ansible.builtin.command": {"argv": [sys.executable, "-m", "lab", "reboot", "{{ inventory_hostname }}"]}
+    | {"chdir": str(CHECKOUT)},
+    "delegate_to": "localhost",
+    "vars": {"ansible_python_interpreter": sys.executable},
+}
 
 
 @dataclass

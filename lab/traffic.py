@@ -1,7 +1,9 @@
-"""Steady load through the endpoint, to count what an event costs its clients."""
+"""Steady load from three kinds of client, to count what an event costs each."""
 
 from __future__ import annotations
 
+import itertools
+import json
 import threading
 import time
 import uuid
@@ -10,13 +12,19 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from http.client import HTTPException, HTTPResponse
+from pathlib import Path
 
-from lab import network
+from lab import http2, network
 from lab.clients import Administrator
+from lab.machines import Machine
+from lab.shell import wait_until
+from lab.topology import CONTROL_PLANE, ENDPOINT_PORT, KUBERNETES_SERVICE, REGISTRY, VIP, WORKER
 
 PER_SECOND = 20
 WRITES_PER_SECOND = 2
 TIMEOUT = 4
+#: Of the clients that speak HTTP/2: how many there are of a kind, and how many requests each sends in a second.
+CLIENTS, PER_CLIENT = 6, 3
 
 
 @dataclass
@@ -25,6 +33,14 @@ class Tally:
     requests: list[tuple[float, str | None]] = field(default_factory=list)
     #: Of writes, the names of the ConfigMaps that the API said it had created.
     acknowledged: set[str] = field(default_factory=set)
+
+    #: Of HTTP/2 clients, how many connections they opened.
+    connections: int = 0
+
+    def record(self, began: float, error: str | None) -> None:
+        took, clock = time.monotonic() - began, time.strftime("%T")
+        failed = error or took > TIMEOUT  # the socket's limit is for each read
+        self.requests.append((began, f"at {clock}, after {took:.1f} s: {error or 'too late'}" if failed else None))
 
     @property
     def failures(self) -> list[str]:
@@ -43,12 +59,10 @@ def flowing(*, writes: bool = False) -> Iterator[Tally]:
     client, tally, stop = Administrator(), Tally(), threading.Event()
 
     def request() -> None:
-        began, clock = time.monotonic(), time.strftime("%T")
-        name = f"write-{uuid.uuid4()}" if writes else ""
-        error, took = client.failure(TIMEOUT, name), time.monotonic() - began
+        began, name = time.monotonic(), f"write-{uuid.uuid4()}" if writes else ""
+        error = client.failure(TIMEOUT, name)
         tally.acknowledged.update([name] if name and not error else [])
-        failed = error or took > TIMEOUT  # the socket's limit is for each read
-        tally.requests.append((began, f"at {clock}, after {took:.1f} s: {error or 'too late'}" if failed else None))
+        tally.record(began, error)
 
     def pace() -> None:
         with ThreadPoolExecutor(2 * PER_SECOND * TIMEOUT, initializer=network.enter) as pool:
@@ -66,6 +80,91 @@ def flowing(*, writes: bool = False) -> Iterator[Tally]:
         finally:
             stop.set()
     pacing.result()
+
+
+@contextmanager
+def _over_http2(host: str, port: int, netns: Path, *, reconnecting: int = 0) -> Iterator[Tally]:
+    """Each client reads and writes a ConfigMap in turn. Those that are `reconnecting` do so on new connections."""
+    tls, tally, stop = Administrator().http2_tls, Tally(), threading.Event()
+    collection = "/api/v1/namespaces/kube-public/configmaps"
+
+    def send(index: int) -> int:
+        client, name = http2.Client(host, port, tls, TIMEOUT), f"client-{uuid.uuid4()}"
+
+        def body(number: int) -> str:
+            return json.dumps({"metadata": {"name": name}, "data": {"number": str(number)}})
+
+        client.request("POST", collection, body(0))
+        stop.wait(index / CLIENTS / PER_CLIENT)
+        for number in itertools.takewhile(lambda _: not stop.is_set(), itertools.count(1)):
+            began, (method, content) = time.monotonic(), ("PUT", body(number)) if number % 2 else ("GET", "")
+            try:
+                status = client.request(method, f"{collection}/{name}", content)
+                tally.record(began, None if status == 200 else f"{method}: HTTP {status}")
+            except OSError as error:
+                tally.record(began, f"{method}: {error!r}")
+            if index < reconnecting:
+                client.close()
+            stop.wait(began + 1 / PER_CLIENT - time.monotonic())
+        client.close()
+        return client.connections
+
+    with ThreadPoolExecutor(CLIENTS, initializer=network.enter, initargs=(netns,)) as pool:
+        running = [pool.submit(send, index) for index in range(CLIENTS)]
+        try:
+            yield tally
+        finally:
+            stop.set()
+    tally.connections = sum(future.result() for future in running)
+
+
+@contextmanager
+def _pod() -> Iterator[Path]:
+    """The network namespace of a new pod on the worker."""
+    worker, name, seconds = Machine(WORKER), f"client-{uuid.uuid4()}", 86400
+    node = next(machine for machine in map(Machine, CONTROL_PLANE) if machine.running)
+    placed = json.dumps({"spec": {"nodeName": WORKER}})
+    node.run(f"kubectl run {name} --image {REGISTRY}/busybox:1 --overrides '{placed}' -- sleep {seconds}")
+    find = f"pgrep -nfx 'busybox sleep {seconds}'"
+    wait_until("the client's pod runs", lambda: worker.succeeds(find))
+    try:
+        yield worker.path(f"/proc/{worker.run(find).strip()}/ns/net")
+    finally:
+        for node in (machine for machine in map(Machine, CONTROL_PLANE) if machine.running):
+            if node.succeeds(f"kubectl delete pod {name} --grace-period 1 --wait=false --request-timeout 5s"):
+                break
+
+
+@dataclass
+class Tallies:
+    """Of each kind of client."""
+
+    new_reads: Tally
+    new_writes: Tally
+    open_connections: Tally
+    pod: Tally
+
+    @property
+    def failures(self) -> dict[str, list[str]]:
+        return {kind: tally.failures for kind, tally in vars(self).items() if tally.failures}
+
+    def __str__(self) -> str:
+        new = Tally(self.new_reads.requests + self.new_writes.requests)
+        return f"{new} on new connections, {self.open_connections} on open ones, and {self.pod} from a pod"
+
+
+@contextmanager
+def of_every_kind() -> Iterator[Tallies]:
+    """New connections and open HTTP/2 connections through the endpoint, and a pod's through the kubernetes Service."""
+    with (
+        _pod() as netns,
+        flowing() as reads,
+        flowing(writes=True) as writes,
+        _over_http2(VIP, ENDPOINT_PORT, network.BRIDGE) as held,
+        _over_http2(KUBERNETES_SERVICE, 443, netns, reconnecting=CLIENTS // 2) as pod,
+    ):
+        time.sleep(1)
+        yield Tallies(reads, writes, held, pod)
 
 
 class Watch:

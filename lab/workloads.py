@@ -11,7 +11,7 @@ import yaml
 from lab.machines import Machine
 from lab.shell import LabError, each, wait_until
 from lab.templates import config
-from lab.topology import CLUSTER_DNS, CONTROL_PLANE, NODES, WORKLOAD
+from lab.topology import CLUSTER_DNS, CONTROL_PLANE, NODES, WORKLOAD, in_url
 
 Object = dict[str, Any]
 
@@ -57,16 +57,17 @@ def _check() -> bool:
     urls: list[str] = []
     for name, path in _DEPLOYMENTS.items():
         replicas = [pod for pod in pods if pod["metadata"]["name"].startswith(f"{name}-")]
-        urls += [f"http://{pod['status']['podIP']}:{path}" for pod in replicas]
+        urls += [f"http://{in_url(pod['status']['podIP'])}:{path}" for pod in replicas]
         if len(replicas) < 2:
             problems.append(f"{len(replicas)} of 2 pods of {name} are ready")
     proxied = {pod["spec"]["nodeName"] for pod in pods if pod["metadata"]["name"].startswith("kube-proxy-")}
     problems += [f"kube-proxy is not ready on {name}" for name in NODES if name not in proxied]
     if problems:
         raise LabError("; ".join(problems))
+    kind = "aaaa" if ":" in WORKLOAD else "a"
     script = (
-        f"curl -fsS --fail-early --max-time 1 {' '.join(urls)} http://{WORKLOAD}/hostname; "
-        f"timeout 1 busybox nslookup -type=a web.default.svc.cluster.local {CLUSTER_DNS}"
+        f"curl -gfsS --fail-early --max-time 1 {' '.join(urls)} http://{in_url(WORKLOAD)}/hostname; "
+        f"timeout 1 busybox nslookup -type={kind} web.default.svc.cluster.local {CLUSTER_DNS}"
     )
     each(map(Machine, NODES), lambda node: node.run(script))
     return True

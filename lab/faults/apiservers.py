@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import base64
+import json
 import os
 
+from lab import cluster
 from lab.faults.journal import MANIFESTS, PKI, Journal, fault
 from lab.machines import Machine
 from lab.topology import ADDRESS, CONTROL_PLANE, ENDPOINT, VIP
@@ -22,6 +24,29 @@ def anonymous_off(journal: Journal, host: str = "cp2") -> None:
     """An API server refuses anonymous requests, and so the health check. The kubelet probes only its port."""
     line = f"    - {API}\n"
     journal.edit_manifest(host, API, (line, f"{line}    - --anonymous-auth=false\n"), ("httpGet:", "tcpSocket:"))
+
+
+@fault
+def anonymous_probes_only(journal: Journal) -> None:
+    """Not a fault by itself: anonymous clients may ask for the health checks, and for nothing else."""
+    journal.needs_reset()
+    path, paths = f"{PKI}/authentication.yaml", [{"path": name} for name in ("/livez", "/readyz", "/healthz")]
+    settings = {"apiVersion": "apiserver.config.k8s.io/v1", "kind": "AuthenticationConfiguration"}
+    flag = {"name": "authentication-config", "value": path}
+    cluster.reconfigure(lambda stored: stored["apiServer"]["extraArgs"].append(flag))
+    for host in CONTROL_PLANE:
+        Machine(host).write(path, json.dumps({**settings, "anonymous": {"enabled": True, "conditions": paths}}))
+        journal.add_flags(host, API, f"--authentication-config={path}")
+
+
+@fault
+def shutdown_delay(journal: Journal) -> None:
+    """Not a fault by itself: each API server fails /readyz for 8 s before it stops, as after a repair."""
+    journal.needs_reset()
+    flag = {"name": "shutdown-delay-duration", "value": "8s"}
+    cluster.reconfigure(lambda stored: stored["apiServer"]["extraArgs"].append(flag))
+    for host in CONTROL_PLANE:
+        journal.add_flags(host, API, "--shutdown-delay-duration=8s")
 
 
 @fault

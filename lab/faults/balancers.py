@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import re
+import shutil
+
+from lab import packages
 from lab.faults.journal import Journal, fault
-from lab.topology import ADDRESS, BALANCERS, SPARE
+from lab.machines import Machine
+from lab.topology import ADDRESS, BALANCERS, SPARE, VIP
 
 HAPROXY = "/etc/haproxy/haproxy.cfg"
 NGINX = "/etc/nginx/stream.d/kubernetes.conf"
@@ -154,6 +159,17 @@ def untuned_nginx(journal: Journal) -> None:
 
 
 @fault
+def unknown_proxy(journal: Journal) -> None:
+    """lb1 has the endpoint's address for good, and a proxy that the audit does not know: HAProxy under another name."""
+    on, off = "systemctl -q enable --now haproxy keepalived", "systemctl -q disable --now keepalived haproxy"
+    for host in BALANCERS:
+        journal.run(host, off, undo=on)
+    start = f"ip addr add {VIP}/24 dev eth0; cp /usr/sbin/haproxy /opt/relay; mkdir -p /run/haproxy"
+    start += f"; systemd-run -q -u relay /opt/relay -db -f {HAPROXY}"
+    journal.run("lb1", start, undo=f"systemctl stop relay; ip addr del {VIP}/24 dev eth0")
+
+
+@fault
 def stale_backend(journal: Journal) -> None:
     """lb1 lists a machine that does not exist in place of cp3."""
     old = (f"cp3 {ADDRESS['cp3']}", f"old {ADDRESS[SPARE]}")
@@ -164,6 +180,28 @@ def stale_backend(journal: Journal) -> None:
 def vip_untracked(journal: Journal) -> None:
     """keepalived does not watch the proxy."""
     _keepalived(journal, ("    track_script {\n        proxy\n    }\n", ""))
+
+
+@fault
+def old_keepalived(journal: Journal) -> None:
+    """Not a fault by itself: keepalived is Debian 11's, 2.1.5."""
+    old, restart = packages.unpacked("bullseye", "keepalived"), "ldconfig; systemctl restart keepalived"
+    for machine in map(Machine, BALANCERS):
+        journal.run(machine.name, "mkdir /opt/old-libraries", undo=f"rm -r /opt/old-libraries; {restart}")
+        journal.keep(machine.name, "/usr/sbin/keepalived")
+        journal.write(machine.name, "/etc/ld.so.conf.d/old.conf", "/opt/old-libraries\n")
+        machine.run("rm /usr/sbin/keepalived")
+        shutil.copy(old / "usr/sbin/keepalived", machine.path("/usr/sbin"))
+        while missing := re.findall(r"(\S+) => not found", machine.run("ldconfig; ldd /usr/sbin/keepalived")):
+            for name in missing:
+                shutil.copy(next(old.glob(f"**/x86_64-linux-gnu/{name}")), machine.path("/opt/old-libraries"))
+        machine.run(restart)
+
+
+@fault
+def vip_nopreempt(journal: Journal) -> None:
+    """Not a fault by itself: no host takes the VIP from one that has it."""
+    _keepalived(journal, ("    interface", "    nopreempt\n    interface"))
 
 
 @fault

@@ -5,11 +5,14 @@ from __future__ import annotations
 import base64
 import re
 from datetime import datetime, timedelta, timezone
+from functools import partial
 
+from lab.cluster import ETCDCTL, config
 from lab.faults.boot import KUBELET_CERTIFICATE
-from lab.faults.journal import PKI, Journal, fault
+from lab.faults.journal import MANIFESTS, PKI, Journal, fault
 from lab.machines import Machine
-from lab.topology import CONTROL_PLANE, WORKER
+from lab.shell import wait_until
+from lab.topology import ADDRESS, CONTROL_PLANE, WORKER
 
 #: The pairs that are a node's own, as opposed to the CAs that all share.
 NODE_PAIRS = ("apiserver", "etcd/server", "etcd/peer")
@@ -49,6 +52,44 @@ def expiring_certificates(journal: Journal, host: str = "cp3") -> None:
     """The kubelet client certificate has 20 days left, and the front-proxy client certificate 3."""
     _signed_again(journal, host, "apiserver-kubelet-client", "ca", _valid(-345, 20))
     _signed_again(journal, host, "front-proxy-client", "front-proxy-ca", _valid(-362, 3))
+
+
+@fault
+def expiring_admin_conf(journal: Journal, host: str = "cp3") -> None:
+    """The certificate in admin.conf has 20 days left."""
+    path = "/etc/kubernetes/admin.conf"
+    old = re.findall(r"client-certificate-data: (\S+)", Machine(host).read(path))[0]
+    sign = f"openssl x509 -CA {PKI}/ca.crt -CAkey {PKI}/ca.key {_valid(-345, 20)}"
+    new = Machine(host).run(sign, stdin=base64.b64decode(old).decode())
+    journal.edit(host, path, (old, base64.b64encode(new.encode()).decode()))
+
+
+@fault
+def admin_conf_readers(journal: Journal, host: str = "cp3") -> None:
+    """Not a fault by itself: two static pods read admin.conf once. One stands in for kube-vip."""
+    script = "#!/usr/local/bin/busybox sh\nbusybox md5sum </etc/kubernetes/admin.conf >$0.read\n"
+    script += "trap exit TERM\nwhile true; do busybox sleep 0.5; done\n"
+    machine = Machine(host)
+    for name in ("kube-vip", "exporter"):
+        journal.write(host, f"/opt/stand-in/{name}", script)
+        machine.run(f"chmod +x /opt/stand-in/{name}; rm -f /opt/stand-in/{name}.read")
+        journal.write(host, f"{MANIFESTS}/{name}.yaml", config("admin-conf-reader.yaml", program=name))
+    wait_until("they run", lambda: machine.succeeds("cd /opt/stand-in; test -s kube-vip.read -a -s exporter.read"))
+
+
+@fault
+def etcd_server_only(journal: Journal) -> None:
+    """etcd's server certificates lack clientAuth, so that its gateway cannot call its own member."""
+    for host in CONTROL_PLANE:
+        Machine(host).write(
+            "/root/usage.cnf",
+            f"extendedKeyUsage=serverAuth\nsubjectAltName=DNS:localhost,IP:127.0.0.1,IP:{ADDRESS[host]}\n",
+        )
+        _signed_again(journal, host, "etcd/server", "etcd/ca", "-days 300 -clrext -extfile /root/usage.cnf")
+    journal.needs_reset()
+    for machine in map(Machine, CONTROL_PLANE):
+        machine.run("pkill -9 -x etcd")
+        wait_until("the member is back", partial(machine.succeeds, f"{ETCDCTL} endpoint health"))
 
 
 @fault

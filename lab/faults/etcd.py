@@ -9,7 +9,7 @@ from lab.cluster import ETCDCTL, FIRST
 from lab.faults.journal import MANIFESTS, Journal, fault
 from lab.machines import Machine
 from lab.shell import wait_until
-from lab.topology import ADDRESS, SPARE
+from lab.topology import ADDRESS, CONTROL_PLANE, SPARE
 
 
 def _member_id(name: str) -> str:
@@ -81,6 +81,35 @@ def fragmented(journal: Journal) -> None:
     _churn(30)
     revision = re.findall(r'"revision":(\d+)', FIRST.run(f"{ETCDCTL} del /lab/filler -w json"))[0]
     FIRST.run(f"{ETCDCTL} compact --physical {revision}; {ETCDCTL} put /lab/filler x")
+
+
+@fault
+def large_and_fragmented(journal: Journal) -> None:
+    """Each member has 150 MiB of live data, and more than that in free pages."""
+    journal.needs_reset()
+    put = f"head -c 1048576 /dev/urandom | {ETCDCTL} --command-timeout 20s put"
+    FIRST.run(f"for i in $(seq 150); do {put} /lab/live/$i; done; for i in $(seq 170); do {put} /lab/filler; done")
+    revision = re.findall(r'"revision":(\d+)', FIRST.run(f"{ETCDCTL} del /lab/filler -w json"))[0]
+    FIRST.run(f"{ETCDCTL} --command-timeout 60s compact --physical {revision}; {ETCDCTL} put /lab/filler x")
+
+
+@fault
+def shadowed_etcd(journal: Journal) -> None:
+    """On each node, a backup of etcd's manifest lies beside it. Taking that away restarts the member."""
+    journal.needs_reset()
+    for machine in map(Machine, CONTROL_PLANE):
+        machine.run(f"cp {MANIFESTS}/etcd.yaml {MANIFESTS}/etcd.yaml.bak")
+
+
+@fault
+def etcd_authentication(journal: Journal) -> None:
+    """Not a fault by itself: etcd's own authentication is on, so its gateway refuses client certificates."""
+    user = "kube-apiserver-etcd-client"
+    as_user = re.sub(r"etcd/healthcheck-client", "apiserver-etcd-client", ETCDCTL)
+    for name in ("root", user):
+        FIRST.run(f"{ETCDCTL} user add {name} --no-password; {ETCDCTL} user grant-role {name} root")
+    undo = f"{as_user} auth disable; {ETCDCTL} user delete root; {ETCDCTL} user delete {user}"
+    journal.run(FIRST.name, f"{ETCDCTL} auth enable", undo=undo)
 
 
 @fault

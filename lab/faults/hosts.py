@@ -97,6 +97,13 @@ def vip_in_pods(journal: Journal) -> None:
 
 
 @fault
+def real_back_off(journal: Journal, host: str = "cp2") -> None:
+    """Not a fault by itself: a kubelet waits up to five minutes before it starts a crashed container again."""
+    longest = ("maxContainerRestartPeriod: 3s", "maxContainerRestartPeriod: 300s")
+    journal.edit(host, "/var/lib/kubelet/config.yaml", longest, then="systemctl restart kubelet")
+
+
+@fault
 def unknown_name(journal: Journal) -> None:
     """The worker uses a name that does not resolve."""
     _worker_uses(journal, f"old.{ENDPOINT_NAME}")

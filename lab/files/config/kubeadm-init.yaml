@@ -3,15 +3,20 @@ apiVersion: kubeadm.k8s.io/v1beta4
 kind: InitConfiguration
 nodeRegistration:
   imagePullPolicy: Never
-skipPhases: [preflight, addon/coredns]
+  ignorePreflightErrors: $IGNORED_CHECKS
+localAPIEndpoint:
+  advertiseAddress: "$address"
+skipPhases: [addon/coredns]
 ---
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
 kubernetesVersion: v$KUBERNETES
 imageRepository: $REGISTRY
-controlPlaneEndpoint: $ENDPOINT
+controlPlaneEndpoint: "$CONTROL_PLANE_ENDPOINT"
+networking:
+  serviceSubnet: "$SERVICE_NETWORK"
 apiServer:
-  certSANs: [$ENDPOINT_NAME]
+  certSANs: ["$other_name"]
   extraArgs:
     # Without it, open watches hold up every restart for half a minute.
     - name: shutdown-watch-termination-grace-period
@@ -44,7 +49,7 @@ crashLoopBackOff:
 apiVersion: kubeproxy.config.k8s.io/v1alpha1
 kind: KubeProxyConfiguration
 mode: nftables
-clusterCIDR: $POD_NETWORK
+clusterCIDR: "$POD_NETWORK"
 # Zero leaves a setting alone. These belong to the machine that the lab runs on.
 conntrack: {maxPerCore: 0, min: 0, tcpEstablishedTimeout: 0s, tcpCloseWaitTimeout: 0s}
 oomScoreAdj: 0

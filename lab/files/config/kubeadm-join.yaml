@@ -3,9 +3,9 @@ apiVersion: kubeadm.k8s.io/v1beta4
 kind: JoinConfiguration
 discovery:
   bootstrapToken:
-    apiServerEndpoint: $ENDPOINT
+    apiServerEndpoint: "$CONTROL_PLANE_ENDPOINT"
     token: $token
     unsafeSkipCAVerification: true
 nodeRegistration:
   imagePullPolicy: Never
-skipPhases: [preflight]
+  ignorePreflightErrors: $IGNORED_CHECKS

@@ -32,7 +32,7 @@ apiVersion: v1
 kind: Service
 metadata: {name: web, namespace: default}
 spec:
-  clusterIP: $WORKLOAD
+  clusterIP: "$WORKLOAD"
   selector: {app: web}
   ports:
     - {port: 80, targetPort: 8080}

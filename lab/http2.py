@@ -8,6 +8,7 @@ from __future__ import annotations
 import select
 import socket
 import ssl
+import time
 
 import hpack
 from hyperframe.frame import (
@@ -28,9 +29,16 @@ _FRAME_HEADER, _WINDOW = 9, 2**30
 class _UnprocessedError(ConnectionError):
     """The server has said that it did not begin the request."""
 
+    def __init__(self, said: str, retry_after: int = 0) -> None:
+        super().__init__(said)
+        self.retry_after = retry_after
+
 
 class Client:
-    """One request at a time. A request is sent again only if a GOAWAY says that it was not begun."""
+    """One request at a time. It is sent again, once, only if the server says that it did not begin it.
+
+    That is a GOAWAY, or the 503 with Retry-After that a stopping API server gives in the moment before its GOAWAY.
+    """
 
     def __init__(self, host: str, port: int, tls: ssl.SSLContext, timeout: float) -> None:
         """`tls` has to offer h2."""
@@ -38,12 +46,17 @@ class Client:
         self._connection: _Connection | None = None
         #: How many it has opened.
         self.connections = 0
+        #: How many requests it has sent again after a Retry-After.
+        self.deferred = 0
 
     def request(self, method: str, path: str, body: str = "") -> int:
         """Returns the status. Raises OSError if there is none."""
         try:
             return self._send(method, path, body)
-        except _UnprocessedError:
+        except _UnprocessedError as error:
+            if error.retry_after:
+                self.deferred += 1
+                time.sleep(error.retry_after)
             return self._send(method, path, body)
 
     def close(self) -> None:
@@ -102,7 +115,10 @@ class _Connection:
             if isinstance(frame, RstStreamFrame):
                 raise ConnectionResetError(f"the stream was reset with code {frame.error_code}")
             if isinstance(frame, HeadersFrame):
-                status = int(dict(self._decoder.decode(frame.data, raw=True))[b":status"])
+                answer = dict(self._decoder.decode(frame.data, raw=True))
+                status = int(answer[b":status"])
+                if status == 503 and b"retry-after" in answer:
+                    raise _UnprocessedError("HTTP 503", int(answer[b"retry-after"]))
             if "END_STREAM" in frame.flags:
                 return status
 

@@ -34,8 +34,9 @@ class Tally:
     #: Of writes, the names of the ConfigMaps that the API said it had created.
     acknowledged: set[str] = field(default_factory=set)
 
-    #: Of HTTP/2 clients, how many connections they opened.
+    #: Of HTTP/2 clients, how many connections they opened, and how many requests they were told to send again.
     connections: int = 0
+    deferred: int = 0
 
     def record(self, began: float, error: str | None) -> None:
         took, clock = time.monotonic() - began, time.strftime("%T")
@@ -50,7 +51,8 @@ class Tally:
         return Tally([request for request in self.requests if request[0] >= moment])
 
     def __str__(self) -> str:
-        return f"{len(self.failures)} of {len(self.requests)}"
+        again = f" ({self.deferred} sent again after Retry-After)" if self.deferred else ""
+        return f"{len(self.failures)} of {len(self.requests)}{again}"
 
 
 @contextmanager
@@ -88,7 +90,7 @@ def _over_http2(host: str, port: int, netns: Path, *, reconnecting: int = 0) -> 
     tls, tally, stop = Administrator().http2_tls, Tally(), threading.Event()
     collection = "/api/v1/namespaces/kube-public/configmaps"
 
-    def send(index: int) -> int:
+    def send(index: int) -> http2.Client:
         client, name = http2.Client(host, port, tls, TIMEOUT), f"client-{uuid.uuid4()}"
 
         def body(number: int) -> str:
@@ -107,7 +109,7 @@ def _over_http2(host: str, port: int, netns: Path, *, reconnecting: int = 0) -> 
                 client.close()
             stop.wait(began + 1 / PER_CLIENT - time.monotonic())
         client.close()
-        return client.connections
+        return client
 
     with ThreadPoolExecutor(CLIENTS, initializer=network.enter, initargs=(netns,)) as pool:
         running = [pool.submit(send, index) for index in range(CLIENTS)]
@@ -115,7 +117,9 @@ def _over_http2(host: str, port: int, netns: Path, *, reconnecting: int = 0) -> 
             yield tally
         finally:
             stop.set()
-    tally.connections = sum(future.result() for future in running)
+    clients = [future.result() for future in running]
+    tally.connections = sum(client.connections for client in clients)
+    tally.deferred = sum(client.deferred for client in clients)
 
 
 @contextmanager

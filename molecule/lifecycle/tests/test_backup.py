@@ -42,6 +42,25 @@ def test_an_encrypted_backup_through_sudo(tmp_path):
     assert {"kubeadm-config.yaml", "hosts/cp3/etc/kubernetes/pki/etcd/ca.key"} <= set(manifest["files"])
 
 
+@pytest.mark.parametrize(
+    ("fault", "cause"),
+    [
+        ("etcd-authentication", "authentication on"),
+        pytest.param("etcd-server-only", "clientAuth", marks=pytest.mark.soak),
+    ],
+)
+def test_a_backup_without_the_gateway(inject, tmp_path, fault, cause):
+    inject(fault)
+    run = backup(tmp_path, quorate_hosts="control")
+    assert run.code == 0, run.output[-3000:]
+    (path,) = tmp_path.glob("*.tar")
+    manifest = archive.verify(path, "")
+    assert manifest["quorum"]
+    assert manifest["etcd"]["restored"]
+    assert sorted(member["name"] for member in manifest["members"]) == [*CONTROL_PLANE]
+    assert [note for note in manifest["notes"] if "with etcdctl" in note and cause in note]
+
+
 @pytest.mark.soak
 def test_check_mode_writes_nothing_and_a_full_disk_is_refused(tmp_path):
     plan = backup(tmp_path / "b", "--check")

@@ -23,7 +23,6 @@ from .._probes.files import explain
 from .._probes.objects import STORED
 from .._probes.session import ProbeError
 from . import snapshots
-from .gateway import Gateway
 
 FOLDER = "/var/lib/quorate-backup"
 _KUBERNETES = "/etc/kubernetes"
@@ -49,16 +48,17 @@ def perform(order: dict[str, Any], *, check: bool) -> dict[str, Any]:
 
 def _stage(context: Context, order: dict[str, Any], *, check: bool) -> dict[str, Any]:
     """The files become the login user's, since Ansible copies without privileges. The folder stays root's."""
-    gateway, tool = Gateway(context) if order["snapshot"] else None, None
-    if gateway:
+    source, tool = snapshots.connect(context) if order["snapshot"] else None, None
+    if source:
         volume = FOLDER if os.path.isdir(FOLDER) else os.path.dirname(FOLDER)
-        tool = snapshots.rehearse(gateway, volume, require_quorum=order["quorum"], trial=True)
+        tool = snapshots.rehearse(source, volume, require_quorum=order["quorum"], trial=True)
     if check:
         return {}
     _prepare(folder := os.path.join(FOLDER, order["run"]))
     found: dict[str, Any] = {"folder": folder}
-    if gateway:
-        found["etcd"] = snapshots.save(gateway, f"{folder}/etcd.db", tool)
+    if source:
+        found["etcd"] = snapshots.save(source, f"{folder}/etcd.db", tool)
+        found["members"] = [{key: member[key] for key in ("id", "name", "peer_urls")} for member in source.members]
     found["files_sha256"] = _pack(context, f"{folder}/files.tar", with_stored=order["stored"])
     for name in os.listdir(folder):
         os.chown(f"{folder}/{name}", order["reader"], -1)

@@ -20,6 +20,11 @@ _SECONDS = 60
 
 
 def find(host: Host, first: str | None = None) -> str | None:
+    """The tool that restores a snapshot."""
+    return next(filter(_restores, beside_etcd(host, ("etcdutl", "etcdctl"), first)), None)
+
+
+def beside_etcd(host: Host, names: tuple[str, ...], first: str | None = None) -> Iterator[str]:
     """Beside the etcd that runs, which on a kubeadm node is inside the container; or beside the one that would."""
     folders = [first] if first else []
     for process in host.processes_of(ETCD):
@@ -28,8 +33,7 @@ def find(host: Host, first: str | None = None) -> str | None:
     if unit := host.unit_of(ETCD):
         said = commands.run(_SECONDS, "systemctl", "show", "--property", "ExecStart", unit).get("output", "")
         folders += map(os.path.dirname, re.findall(r"path=(/\S+)", said))
-    found = (shutil.which(name, path=path) for path in (*folders, SYSTEM_PATH) for name in ("etcdutl", "etcdctl"))
-    return next(filter(_restores, filter(None, found)), None)
+    return filter(None, (shutil.which(name, path=path) for path in (*folders, SYSTEM_PATH) for name in names))
 
 
 def _restores(tool: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import posixpath
+import re
 import ssl
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -11,7 +12,7 @@ from typing import Any
 
 from .._formats import etcd_api, metrics
 from .._formats.addresses import Target, is_wildcard, parse_target
-from .._formats.outcomes import NO_ANSWER
+from .._formats.outcomes import NO_ANSWER, NO_GATEWAY
 from .._formats.program import API_SERVER, ETCD, Program
 from . import credentials, system, wire
 from .discovery import Host
@@ -67,6 +68,10 @@ def probe(host: Host, hash_limit: int) -> dict[str, Any] | None:
         data = member.file_of("data-dir")
         found["disk"] = system.disk(data) if data else None
         found["peer_certificate"] = peer_certificate(host, member)
+        if data and found["endpoints"].get(found["own"], {}).get("error") == NO_GATEWAY:
+            from . import etcd_folder  # noqa: PLC0415 - few members need it
+
+            found["on_disk"] = etcd_folder.identify(host)
     return found
 
 
@@ -182,6 +187,15 @@ def _health_without_gateway(monitor: wire.Client, refusal: wire.Reply) -> dict[s
     verdict = monitor.get("/health?exclude=NOSPACE").json().get("health")
     return {
         "healthy": None if verdict is None else str(verdict).lower() == "true",
-        "error": "no-gateway",
-        "detail": f"its JSON gateway cannot be used ({refusal.explain()})",
+        "error": NO_GATEWAY,
+        "detail": f"its JSON gateway cannot be used ({_why_no_gateway(refusal)})",
     }
+
+
+def _why_no_gateway(refusal: wire.Reply) -> str:
+    """The gateway is a client of its own member, and shows the server certificate there."""
+    if b"CommonName" in refusal.body:
+        return "with etcd's authentication on, it refuses client certificates"
+    if re.search(rb"tls: (?:bad|unsupported) certificate", refusal.body):
+        return "etcd refuses its own server certificate as a client's; it may lack clientAuth"
+    return refusal.explain()

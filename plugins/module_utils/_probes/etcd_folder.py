@@ -22,17 +22,31 @@ def locate(host: Host) -> str | None:
     return program.file_of("data-dir") if program else KUBEADMS_ETCD
 
 
+def identify(host: Host) -> dict[str, Any] | None:
+    """Its ids and the `size` of its database. Unlike the rest, these can be read while etcd writes."""
+    member = f"{locate(host)}/member"
+    try:
+        return {**_identity(host, member), "size": os.path.getsize(f"{member}/snap/db")}
+    except (OSError, FormatError):
+        return None
+
+
+def _identity(host: Host, member: str) -> dict[str, Any]:
+    program = host.program(ETCD)
+    logs = glob.glob(f"{glob.escape((program and program.file_of('wal-dir')) or f'{member}/wal')}/*.wal")
+    with open(min(logs, default=f"{member}/wal"), "rb") as log:
+        return etcd_data.identity(log)
+
+
 def read(host: Host) -> dict[str, Any] | None:
     """None if there is no data. Or else its `folder`, and what it holds or an `error`."""
-    folder, program = locate(host), host.program(ETCD)
+    folder = locate(host)
     names = [name for name in (RESTORED, "member") if folder and os.path.isdir(f"{folder}/{name}")]
     if not names:
         return None
     member, found = f"{folder}/{names[0]}", {"folder": folder, "pending": names[0] == RESTORED}
-    logs = glob.glob(f"{glob.escape((program and program.file_of('wal-dir')) or f'{member}/wal')}/*.wal")
     try:
-        with open(min(logs, default=f"{member}/wal"), "rb") as log:
-            found.update(etcd_data.identity(log))
+        found.update(_identity(host, member))
         with open(f"{member}/snap/db", "rb") as database:
             return {**found, **etcd_data.contents(database), "size": os.fstat(database.fileno()).st_size}
     except OSError as error:

@@ -30,7 +30,6 @@ class Plan:
     #: The host that asks its API server for kubeadm's configuration.
     asker: str | None
     kubernetes: str | None
-    members: list[dict[str, Any]]
     notes: list[str] = field(default_factory=list)
     #: Set once the run has a name and a place for its parts.
     run: str = ""
@@ -56,19 +55,17 @@ def plan(cluster: Cluster) -> Plan:
     versions = [".".join(map(str, api.version)) for api in cluster.apiservers.values() if api.version]
     bundles = (bundle for bundle in cluster.pki.bundles if bundle.purpose is pki.API_CLIENTS)
     authorities = [root.key for bundle in bundles for root in bundle.roots[:1] if root.key]
+    on_disk = _on_disk(source)
+    cluster_id = source.status.get("cluster_id") or on_disk["cluster_id"]
     made = Plan(
-        cluster_id=source.status["cluster_id"],
-        series=f"{source.status['cluster_id']}-{min(authorities, default='0' * 8)[:8]}",
+        cluster_id=cluster_id,
+        series=f"{cluster_id}-{min(authorities, default='0' * 8)[:8]}",
         source=source.host.key,
         quorum=bool(source.healthy),
-        size=source.status["db_size"],
+        size=source.status.get("db_size") or on_disk["size"],
         hosts=list(dict.fromkeys(host.key for host in (source.host, *carriers) if host.live)),
         asker=next(iter(ready), None),
         kubernetes=next(iter(versions), None),
-        members=[
-            {"id": m.id, "name": m.name, "peer_urls": [f"{p.scheme}://{p}" for p in m.peers]}
-            for m in cluster.etcd.members
-        ],
     )
     if not re.fullmatch(r"[0-9a-f]{1,16}", made.cluster_id or "") or any(".." in h.split("/") for h in made.hosts):
         raise QuorateError("the cluster's id or a host's name cannot be a file's name")
@@ -81,6 +78,12 @@ def plan(cluster: Cluster) -> Plan:
     return made
 
 
+def _on_disk(member: Member) -> dict[str, Any]:
+    """Of a member whose gateway cannot be used, and which so gives no status."""
+    found: dict[str, Any] = (member.host and member.host.evidence.get("etcd", {}).get("on_disk")) or {}
+    return found
+
+
 def _source(cluster: Cluster) -> Member:
     """A healthy follower, which spares the leader. Without one, the survivor with the newest data."""
     own = [m for m in cluster.etcd.voters if m.host and m.host.live and any(v.own and v.status for v in m.views)]
@@ -88,8 +91,13 @@ def _source(cluster: Cluster) -> Member:
     fit = [member for member in own if member.id not in corrupt]
     if healthy := [member for member in fit if member.healthy]:
         return min(healthy, key=lambda member: member.status["leader"] == member.id)
+    without_gateway = [member for member in cluster.etcd.voters if _on_disk(member) and member.id not in corrupt]
+    if healthy := [member for member in without_gateway if member.healthy]:
+        return healthy[0]
     if elsewhere := [member for member in cluster.etcd.voters if member.healthy and member not in own]:
         raise QuorateError(f"the healthy members ({listing(elsewhere)}) are on no host that could be read")
+    if not fit and without_gateway:
+        return without_gateway[0]
     if not fit:
         gaps = (gap["reason"] for host in cluster.hosts for gap in host.evidence.get("gaps", []))
         errors = (f"{host}: {host.evidence['error']}" for host in cluster.unread)

@@ -96,7 +96,7 @@ def _finish(plan: Plan, answers: dict[str, Any], options: Options) -> tuple[dict
         "quorum": etcd["quorum"],
         "kubernetes": plan.kubernetes,
         "etcd": {key: value for key, value in etcd.items() if key not in ("cluster_id", "quorum")},
-        "members": plan.members,
+        "members": answers[plan.source]["members"],
         "hosts": plan.hosts,
         "notes": notes,
     }

@@ -118,3 +118,12 @@ def test_a_member_that_is_cut_off_is_not_taken_for_a_survivor(world):
     world.unreachable("cp1").unreachable("cp2").member("cp3", healthy=False)
     with pytest.raises(QuorateError, match="on no host that could be read"):
         plan(world)
+
+
+def test_a_member_whose_gateway_cannot_be_used_gives_the_snapshot_all_the_same(world):
+    world.member(CP, members=None, error="no-gateway", detail="its JSON gateway cannot be used")
+    for answer in world.answers():
+        answer["status"] = None
+    world.set(CP, "etcd", "on_disk", {"cluster_id": "abc1", "size": 4096})
+    made = planning.plan(building.build(world.snapshot, Thresholds()))
+    assert (made.cluster_id, made.size, made.quorum) == ("abc1", 4096, True)

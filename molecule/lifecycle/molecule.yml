@@ -1,4 +1,4 @@
 ---
-# Backups and their restore, etcd's modules, and the check before a join.
+# Backups, etcd's modules, the check before a join, replacements and recoveries.
 scenario:
   name: lifecycle

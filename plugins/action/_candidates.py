@@ -8,16 +8,19 @@ from typing import Any
 
 from ..plugin_utils import _preflight
 from ..plugin_utils._ansible.controller_action import ControllerAction
+from ..plugin_utils._model import candidates
 from ..plugin_utils._spool import Spool
 
 
 class ActionModule(ControllerAction):
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        spool = Spool(Path(args["spool"]))
+        spool, join = Spool(Path(args["spool"])), json.loads(json.dumps(args["join"]))
         hosts = spool.read()
-        _preflight.mark(hosts, names := _preflight.choose(hosts, args["add"]))
+        foresight = spool.foresight()
+        names = args["add"] if foresight else _preflight.choose(hosts, args["add"])
+        _preflight.mark(hosts, names, foresight)
         for name in names:
             spool.put(name, hosts[name])
-        questions = _preflight.questions(hosts, str(args["config"] or ""))
+        questions = _preflight.questions(hosts, str(args["config"] or ""), candidates.join_configuration(join))
         (spool.folder / "questions").write_text(json.dumps(questions))
         return {"hosts": list(questions)}

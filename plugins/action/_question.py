@@ -6,6 +6,7 @@ import json
 from pathlib import Path
 from typing import Any
 
+from ..module_utils._probes.kubeadm_checks import KUBEADM_SECONDS
 from ..module_utils._probes.session import DEADLINE_FACTOR
 from ..plugin_utils._ansible.reach import HostAction
 from ..plugin_utils._spool import Spool
@@ -20,7 +21,9 @@ class ActionModule(HostAction):
             float(self._task.args["timeout"]),
         )
         options = {"question": json.dumps(question), "digest_key": spool.digest_key, "timeout": timeout}
-        result = self.reach("_joining", options, task_vars or {}, "answer", 3 * timeout * DEADLINE_FACTOR)
+        result = self.reach(
+            "_joining", options, task_vars or {}, "answer", 3 * timeout * DEADLINE_FACTOR + KUBEADM_SECONDS
+        )
         evidence = spool.get(host)
         if "error" not in result:
             evidence["joining"] = json.loads(result["answer"])

@@ -1,4 +1,4 @@
-"""Private: refuses a recovery that cannot be made, or says how the recovered cluster is to grow."""
+"""Private: refuses a recovery that cannot be made, or says which hosts are to join the recovered cluster."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from ..module_utils._formats.redaction import digester
 from ..plugin_utils._ansible.controller_action import ControllerAction
 from ..plugin_utils._backup import unpacked
 from ..plugin_utils._errors import QuorateError
-from ..plugin_utils._recovery import growing, planning, remains
-from ..plugin_utils._repair import conductor
+from ..plugin_utils._recovery import growing, planning, remains, restoring
+from ..plugin_utils._repair import conductor, foresight
 from ..plugin_utils._spool import Spool
 
 
@@ -23,6 +23,10 @@ class ActionModule(ControllerAction):
             asked = remains.Asked.parse(situation.cluster, {**given, "backup": ""})
             recovery = remains.has_quorum(situation.cluster) and remains.under_way(situation.cluster, asked)
             return {"request": growing.request(situation.cluster, asked, recovery) if recovery else {}}
+        if args["stage"] == "joiners":
+            joiners = restoring.joiners(situation.cluster, remains.Asked.parse(situation.cluster, given))
+            spool.put_foresight(foresight.for_recovery(situation.cluster, joiners))
+            return {"joiners": [host.key for host in joiners]}
         if not isinstance(given["confirm"], str):
             raise QuorateError("quorate_confirm must be text: put the cluster's id in quotes")
         folder = str(spool.folder / "restore") if given["backup"] else ""

@@ -7,28 +7,25 @@ from pathlib import Path
 from typing import Any
 
 from ..plugin_utils._ansible.controller_action import ControllerAction
-from ..plugin_utils._model import candidates
-from ..plugin_utils._repair import conductor, nodes, replacing
+from ..plugin_utils._repair import conductor, foresight, nodes, replacing
 from ..plugin_utils._spool import Spool
 
 
 class ActionModule(ControllerAction):
     def act(self, args: dict[str, Any], task_vars: dict[str, Any]) -> dict[str, Any]:
-        situation = conductor.survey(Spool(Path(args["spool"])), task_vars["ansible_play_hosts_all"])
+        spool = Spool(Path(args["spool"]))
+        situation = conductor.survey(spool, task_vars["ansible_play_hosts_all"])
         cluster, given = situation.cluster, json.loads(json.dumps(args["nodes"]))
         replacing.require_possible(situation, given)
         request = nodes.read(cluster, given)
         leaving = [leaver.host for leaver in request.leavers if leaver.host and leaver.host not in request.added]
-        joins, is_plan = bool(request.joiners), bool(self._task.check_mode)
+        is_plan = bool(self._task.check_mode)
         late = [leaver.name for leaver in request.late]  # only names from the user, since a result becomes a variable
         gone = [host.key for host in leaving if host.listed and not host.read]
-        carries = bool(request.nodes and candidates.carried_files(cluster))
-        # In check mode nothing has been cleared away or copied, and that would be all that the preflight finds.
+        spool.put_foresight(foresight.for_replacement(cluster, request, after_recovery=args["after_recovery"]))
         return {
             "loses_a_voter": any(leaver.member and not leaver.member.learner for leaver in request.leavers),
             "joiners": [host.key for host in request.joiners],
-            "preflights": joins and not (is_plan and request.early),
-            "waivers": [{"rule": "join-file-missing", "reason": "a real run copies it first"}] * (is_plan and carries),
             "remove": given["remove"] if is_plan else late,
             "gone": gone,
             "unread": [] if is_plan else [name for name in gone if name not in late],

@@ -26,7 +26,7 @@ from ..plugin_utils._reports import digest
 from ..plugin_utils._spool import Spool
 
 #: The calls that may wait for a component to come back, and once more after putting it back.
-_PATIENT = ("apply", "settle", "look", "lift", "observe", "tally", "await_cluster")
+_PATIENT = ("apply", "settle", "undrain", "look", "lift", "observe", "tally", "await_cluster")
 _OTHER_SECONDS = 120
 #: For working on a file that was brought, as on a disk that writes 5 MB a second.
 _SECONDS_A_BYTE = 2e-7

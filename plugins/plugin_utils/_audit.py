@@ -31,7 +31,12 @@ def evaluate(snapshot: Snapshot, settings: Settings) -> Audit:
     except (AttributeError, IndexError, KeyError, TypeError, ValueError) as error:
         raise QuorateError(f"the snapshot is damaged: its evidence has an unexpected shape ({error!r})") from error
     rules = catalog.PREFLIGHT if candidates.of(cluster) else catalog.AUDIT
+    foresight = candidates.foresight(cluster)
+    if foresight.get("playbook") == "recover_quorum":
+        rules = catalog.BEFORE_A_RECOVERY
     judgement = _judging.judge(cluster, rules)
+    if foresight:
+        _excuse(judgement, foresight)
     if not settings.may_be_gone:
         _require_control_plane(cluster)
     for entry in snapshot.get("inputs", []):
@@ -65,6 +70,16 @@ def evaluate(snapshot: Snapshot, settings: Settings) -> Audit:
     earlier = settings.baseline
     report["baseline"] = earlier and _baseline.compare(report, earlier, only_new=settings.fail_on_new)
     return Audit(cluster, judgement, report)
+
+
+def _excuse(judgement: _judging.Judgement, foresight: dict[str, Any]) -> None:
+    """Waive what the playbook mends before its join, and do not miss the hosts that it removes."""
+    for finding in judgement.findings:
+        for excuse in foresight["excused"]:
+            is_there = excuse["host"] in (None, finding.host) and excuse["file"] in (None, finding.file)
+            if is_there and excuse["rule"] in ("*", finding.rule):
+                finding.waived = excuse["reason"]
+    judgement.not_checked = [entry for entry in judgement.not_checked if entry.host not in foresight["leaving"]]
 
 
 def _diagnose(snapshot: Snapshot, cluster: Cluster, judgement: _judging.Judgement) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from datetime import datetime, timezone
 from typing import Any
 
@@ -43,10 +44,12 @@ def choose(hosts: Evidence, given: Any) -> list[str]:
     return list(dict.fromkeys(backends))
 
 
-def mark(hosts: Evidence, names: list[str]) -> None:
+def mark(hosts: Evidence, names: list[str], foresight: dict[str, Any] | None = None) -> None:
     cluster = _model(hosts)
     for host in (host for host in cluster.hosts if host.key in names):
         hosts[host.key]["joins"] = True
+        if foresight:
+            hosts[host.key]["foresight"] = foresight
         if candidates.is_for_etcd(cluster, host):
             etcd = host.configured[ETCD]
             hosts[host.key]["joins_etcd"] = {
@@ -58,9 +61,24 @@ def mark(hosts: Evidence, names: list[str]) -> None:
             }
 
 
-def questions(hosts: Evidence, config: str) -> dict[str, dict[str, Any]]:
-    """By host. The candidates' evidence is marked with `joins`."""
+def _for_kubeadm(cluster: Cluster, host: Host, join: Mapping[str, Any], data: str) -> dict[str, Any] | None:
+    """The settings for kubeadm's own checks. None where the join will not run them."""
+    if candidates.as_member(host) or "preflight" in (join.get("skipPhases") or []):
+        return None
+    given = join.get("nodeRegistration") or {}
+    registration = {key: given[key] for key in ("name", "criSocket", "ignorePreflightErrors") if given.get(key)}
+    address = candidates.address(cluster, host)
+    endpoint = {"advertiseAddress": address, "bindPort": candidates.api_port(cluster, host)} if address else {}
+    # Beside external etcd, a folder that is not there stands for the data that it will not have.
+    settings = {"networking": candidates.networks(cluster), "etcd": {"local": {"dataDir": data or "/nonexistent"}}}
+    return {"registration": registration, "endpoint": endpoint, "cluster": settings}
+
+
+def questions(hosts: Evidence, config: str, join: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
+    """By host. The candidates' evidence is marked with `joins`, and `join` is laid over their JoinConfiguration."""
     cluster = _model(hosts)
+    discovery = join.get("discovery") or {}
+    by_token = "bootstrapToken" in discovery if candidates.foresight(cluster) else "file" not in discovery
     joining, stacked, growing = candidates.of(cluster), candidates.is_stacked(cluster), candidates.with_members(cluster)
     members = [member for member in cluster.etcd.members if member.host not in joining and member.healthy is not False]
 
@@ -79,12 +97,14 @@ def questions(hosts: Evidence, config: str) -> dict[str, dict[str, Any]]:
         alone = (
             {"data": own["data"], "files": dict.fromkeys(own["certificates"], "pem"), "endpoints": []} if own else {}
         )
-        return {**shared, **alone, "connect": connect}
+        kubeadm = _for_kubeadm(cluster, host, join, data if stacked else "")
+        return {**shared, **alone, "connect": connect, "kubeadm": kubeadm}
 
     data = next((config.cluster["etcd"]["local"]["dataDir"].text for config in cluster.kubeadm), "") or "/var/lib/etcd"
     shared = {
         "joins": True,
         "config": config,
+        "discovers_by_token": by_token and bool(candidates.models(cluster)),
         "data": data if stacked else "",
         "images_known": bool(candidates.images(cluster)),
         "files": {path: kind for path, (_, kind) in candidates.own_files(cluster).items()},

@@ -88,6 +88,13 @@ class Spool:
     def verdict(self) -> dict[str, Any]:
         return self._kept("verdict")
 
+    def put_foresight(self, foresight: dict[str, Any]) -> None:
+        """For the preflight of a replacement or a recovery."""
+        self._keep("foresight", foresight)
+
+    def foresight(self) -> dict[str, Any]:
+        return self._kept("foresight")
+
     def put_aws(self, seen: dict[str, Any]) -> None:
         self._keep("aws", seen)
 

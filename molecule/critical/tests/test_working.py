@@ -48,6 +48,7 @@ def test_controller_managers_that_run_and_cannot_reach_the_api(inject):
     assert [finding["host"] for finding in audit.findings("leader-cannot-reach-api")] == list(CONTROL_PLANE)
 
 
+@soak
 def test_what_is_broken_and_does_not_stop_the_control_plane_is_a_warning(inject):
     inject("unapproved-csr", "orphaned-apiservice", "teams-dead-webhook", "dns-on-one-node")
     audit = audit_until("kubelet-csr-pending")

@@ -1,7 +1,6 @@
 """A user's own reboot playbook, with the gate around its work."""
 
 import json
-import sys
 
 import pytest
 
@@ -9,17 +8,10 @@ from lab import cluster, faults, playbooks, traffic
 from lab.faults.journal import MANIFESTS
 from lab.machines import CNI_CONFIG, Machine
 from lab.shell import each, wait_until
-from lab.topology import BALANCERS, CHECKOUT, CONTROL_PLANE, HOSTS, INVENTORY
+from lab.topology import BALANCERS, CONTROL_PLANE, HOSTS, INVENTORY
 
 soak = pytest.mark.soak
-ENTER = {"ansible.builtin.import_role": {"name": "quorate.k8s.gate"}}
-LEAVE = {"ansible.builtin.import_role": {"name": "quorate.k8s.gate", "tasks_from": "leave"}}
-REBOOT = {
-    "ansible.builtin.command": {"argv": [sys.executable, "-m", "lab", "reboot", "{{ inventory_hostname }}"]}
-    | {"chdir": str(CHECKOUT)},
-    "delegate_to": "localhost",
-    "vars": {"ansible_python_interpreter": sys.executable},
-}
+ENTER, REBOOT, LEAVE = playbooks.ENTER_GATE, playbooks.REBOOT, playbooks.LEAVE_GATE
 
 
 @pytest.fixture
@@ -48,12 +40,12 @@ def leftovers():
 def test_a_rolling_reboot_fails_no_request(maintain, inject, proxy):
     inject(*["nginx"] * (proxy == "nginx"))
     before = boots(CONTROL_PLANE)
-    with traffic.flowing() as reads, traffic.flowing(writes=True) as writes:
+    with traffic.of_every_kind() as tallies:
         run = maintain("control", ENTER, REBOOT, LEAVE)
-    print(f"{proxy}: rebooting the control plane failed {reads} reads and {writes} writes")
+    print(f"{proxy}: rebooting the control plane failed {tallies}")
     assert (run.code, run.causes, leftovers()) == (0, set(), ""), run.output[-5000:]
     assert set(before).isdisjoint(boots(CONTROL_PLANE))
-    assert reads.failures + writes.failures == []
+    assert tallies.failures == {}
 
 
 @soak
@@ -102,13 +94,21 @@ def test_a_node_that_was_ready_has_to_be_ready_again(maintain, inject):
 
 def test_it_holds_the_lock_until_the_host_has_left(maintain):
     host = next(filter(cluster.leads, CONTROL_PLANE))
-    entered = maintain(host, ENTER)
+    node = Machine(host)
+    manifest, listed = node.read(f"{MANIFESTS}/kube-apiserver.yaml"), "kubectl get endpointslice kubernetes -o yaml"
+    with traffic.of_every_kind() as tallies:
+        entered = maintain(host, ENTER)
     assert (entered.code, cluster.leads(host)) == (0, False), entered.output
+    assert tallies.failures == {}
+    assert node.address not in node.run(listed)
+    assert Machine("lb1").run(f"ss -Htn state established dst {node.address}:6443") == ""
     assert [cluster.backends(Machine(name))[host] for name in BALANCERS] == ["DRAIN"] * 2
     repair = playbooks.remediate()
     assert (repair.code, f"{host} is in maintenance" in repair.output) == (2, True), repair.output
     left = maintain(host, LEAVE)
     assert (left.code, leftovers(), cluster.backends(Machine("lb1"))[host]) == (0, "", "UP"), left.output
+    assert node.read(f"{MANIFESTS}/kube-apiserver.yaml") == manifest
+    assert node.address in node.run(listed)
 
 
 @soak
@@ -165,6 +165,30 @@ def test_it_refuses_what_a_working_api_hides(maintain, inject, fault, host, reas
     run = maintain(host, ENTER)
     assert run.code == 2
     assert reason in run.remediation["failure"]
+    assert leftovers() == ""
+
+
+@soak
+def test_it_refuses_a_host_that_holds_the_endpoint_with_a_proxy_that_it_does_not_know(maintain, inject):
+    inject("unknown-proxy")
+    run = maintain("lb1", ENTER)
+    assert run.code == 2
+    assert "what answers there is not known" in run.remediation["failure"]
+
+
+@soak
+def test_a_drain_is_remembered_while_haproxy_does_not_answer(maintain):
+    assert maintain("cp3", ENTER).code == 0
+    standby, socket = Machine("lb2"), "/run/haproxy/admin.sock"
+    standby.run(f"mv {socket} {socket}.away")
+    try:
+        left = maintain("cp3", LEAVE)
+    finally:
+        standby.run(f"mv {socket}.away {socket}")
+    assert left.code == 2
+    assert "apiservers/cp3 is still drained" in left.remediation["failure"]
+    assert maintain("cp3", LEAVE).code == 0
+    assert cluster.backends(standby)["cp3"] == "UP"
     assert leftovers() == ""
 
 

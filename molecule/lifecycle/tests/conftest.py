@@ -7,10 +7,7 @@ from lab import cluster, lifecycle, playbooks
 from lab.cluster import ETCDCTL
 from lab.machines import Machine
 from lab.shell import each
-from lab.topology import ADDRESS, INVENTORY, SPARE
-
-#: The lab's hosts would fail kubeadm's own checks, and have no registry.
-LAB = {"skipPhases": ["preflight"], "nodeRegistration": {"imagePullPolicy": "Never"}}
+from lab.topology import INVENTORY, PROXIES, SPARE
 
 
 @pytest.fixture
@@ -18,7 +15,7 @@ def listed(tmp_path):
     """The arguments that add a spare host to the inventory, at its end."""
 
     def arguments(name):
-        group = {"hosts": {name: {"ansible_host": ADDRESS[name]}}}
+        group = {"hosts": {name: lifecycle.host_variables(name)}}
         (tmp_path / f"{name}.yml").write_text(json.dumps({"all": {"children": {"spare": group}}}))
         return "-i", tmp_path / f"{name}.yml"
 
@@ -36,7 +33,7 @@ def given(tmp_path, inject):
     inject("needs-reset")
     return {
         "quorate_backup_dir": str(tmp_path / "backups"),
-        "quorate_join_configuration": LAB,
+        "quorate_join_configuration": cluster.JOIN_CONFIGURATION,
         "quorate_thresholds": playbooks.FORGIVING,
     }
 
@@ -82,7 +79,7 @@ def state():
     def read(host, member=None):
         members = Machine(member or host).run(f"{ETCDCTL} member list").splitlines()
         nodes = Machine(host).run("kubectl get nodes -l node-role.kubernetes.io/control-plane -o name")
-        up = sorted(name for name, status in cluster.backends(Machine("lb1")).items() if status == "UP")
+        up = sorted(name for name, status in cluster.backends(Machine(PROXIES[0])).items() if status == "UP")
         return sorted(line.split(", ")[2] for line in members), re.findall(r"node/(\S+)", nodes), up
 
     return read

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from lab import cluster, lifecycle, playbooks
+from lab import cluster, lifecycle, network, playbooks
 from lab.cluster import FIRST
 from lab.faults.journal import PKI
 from lab.machines import Machine
@@ -14,9 +14,8 @@ from lab.topology import CONTROL_PLANE, ETCD_TAG, INVENTORY, REGISTRY, SPARE
 
 @pytest.fixture
 def preflight(with_spare):
-    return lambda **given: playbooks.play(
-        "quorate.k8s.preflight", "-i", INVENTORY, *with_spare, **{"quorate_add": SPARE} | given
-    )
+    usual = {"quorate_add": SPARE, "quorate_join_configuration": cluster.JOIN_CONFIGURATION}
+    return lambda **given: playbooks.play("quorate.k8s.preflight", "-i", INVENTORY, *with_spare, **usual | given)
 
 
 @pytest.fixture
@@ -37,6 +36,7 @@ def copy_pki(machine):
         machine.write(path, FIRST.read(path))
 
 
+@pytest.mark.soak
 def test_a_host_with_everything_wrong(spare, preflight):
     copy_pki(spare)
     spare.run("find /var/lib/containerd -mindepth 1 -delete")  # its images outlive the host
@@ -53,6 +53,33 @@ def test_a_host_with_everything_wrong(spare, preflight):
     assert [finding["file"] for finding in run.findings("join-key-differs")] == [f"{PKI}/sa.key"]
     assert spare.run("find /etc /var/lib/etcd /var/lib/kubelet -type f -exec sha256sum {} + || true") == before
     assert "PRIVATE KEY" not in "".join(run.files.values())
+
+
+def test_what_kubeadm_itself_refuses(ready, preflight):
+    ready.run("mkdir -p /var/lib/etcd/lost+found; echo HTTPS_PROXY=http://me:Canary@127.0.0.1:3128 >/etc/environment")
+    network.set_forwarding(SPARE, on=False)
+    run = preflight()
+    assert run.causes == {"join-kubeadm-refuses", "join-proxy-env"}, run.output
+    refused = {finding["actual"] for finding in run.findings("join-kubeadm-refuses")}
+    assert refused == {"DirAvailable--var-lib-etcd", "FileContent--proc-sys-net-ipv4-ip_forward"}
+    assert "Canary" not in run.output + "".join(run.files.values())
+
+
+@pytest.mark.soak
+def test_a_second_runtime(ready, preflight):
+    ready.run("mkdir /run/crio; ln -s /run/containerd/containerd.sock /run/crio/crio.sock")
+    (finding,) = preflight().findings("join-kubeadm-refuses")
+    assert "multiple CRI endpoints" in finding["message"]
+    socket = {"criSocket": "unix:///run/containerd/containerd.sock"}
+    named = {"nodeRegistration": cluster.JOIN_CONFIGURATION["nodeRegistration"] | socket}
+    assert preflight(quorate_join_configuration=named).report["verdict"] == "pass"
+
+
+@pytest.mark.soak
+def test_an_external_ca(inject, ready, preflight):
+    inject("external-ca")
+    run = preflight()
+    assert run.causes == {"join-ca-external"}, run.output
 
 
 @pytest.mark.soak
@@ -91,7 +118,7 @@ def test_a_cluster_that_is_not_built_yet(inject, preflight):
     lifecycle.close_ssh_connections()
     each(nodes, Machine.boot)
     each(nodes, cluster.import_images)
-    each(nodes, lambda node: node.write("/root/init.yaml", cluster.config("kubeadm-init.yaml")))
+    each(nodes, lambda node: node.write("/root/init.yaml", cluster.init_configuration()))
     given = {"quorate_add": "", "quorate_hosts": "control:balancers"}
     run = preflight(**given, quorate_kubeadm_config="/root/init.yaml")
     assert (run.code, run.report["verdict"]) == (0, "pass"), run.output

@@ -13,7 +13,7 @@ from lab.machines import Machine
 from lab.shell import wait_until
 from lab.topology import CONTROL_PLANE
 
-pytestmark = pytest.mark.soak
+soak = pytest.mark.soak
 
 ALL = ([*CONTROL_PLANE],) * 3
 PASSPHRASE = "Canary 7 {a} 'b'"
@@ -27,6 +27,7 @@ def first_answer(tally, began):
     return min(at for at, error in tally.since(began).requests if not error) - began
 
 
+@soak
 def test_members_that_can_be_started_are_started(play, done, state):
     assert "there is nothing to recover" in play("recover_quorum").output
     before = FIRST.run(f"{ETCDCTL} member list")
@@ -39,7 +40,9 @@ def test_members_that_can_be_started_are_started(play, done, state):
     assert (FIRST.run(f"{ETCDCTL} member list"), state("cp1")) == (before, ALL)
 
 
-def test_two_of_three_are_destroyed(play, done, demand, state, power_off, reinstall):
+def test_two_of_three_are_destroyed(play, demand, state, inject, power_off, reinstall):
+    """The plan tells of a host that could not join, and a short idle timeout keeps none from joining."""
+    inject("short-idle-timeout")
     with traffic.flowing() as reads, traffic.flowing(writes=True) as writes:
         time.sleep(5)
         power_off("cp1", "cp2")
@@ -47,11 +50,16 @@ def test_two_of_three_are_destroyed(play, done, demand, state, power_off, reinst
         time.sleep(2)
         keys = Machine("cp3").run(f"{ETCDCTL} get --consistency s --prefix --keys-only /registry/configmaps/default/")
         reinstall("cp1", "cp2")
-        confirmed = demand(play("recover_quorum"))
+        Machine("cp2").run("mkdir -p /var/lib/etcd/lost+found")
+        plan = play("recover_quorum")
+        assert "DirAvailable--var-lib-etcd" in plan.output
+        Machine("cp2").run("rmdir /var/lib/etcd/lost+found")
+        confirmed = demand(plan)
         assert (list(confirmed), Machine("cp3").run("ls -A /var/lib/etcd")) == (["confirm"], "member\n")
         began = time.monotonic()
         run = play("recover_quorum", **confirmed)
-    done(run)
+    assert run.code == 0, run.output[-6000:]
+    assert run.causes == {"lb-idle-timeout"}
     print(f"the API answered after {first_answer(reads, began):.0f} s of {time.monotonic() - began:.0f} s")
     held = set(re.findall(r"write-\S+", keys))
     assert (len(held) > 5, held | writes.acknowledged <= written("cp1"), state("cp1")) == (True, True, ALL)
@@ -61,6 +69,7 @@ def test_two_of_three_are_destroyed(play, done, demand, state, power_off, reinst
     assert (again.code, re.findall(r"changed=[1-9]", again.output)) == (0, []), again.output[-6000:]
 
 
+@soak
 def test_old_members_come_back_after_a_recovery(play, done, demand, state, power_off):
     """The survivor has been restarted, so it answers nobody. An old member's alarm is in its data."""
     member = int(FIRST.run(f"{ETCDCTL} member list | grep cp1").split(",")[0], 16)
@@ -110,6 +119,7 @@ def secret(host):
     return Machine(host).run("kubectl -s https://$(hostname):6443 get secret kept -o jsonpath={.data.word} | base64 -d")
 
 
+@soak
 def test_all_three_are_destroyed(play, done, demand, state, reinstall, backup, tmp_path):
     key = re.findall(r"secret: '(.*?)'", FIRST.read(f"{PKI}/encryption.yaml"))[0]
     reinstall(*CONTROL_PLANE)
@@ -125,6 +135,7 @@ def test_all_three_are_destroyed(play, done, demand, state, reinstall, backup, t
     assert FIRST.run("stat -c %F /var/lib/kubelet/pki/*-current.pem; find /home/sre -name parcel") == "symbolic link\n"
 
 
+@soak
 def test_a_backup_is_restored_to_a_host_that_it_does_not_know(
     play, demand, state, power_off, backup, spare, with_spare
 ):

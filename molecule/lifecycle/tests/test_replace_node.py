@@ -9,7 +9,7 @@ from lab import cluster, lifecycle, symptoms, traffic
 from lab.machines import Machine
 from lab.topology import ETCD_TAG, REGISTRY
 
-pytestmark = pytest.mark.soak
+soak = pytest.mark.soak
 
 
 @pytest.fixture
@@ -37,6 +37,29 @@ def test_the_dead_first_node_is_replaced_under_traffic(replace, done, state, spa
     )
 
 
+@soak
+def test_nothing_is_removed_for_a_host_that_cannot_join(replace, state, spare, with_spare, power_off):
+    cluster.import_images(spare)
+    spare.run("mkdir -p /var/lib/etcd/lost+found")
+    power_off("cp3")
+    run = replace(*with_spare, remove="cp3", add="cp4")
+    assert run.code == 2
+    assert [finding["rule"] for finding in run.report["findings"] if not finding["waived"]] == ["join-kubeadm-refuses"]
+    assert state("cp1")[:2] == (["cp1", "cp2", "cp3"],) * 2
+
+
+@soak
+def test_a_node_joins_without_anonymous_access(play, replace, state, inject, spare, with_spare):
+    inject("anonymous-probes-only")
+    cluster.import_images(spare)
+    cluster.wait_healthy()
+    assert play("preflight", *with_spare, add="cp4").causes == {"join-discovery-closed", "join-file-missing"}
+    run = replace(*with_spare, add="cp4")
+    assert run.code == 0, run.output[-6000:]
+    assert state("cp4") == (["cp1", "cp2", "cp3", "cp4"],) * 3
+
+
+@soak
 def test_a_node_whose_member_the_other_api_servers_list(replace, done, state, inject, reinstall):
     """kubeadm adds the member as a learner, which would refuse their requests."""
     inject("etcd-servers-all")
@@ -53,6 +76,7 @@ def test_a_node_whose_member_the_other_api_servers_list(replace, done, state, in
     assert reads.failures + writes.failures == []
 
 
+@soak
 def test_three_nodes_shrink_to_one_and_grow_back(replace, done, state):
     plan = replace("--check", "--diff", remove="cp1,cp2")
     assert (plan.code, "-    server cp1 192.0.2.11:6443" in plan.output) == (0, True), plan.output
@@ -69,6 +93,7 @@ def test_three_nodes_shrink_to_one_and_grow_back(replace, done, state):
     assert not re.search(r"PRIVATE KEY|certificateKey|\b[0-9a-f]{6}\.[0-9a-f]{16}\b", grown.output)
 
 
+@soak
 def test_a_half_joined_node(replace, state, spare, with_spare):
     cluster.import_images(spare)
     spare.run(f"ctr -n k8s.io images rm --sync {REGISTRY}/etcd:{ETCD_TAG}")

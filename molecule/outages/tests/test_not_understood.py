@@ -22,6 +22,7 @@ def wait_for_kubelet(host, text, since):
     wait_until(f"the kubelet on {host} logs {text!r}", lambda: Machine(host).succeeds(command))
 
 
+@pytest.mark.soak
 def test_the_summary_has_the_lines_that_programs_died_with(inject):
     inject("misspelt-flag:cp2", "unknown-admission-plugin:cp3", "etcd-dies-of-its-wal:cp3")
     symptoms.wait_for_log("cp2", API, "unknown flag")

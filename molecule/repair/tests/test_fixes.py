@@ -1,6 +1,7 @@
 """Each kind of fix, against the real program."""
 
 import json
+import re
 
 import pytest
 
@@ -49,6 +50,49 @@ def test_the_vip_moves_afterwards(inject, broken):
     assert tally.failures == []
     inject("proxy-stopped:lb1")
     assert clients.settle(clients.everyone(), patience=12) == set()
+
+
+@pytest.mark.parametrize(("more", "holder"), [((), "lb1"), (("vip-nopreempt",), "lb2")])
+def test_an_old_keepalived_hands_the_vip_over_first(inject, more, holder):
+    inject("old-keepalived", "vip-untracked", *more)
+    Machine("lb2").run("systemctl stop keepalived")
+    wait_until("lb1 holds the VIP", lambda: cluster.vip_holders() == ["lb1"])
+    Machine("lb2").run("systemctl start keepalived")
+    with traffic.flowing() as tally:
+        run = repaired()
+    notes = " ".join(run.remediation["steps"][-1]["notes"])
+    print(f"{notes}; failed {tally}")
+    assert "keepalived 2.1.5" in notes
+    (gap,) = re.findall(r"no host had \S+ for about (\S+) s", notes)
+    assert float(gap) < 2  # a reload leaves it with nobody for three advertisements and more
+    assert cluster.vip_holders() == [holder]
+    assert playbooks.rollback().code == 0
+    assert clients.settle(clients.everyone()) == set()
+
+
+def test_what_mounts_a_renewed_kubeconfig_is_restarted(inject):
+    inject("expiring-admin-conf", "admin-conf-readers")
+    node = Machine("cp3")
+    repaired(quorate_allow_restarts=True, quorate_fix="cert-expiring")
+    renewed = node.run("md5sum </etc/kubernetes/admin.conf")
+    assert node.run("cat /opt/stand-in/*.read") == renewed * 2
+    node.run("sleep 3; touch /etc/kubernetes/admin.conf")
+    (finding,) = playbooks.audit().findings("cert-not-reloaded")
+    assert "kube-vip" in finding["message"]
+
+
+@pytest.mark.parametrize("may_restart", [True, False])
+def test_a_member_that_the_kubelet_holds_back(inject, may_restart):
+    """After five crashes the kubelet waits for 160 s."""
+    inject("real-back-off:cp2")
+    node = Machine("cp2")
+    inject("copied-pki:cp2")
+    for _ in range(5):
+        wait_until("etcd runs", lambda: node.succeeds("pkill -9 -x etcd && sleep 2"), timeout=120)
+    run = playbooks.remediate(quorate_allow_restarts=may_restart, quorate_fix="cert-copied")
+    assert run.code == 0, run.output
+    assert ("was holding etcd back" if may_restart else "held etcd back for") in str(run.remediation["steps"])
+    assert node.succeeds(f"{cluster.ETCDCTL} endpoint health")
 
 
 def test_anonymous_access_off(inject, on):
@@ -128,7 +172,10 @@ def test_nospace(inject):
 def test_a_leftover_force_new_cluster(inject):
     inject("leftover-force-flag")
     cluster.wait_healthy()
-    repaired(quorate_allow_restarts=True, quorate_fix=["etcd-force-new-cluster"])
+    before = Machine("cp3").run("pgrep -x etcd")
+    run = repaired(quorate_allow_restarts=True, quorate_fix=["etcd-force-new-cluster"])
+    assert "restarts: nothing" in run.output
+    assert Machine("cp3").run("pgrep -x etcd") == before
     Machine("cp3").run("systemctl restart etcd")
     cluster.wait_healthy()
     assert Machine("cp3").run(f"{cluster.ETCDCTL} member list").count("\n") == 3

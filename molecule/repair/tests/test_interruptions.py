@@ -8,8 +8,10 @@ import pytest
 
 from lab import clients, cluster, playbooks
 from lab.faults.balancers import HAPROXY
+from lab.faults.journal import MANIFESTS
 from lab.machines import Machine
-from lab.topology import INVENTORY
+from lab.shell import wait_until
+from lab.topology import CONTROL_PLANE, INVENTORY
 
 #: One step of each kind: the standby, the VIP's holder, kubeadm's configuration, certificates, and a drained restart.
 LIMIT = ("--limit", "lb1,lb2,cp2")
@@ -56,6 +58,30 @@ def test_a_run_is_killed_at_each_step(inject, tmp_path, step):
     kill_at(step, tmp_path, *LIMIT, quorate_allow_restarts=True)
     second = finished(playbooks.remediate(*LIMIT, quorate_allow_restarts=True))
     assert [finding["host"] for finding in second.findings("api-no-shutdown-delay")] == ["cp1", "cp3"]
+
+
+@pytest.mark.soak
+def test_a_run_is_killed_while_an_api_server_is_stopped(inject, tmp_path):
+    inject("fragmented")
+    limits = playbooks.FORGIVING | {"etcd_fragmented_mib": 10}
+    given = {"quorate_allow_restarts": True, "quorate_fix": "etcd-fragmented", "quorate_thresholds": limits}
+    variables = json.dumps({**given, "quorate_report_dir": str(tmp_path)})
+    command = playbooks.command("-i", INVENTORY, "quorate.k8s.remediate", "-e", variables)
+    first = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+    hidden = f"test -e {MANIFESTS}/.kube-apiserver.yaml.maintenance"
+    kill = "kill -KILL $(find /proc/[0-9]*/fd -lname /run/quorate/working 2>/dev/null | cut -d/ -f3)"
+    nodes = list(map(Machine, CONTROL_PLANE))
+    try:
+        wait_until("one is stopped", lambda: any(node.succeeds(f"{hidden}; {kill}") for node in nodes), every=0.05)
+    finally:
+        first.kill()
+        first.wait()
+    assert [node.succeeds(hidden) for node in nodes].count(True) == 1
+    assert clients.unserved([clients.Administrator()]) == set()
+    second = playbooks.remediate(**given)
+    assert (second.code, second.causes) == (0, set()), second.output
+    assert not any(node.succeeds(hidden) for node in nodes)
+    assert set(cluster.backends(Machine("lb1")).values()) == {"UP"}
 
 
 @pytest.mark.soak

@@ -1,5 +1,6 @@
 """From a cluster as tutorials leave it to one that loses no request."""
 
+import re
 import time
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from lab import cluster, disruptions, playbooks, symptoms, traffic
 from lab.machines import Machine
 from lab.shell import wait_until
-from lab.topology import ADDRESS
+from lab.topology import ADDRESS, CONTROL_PLANE
 
 CERTIFICATES = ("copied-pki", "uncertified-name")
 
@@ -108,18 +109,33 @@ def test_api_servers_restart_one_at_a_time_and_come_back_again(inject, disks):
 
 @pytest.mark.soak
 @pytest.mark.parametrize("proxy", ["haproxy", "nginx"])
-def test_defragmenting(inject, proxy):
-    inject("fragmented", *["nginx"] * (proxy == "nginx"))
-    limits = playbooks.FORGIVING | {"etcd_fragmented_mib": 10}
-    statuses = [
-        next(iter(host["etcd"]["endpoints"].values()))["status"]
-        for host in playbooks.audit().snapshot["hosts"].values()
-        if "etcd" in host
-    ]
-    with traffic.flowing() as tally:
-        run = playbooks.remediate(quorate_allow_restarts=True, quorate_fix="etcd-fragmented", quorate_thresholds=limits)
-    print(f"{proxy}: defragmenting failed {tally}")
+def test_defragmenting_150_mib(inject, proxy):
+    inject("large-and-fragmented", *["nginx"] * (proxy == "nginx"))
+    leader = next(filter(cluster.leads, CONTROL_PLANE))
+    with traffic.of_every_kind() as tallies:
+        run = playbooks.remediate(quorate_allow_restarts=True, quorate_fix="etcd-fragmented")
+    print(f"{proxy}: defragmenting failed {tallies}")
     assert (run.code, len(run.steps), run.causes) == (0, 3, set()), run.output
-    assert not tally.failures, str(tally.failures)
-    leader = Machine(run.steps[-1][0]).run(f"{cluster.ETCDCTL} endpoint status").split(", ")[1]
-    assert leader == statuses[0]["leader"]
+    assert min(map(int, re.findall(r"MiB to (\d+) MiB", str(run.remediation)))) >= 150
+    assert tallies.failures == {}
+    assert tallies.open_connections.connections >= 2 * traffic.CLIENTS
+    assert run.steps[-1][0] == leader
+
+
+@pytest.mark.soak
+def test_restarting_etcd(inject):
+    """With a shutdown delay, HAProxy's check fails before GOAWAY is sent. `shutdown-sessions` must not act on it."""
+    inject("shutdown-delay", "shadowed-etcd")
+    cluster.wait_healthy()
+
+    def members():
+        return [Machine(name).run("pgrep -x etcd") for name in CONTROL_PLANE]
+
+    before = members()
+    with traffic.of_every_kind() as tallies:
+        run = playbooks.remediate(quorate_allow_restarts=True, quorate_fix="manifest-shadowed")
+    print(f"restarting every etcd member failed {tallies}")
+    assert (run.code, len(run.steps), run.causes) == (0, 3, set()), run.output
+    assert "restarts: etcd and kube-apiserver" in run.output
+    assert all(old != new for old, new in zip(before, members()))
+    assert tallies.failures == {}

@@ -158,7 +158,8 @@ def _backend(pool: Proxy, server: Statement, listener: Listener) -> Backend:
     backend.check = haproxy_checks.effective(pool, server, options, target.port)
     header = next((setting for name, setting in options.items() if name.startswith("send-proxy")), None)
     backend.proxy_protocol = Setting(True, header.file, header.line) if header else None
-    if options.get("on-marked-down", Setting("")).value == "shutdown-sessions" or _keeps_alive(pool, listener):
+    backend.shuts_down_sessions = options.get("on-marked-down", Setting("")).value == "shutdown-sessions"
+    if backend.shuts_down_sessions or _keeps_alive(pool, listener):
         backend.closes_sessions = True
     elif pool.complete:
         backend.closes_sessions = False

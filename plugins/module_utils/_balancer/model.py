@@ -52,6 +52,8 @@ class Backend:
     proxy_protocol: Setting[bool] | None = None
     #: Whether open connections are closed once the backend is found dead.
     closes_sessions: bool | None = None
+    #: Whether a failed check alone closes them, also while the backend still answers on them.
+    shuts_down_sessions: bool = False
     max_connections: Setting[int] | None = None
 
 

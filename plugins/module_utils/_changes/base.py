@@ -33,6 +33,10 @@ class Context:
     key: str = field(default="", repr=False)
     #: The path of the file that the controller has brought, or will fetch.
     parcel: str = ""
+    #: Whether the kubelet may be restarted, so that it forgets its back-off.
+    may_restart_kubelet: bool = False
+    #: Why no peer can be relied on to take this host's VIP, if that is so.
+    vip_obstacle: str = ""
     #: For the user, about this step.
     notes: list[str] = field(default_factory=list)
 

@@ -6,18 +6,19 @@ import re
 
 from .._edits import kubeconfig
 from .._edits.draft import Draft, RefusedError
+from .._formats import flag_files, pem
 from .._formats import kubeconfig as kubeconfig_format
-from .._formats import pem
 from .._formats.program import API_SERVER, ETCD
 from .._probes import apiserver, etcd, wire
 from .._probes.discovery import Host
-from . import clients, health, issuing, sandbox
-from .base import Baseline, Change, require
+from . import back_off, clients, health, issuing, sandbox
+from .base import Baseline, Change, require, wait_until
 from .journal import Contents
 
 _CERTIFICATE = re.compile(r"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----\r?\n?", re.DOTALL)
 #: An API server that misses the change of a file reads it again within a minute.
 _RELOAD_SECONDS = 75
+_STARTING_SECONDS = 20
 
 
 def _swap(pattern: re.Pattern[str], text: str, new: str) -> str:
@@ -100,3 +101,19 @@ class Certificates(Change):
         require(amiss, _RELOAD_SECONDS)
         if baseline["kubelet"] is not None:
             clients.restart_kubelet(self.context, baseline["kubelet"])
+        for component in (ETCD, API_SERVER):
+            if component not in baseline["healthy"]:
+                self._await_crashed_pod(component)
+
+    def _await_crashed_pod(self, component: str) -> None:
+        """One that has been failing for want of a certificate reads the new one only at its next start."""
+        host = self.context.visit()
+        program = host.configured.get(component)
+        if not program or program.origin != "pod" or host.processes_of(component):
+            return
+        named = {program.host_path(path.value) for _, _, path in flag_files.named_files(program)}
+        if named.isdisjoint(self.seen):
+            return
+        back_off.await_start(self.context, component)
+        if problem := wait_until(lambda: health.first_trouble(self.context, [component]), _STARTING_SECONDS):
+            self.context.notes.append(f"it did not work before, and does not yet: {problem}")

@@ -17,7 +17,7 @@ from .._formats.program import API_SERVER, CONTROL_PLANE, ETCD, Program
 from .._formats.redaction import scrub
 from .._probes import commands
 from .._probes.discovery import Host
-from . import etcd_care, health, sandbox, services
+from . import back_off, etcd_care, handover, health, sandbox, service_endpoint, services
 from .base import LAST_REQUESTS_SECONDS, Baseline, Change, Context, require, wait_until
 from .journal import Contents
 
@@ -48,7 +48,11 @@ def validate_flags(host: Host, program: Program) -> bool:
 
 
 class Component(Change):
-    """Wishes set a `flag`, `remove` a manifest, or ask for a `restart`."""
+    """Wishes set a `flag`, `remove` a manifest, or ask for a `restart`.
+
+    The subject has `vips` and their `port` for kube-vip, and `keeps_running` where the edit brings a unit into line
+    with its process.
+    """
 
     def __init__(self, context: Context, subject: Subject, wishes: list[Wish]) -> None:
         super().__init__(context, subject, wishes)
@@ -73,16 +77,39 @@ class Component(Change):
         asked = [wish["restart"] for wish in self.wishes if "restart" in wish]
         restart = "always" in asked or ("if-unready" in asked and self.name not in healthy)
         if self.name in healthy and self.name in (API_SERVER, ETCD) and (after or restart):
-            time.sleep(LAST_REQUESTS_SECONDS)
-            if self.name == ETCD:
-                etcd_care.step_down(self.context)
+            self._prepare_to_stop()
         doomed = [process["pid"] for process in self.host.processes_of(self.name)] if restart else []
         # The kubelet stops the pod when any file that defines it goes, and starts it again at its next reading.
-        return {"healthy": healthy, "doomed": doomed, "restart": restart, "steady": 8 if None in after.values() else 1}
+        steady = 8 if None in after.values() else 1
+        # With a new manifest it is a new pod, for which the kubelet has no back-off.
+        is_same_pod = not self.subject.get("unit") and not any(after.values())
+        return {"healthy": healthy, "doomed": doomed, "restart": restart, "steady": steady, "same_pod": is_same_pod}
+
+    def _prepare_to_stop(self) -> None:
+        if self.subject.get("keeps_running"):
+            return
+        if self.name == API_SERVER:
+            service_endpoint.withdraw(self.context, self.host)
+        else:
+            time.sleep(LAST_REQUESTS_SECONDS)
+            etcd_care.step_down(self.context)
 
     def activate(self, baseline: Baseline) -> None:
-        if not self.name:
-            return
+        if self.subject.get("keeps_running"):
+            services.systemctl(self.context, "daemon-reload")
+        elif self.name == "kube-vip":
+            self._restart_kube_vip(baseline)
+        elif self.name:
+            self._restart(baseline)
+
+    def _restart_kube_vip(self, baseline: Baseline) -> None:
+        port = self.subject.get("port", 0)
+        held = list(handover.held(self.subject.get("vips", {})))
+        with handover.watched(self.context, held, port):
+            self._restart(baseline)
+            require(lambda: handover.unanswered(held, port), self.context.patience, steady=1)
+
+    def _restart(self, baseline: Baseline) -> None:
         host = self.context.visit()
         alive = [process["pid"] for process in host.processes_of(self.name) if process["pid"] in baseline["doomed"]]
         if unit := self.subject.get("unit"):
@@ -93,6 +120,8 @@ class Component(Change):
             for pid in alive:
                 with suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGTERM if self.name in baseline["healthy"] else signal.SIGKILL)
+        if baseline.get("same_pod"):
+            back_off.await_start(self.context, self.name, baseline["doomed"])
 
         def amiss() -> str | None:
             outdated = self._outdated(self.context.visit(), baseline)

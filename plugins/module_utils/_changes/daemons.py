@@ -75,10 +75,15 @@ class Daemon:
         """Toward its servers. HAProxy is asked, since vendors' version numbers do not tell. nginx's test needs more
         than a few lines, so its version has to do."""
         if self.component == "nginx":
-            version = re.search(r"/(\d+)\.(\d+)\.(\d+)", self._test(["-v"], {}).output)
-            return not version or tuple(map(int, version.groups())) >= (1, 15, 6)
+            version = self.version()
+            return not version or version >= (1, 15, 6)
         path = f"{sandbox.SCRATCH}/probe.cfg"
         return not self._test(["-c", "-f", path], {path: "listen probe\n bind 127.0.0.1:1\n srvtcpka-idle 10s\n"}).code
+
+    def version(self) -> tuple[int, ...] | None:
+        """Of nginx or keepalived."""
+        found = re.search(r"(?:/| v)(\d+)\.(\d+)\.(\d+)", self._test(["-v"], {}).output)
+        return tuple(map(int, found.groups())) if found else None
 
     def _verdict(self, after: Contents) -> sandbox.Result:
         new = {path: f"{sandbox.SCRATCH}/{posixpath.basename(path)}" for path in after if not os.path.exists(path)}

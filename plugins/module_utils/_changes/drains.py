@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import re
+import time
 from functools import partial
-from typing import Any
 
 from .._edits.draft import RefusedError
 from .._edits.pools import disabling
-from . import gating, journal, transaction
+from . import journal, transaction
 from .base import Context, require, wait_until
 from .journal import Entry
 from .proxy import Proxy
@@ -25,13 +26,30 @@ def drain(context: Context, entry: Entry, servers: list[dict[str, str]]) -> None
     if rows:
         for pool in {server["pool"] for server in servers}:
             require(partial(_lacks_others, runtime, pool, names), _SECONDS)
-        entry.baseline = {"drained": [name for name in names if name not in withdrawn]}
+        drained = [name for name in names if name not in withdrawn]
+        checked = [name for name in names if rows.get(name, {}).get("check_status")]
+        entry.baseline = {"drained": drained, "unchecked": _cut_when_down(proxy, checked)}
         entry.save(journal.DONE)
-        if all(runtime.set_state(name, "drain") for name in entry.baseline["drained"]):
+        if all(runtime.set_state(name, "drain") for name in drained):
+            for name in entry.baseline["unchecked"]:
+                runtime.set_checked(name, checked=False)
             return
         entry.discard()
     proxy.wishes = disabling(servers)
     transaction.commit(proxy, entry, transaction.prepare(proxy, {}, str, final=True))
+
+
+def _cut_when_down(proxy: Proxy, names: list[str]) -> dict[str, float]:
+    """The servers with `on-marked-down shutdown-sessions`, each with the interval of its check.
+
+    An API server with a shutdown delay fails its check before it sends GOAWAY, and HAProxy would cut its clients off.
+    """
+    return {
+        name: backend.check.interval.value if backend.check and backend.check.interval else 0
+        for listener in proxy.configuration().listeners
+        for backend in listener.active
+        if backend.shuts_down_sessions and (name := f"{listener.pool}/{backend.name}") in names
+    }
 
 
 def _lacks_others(runtime: Runtime, pool: str, names: list[str]) -> str | None:
@@ -40,19 +58,12 @@ def _lacks_others(runtime: Runtime, pool: str, names: list[str]) -> str | None:
     return None if any(status in ("UP", "no check") for status in others) else f"no other server of {pool} is up"
 
 
-def restore(context: Context) -> list[dict[str, Any]]:
-    """Put back whatever any run has drained or stopped here."""
-    restored = []
-    for entry in reversed([entry for entry in journal.entries() if entry.step.get("temporary")]):
-        if entry.subject["kind"] == gating.ASIDE:
-            gating.resume(context, entry)
-        elif entry.files:
-            _restore_file(Proxy(context, entry.subject, []), entry)
-        else:
-            _restore_state(Proxy(context, entry.subject, []), entry.baseline["drained"])
-        entry.discard()
-        restored.append(entry.step)
-    return restored
+def undrain(context: Context, entry: Entry) -> None:
+    proxy = Proxy(context, entry.subject, [])
+    if entry.files:
+        _restore_file(proxy, entry)
+    else:
+        _restore_state(proxy, entry.baseline["drained"], entry.baseline.get("unchecked", {}))
 
 
 def _restore_file(proxy: Proxy, entry: Entry) -> None:
@@ -71,8 +82,31 @@ def _restore_file(proxy: Proxy, entry: Entry) -> None:
     proxy.activate({**entry.baseline, "passing": []})
 
 
-def _restore_state(proxy: Proxy, names: list[str]) -> None:
+def _check_again(proxy: Proxy, runtime: Runtime, intervals: dict[str, float]) -> None:
+    """Returns once HAProxy knows how each server fares now, so that one that is down gets no clients."""
+
+    def unchecked(name: str) -> str | None:
+        rows = runtime.servers()
+        is_gone = name not in rows if rows else not proxy.daemon.processes()
+        if is_gone or runtime.set_checked(name, checked=True):
+            return None
+        return f"{name} is still drained: HAProxy's socket does not start its check. Run this again"
+
+    def falling() -> str | None:
+        rows = runtime.servers()
+        statuses = [rows[name]["status"] for name in intervals if name in rows]
+        return next((status for status in statuses if re.match(r"(DRAIN|UP) \d", status)), None)
+
+    for name in intervals:
+        require(partial(unchecked, name), _SECONDS)
+    time.sleep(min(max(intervals.values()), _SECONDS))
+    wait_until(falling, _SECONDS, steady=0.5)
+
+
+def _restore_state(proxy: Proxy, names: list[str], unchecked: dict[str, float]) -> None:
     runtime = proxy.runtime()
+    if unchecked:
+        _check_again(proxy, runtime, unchecked)
 
     def still_drained(name: str) -> str | None:
         """An HAProxy that has ended has forgotten the drain. One that is silent has not."""

@@ -10,10 +10,10 @@ from .._edits.draft import RefusedError
 from .._formats.program import API_SERVER, CONTROL_PLANE, ETCD
 from .._probes import discovery, last_words
 from .._probes.discovery import Host
-from . import etcd_care, handover, health, journal
+from . import connections, etcd_care, handover, health, journal
 from .base import LAST_REQUESTS_SECONDS, Baseline, Context, Deed, require
-from .handover import Holder
 from .journal import Contents, Entry
+from .launchers import Launcher
 
 ASIDE = "aside"
 
@@ -25,10 +25,12 @@ def _own_programs(host: Host) -> list[str]:
 
 
 class StepAside(Deed):
-    """`vips` has the program that may hold each address here, and `port` answers on them."""
+    """`vips` has the program that may hold each address here, and `port` answers on them. With `api_server`, its
+    open connections are moved."""
 
-    def _holders(self) -> list[Holder]:
-        return [Holder.of(self.host, name) for name in sorted(set(handover.held(self.subject["vips"]).values()))]
+    def _holders(self) -> list[Launcher]:
+        programs = set(handover.held(self.subject["vips"]).values())
+        return [handover.holder(self.host, name) for name in sorted(programs)]
 
     def rehearse(self, after: Contents, *, final: bool) -> None:
         self._holders()
@@ -51,7 +53,10 @@ class StepAside(Deed):
                 etcd_care.step_down(context)
             if held:
                 handover.give_up(context, holders, held, self.subject["port"])
+            if self.subject.get("api_server") and API_SERVER in working:
+                connections.unlist(context, self.subject["api_server"])
         except (RefusedError, OSError):
+            _relist(context)
             resume(context, entry)
             entry.discard()
             raise
@@ -74,6 +79,7 @@ class Return(Deed):
         try:
             awaited = [name for name in names if name not in handover.PROGRAMS]
             require(lambda: amiss(awaited), context.patience, steady=3)
+            _relist(context)
             for entry in entries:
                 resume(context, entry)
             require(lambda: amiss(names), context.patience)
@@ -89,9 +95,16 @@ def _last_words(context: Context) -> str:
     return "".join(f'. Last words about {name}: "{each[name]["line"]}"' for each in found for name in each)
 
 
+def _relist(context: Context) -> None:
+    for entry in journal.entries():
+        if entry.subject["kind"] == connections.UNLISTED:
+            connections.relist(context, entry)
+            entry.discard()
+
+
 def resume(context: Context, entry: Entry) -> None:
     for holder in entry.baseline["holders"]:
-        Holder(**holder).start(context)
+        Launcher(**holder).start(context)
 
 
 def _unready(context: Context, node: str) -> str | None:

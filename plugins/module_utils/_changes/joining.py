@@ -12,6 +12,8 @@ import json
 import shutil
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote
 
@@ -114,13 +116,35 @@ class Join(Deed):
 
     def activate(self, baseline: Baseline) -> None:
         config: dict[str, Any] = json.loads(json.dumps(self.subject["configuration"]))
-        config["discovery"]["bootstrapToken"]["token"] = ".".join(_token(self.context))
         config["controlPlane"]["certificateKey"] = _derived(self.context, "certificates", 64)
         commands.run(self.context.patience, "systemctl", "enable", "kubelet")
-        with learners.shielded(self.context, self.subject["listed_ports"]):
+        with learners.shielded(self.context, self.subject["listed_ports"]), self._discovery(config["discovery"]):
             kubeadm(self.context, 2 * self.context.patience, "join", json.dumps(config))
         components = [ETCD, API_SERVER] if ETCD in self.context.visit().configured else [API_SERVER]
         require(lambda: health.first_trouble(self.context, components), self.context.patience, steady=2)
+
+    @contextmanager
+    def _discovery(self, discovery: dict[str, Any]) -> Iterator[None]:
+        """Gives kubeadm the token. Discovery by token needs anonymous access, and discovery by file does not."""
+        token = ".".join(_token(self.context))
+        if "bootstrapToken" in discovery:
+            discovery["bootstrapToken"]["token"] = token
+            yield
+            return
+        kubeconfig = {
+            "apiVersion": "v1",
+            "kind": "Config",
+            "clusters": [{"name": "kubernetes", "cluster": self.subject["cluster"]}],
+            "users": [{"name": "bootstrap", "user": {"token": token}}],
+            "contexts": [{"name": "bootstrap", "context": {"cluster": "kubernetes", "user": "bootstrap"}}],
+            "current-context": "bootstrap",
+        }
+        with tempfile.NamedTemporaryFile("w", dir=lease.FOLDER, suffix=".conf") as file:
+            json.dump(kubeconfig, file)
+            file.flush()
+            discovery.setdefault("file", {"kubeConfigPath": file.name})
+            discovery["tlsBootstrapToken"] = token
+            yield
 
 
 class Enrol(Deed):

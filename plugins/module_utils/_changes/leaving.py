@@ -11,10 +11,11 @@ from urllib.parse import quote
 from .._edits.draft import RefusedError
 from .._edits.flags import set_in_pod
 from .._etcd import membership
+from .._etcd.gateway import Gateway
 from .._formats.layouts import PKI
-from .._formats.program import CONTROL_PLANE, ETCD
+from .._formats.program import API_SERVER, CONTROL_PLANE, ETCD
 from .._probes import system
-from . import health, journal, services, storage
+from . import health, journal, service_endpoint, services, storage
 from .base import Baseline, Context, Deed
 from .health import api_client
 from .journal import Contents
@@ -39,6 +40,11 @@ IDENTITY = (
 
 
 class RemoveMember(Deed):
+    def rehearse(self, after: Contents, *, final: bool) -> None:
+        """etcd's gateway has to be usable, and that is to show before the node has begun to leave."""
+        if not final:
+            Gateway(self.context).require_quorum()
+
     def activate(self, baseline: Baseline) -> None:
         membership.ensure(self.context, {"state": "absent", "id": self.subject["id"], "peer_url": None}, check=False)
 
@@ -97,6 +103,8 @@ class Retire(Deed):
         components = [name for name in (*CONTROL_PLANE, "kube-vip") if (of_etcd if name == ETCD else of_node)]
         if fence and not health.trouble(self.context, self.host, ETCD):
             raise RefusedError("etcd has a quorum again. Run the audit")
+        if of_node and not fence and not health.trouble(self.context, self.host, API_SERVER):
+            service_endpoint.withdraw(self.context, self.host)
         services.stop(self.context, components, abruptly=fence)
         for program in filter(None, map(self.host.configured.get, components)):
             if program.origin == "pod" and (path := program.file) and (of_node or program.flag("config-file")):

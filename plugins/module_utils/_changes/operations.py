@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import nullcontext
 from typing import Any
 
@@ -15,6 +15,7 @@ from .._probes.collect import collect
 from .._probes.files import explain
 from .._probes.session import ProbeError
 from . import (
+    connections,
     drains,
     gating,
     issuing,
@@ -26,6 +27,7 @@ from . import (
     recovering,
     settling,
     storage,
+    temporary,
     transaction,
 )
 from .base import Change, Context
@@ -35,6 +37,7 @@ from .cloud import Ledger
 from .component import Component
 from .etcd_care import Care
 from .journal import Contents, Entry
+from .mounting_pods import RestartPod
 from .names import Names
 from .proxy import Proxy
 from .stored import Published, Stored
@@ -50,6 +53,7 @@ _KINDS: dict[str, type[Change]] = {
     "aws": Ledger,
     "certificates": Certificates,
     "component": Component,
+    "pod": RestartPod,
     "kubeconfig": Kubeconfig,
     "published-kubeconfig": Published,
     "kubeadm": Stored,
@@ -111,7 +115,7 @@ class _Visit:
             if entry.state in (journal.APPLYING, journal.UNDOING) and not entry.step.get("temporary"):
                 outcome = transaction.finish(_KINDS[entry.subject["kind"]](self.context, entry.subject, []), entry)
                 done.append(f'"{entry.step["title"]}" of run {entry.run} was {outcome}')
-        return {"settled": done}
+        return {"settled": done + self._undo(temporary.OF_PROGRAMS)}
 
     def drain(self, name: str, title: str, proxies: list[Json]) -> Json:
         for index, proxy in enumerate(proxies):
@@ -120,7 +124,10 @@ class _Visit:
         return {}
 
     def undrain(self) -> Json:
-        return {"settled": [f'"{step["title"]}" was undone' for step in drains.restore(self.context)]}
+        return {"settled": self._undo(None)}
+
+    def _undo(self, kinds: Collection[str] | None) -> list[str]:
+        return [f'"{step["title"]}" was undone' for step in temporary.undo(self.context, kinds)]
 
     def request(self, requests: list[Json]) -> Json:
         return {"requests": [issuing.signing_request(request) for request in requests]}
@@ -141,6 +148,7 @@ class _Visit:
         return witness.finish(self.context)
 
     def _prepare(self, step: Json, digests: dict[str, str], *, final: bool) -> tuple[Change, Entry, Contents]:
+        self.context.may_restart_kubelet, self.context.vip_obstacle = step["may_restart_kubelet"], step["vip_obstacle"]
         change = _KINDS[step["subject"]["kind"]](self.context, step["subject"], step["wishes"])
         if not step["undoes"]:
             entry = Entry(self._run, step["name"], step["summary"], step["subject"])
@@ -159,7 +167,7 @@ class _Visit:
             try:
                 change, _, after = self._prepare(step, digests, final=False)
                 outcomes.append({"diff": transaction.diff(change, after), "notes": self.context.notes})
-            except RefusedError as error:
+            except (RefusedError, ProbeError) as error:
                 outcomes.append({"refused": str(error)})
         self.context.notes = []
         return {"outcomes": outcomes}
@@ -167,7 +175,8 @@ class _Visit:
     def apply(self, step: Json, digests: dict[str, str]) -> Json:
         change, entry, after = self._prepare(step, digests, final=True)
         diff = transaction.diff(change, after)
-        (transaction.undo if step["undoes"] else transaction.commit)(change, entry, after)
+        with connections.api_server_stopped(self.context) if step["stops_api_server"] else nullcontext():
+            (transaction.undo if step["undoes"] else transaction.commit)(change, entry, after)
         for wish in step["wishes"]:
             if wish.get("signed"):
                 issuing.forget_key(wish)

@@ -81,7 +81,10 @@ class Proxy(Change):
             after = self._edited([{**wish, **anonymous} for wish in self.wishes if "path" not in wish])
         pairs = self._changed(after)
         self.daemon.require_reloadable(self.foreign)
-        self.daemon.validate(after)
+        if self.subject.get("is_stopped_pod") and not self.daemon.processes():  # as on a host that is yet to join
+            self.context.notes.append(f"{self.daemon.component}'s own test is not run, since its pod does not run")
+        else:
+            self.daemon.validate(after)
         view = Program("", "pod", mounts=self.subject.get("mounts"))
         timeout, in_outage = self.context.timeout, self.subject.get("in_outage", False)
         self._passing = {

@@ -40,4 +40,11 @@ class Runtime:
 
     def set_state(self, server: str, state: str) -> bool:
         """Whether a socket with the level admin did it."""
-        return any(not answer.strip() for answer in self._answers(f"set server {server} state {state}"))
+        return self._obeys(f"set server {server} state {state}")
+
+    def set_checked(self, server: str, *, checked: bool) -> bool:
+        """A server that is not checked keeps the health that it had."""
+        return self._obeys(f"{'enable' if checked else 'disable'} health {server}")
+
+    def _obeys(self, command: str) -> bool:
+        return any(not answer.strip() for answer in self._answers(command))

@@ -17,7 +17,7 @@ from . import storage
 from .base import Context, require, wait_until
 
 #: What the kubelet would give a pod.
-_GRACE_SECONDS = 30
+GRACE_SECONDS = 30
 
 
 def systemctl(context: Context, *arguments: str) -> None:
@@ -27,7 +27,7 @@ def systemctl(context: Context, *arguments: str) -> None:
 
 def property_of(unit: str, name: str) -> str:
     """Empty if systemd does not say."""
-    said: str = run(_GRACE_SECONDS, "systemctl", "show", "--property", name, unit).get("output", "")
+    said: str = run(GRACE_SECONDS, "systemctl", "show", "--property", name, unit).get("output", "")
     return said.strip().partition("=")[2]
 
 
@@ -75,9 +75,9 @@ def stop(context: Context, components: Collection[str], *, abruptly: bool = Fals
 
     if not abruptly:
         send(context, pods, signal.SIGTERM)
-    if abruptly or wait_until(running, _GRACE_SECONDS):
+    if abruptly or wait_until(running, GRACE_SECONDS):
         send(context, pods, signal.SIGKILL)
-    require(running, _GRACE_SECONDS, steady=1)
+    require(running, GRACE_SECONDS, steady=1)
 
 
 def send(context: Context, components: Collection[str], number: int) -> None:

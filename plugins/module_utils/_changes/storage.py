@@ -59,7 +59,7 @@ def write(path: str, text: str | None, like: Attributes | None = None) -> None:
         if like and like.get("link") and not os.path.lexists(path):
             os.symlink(like["link"], path)
         real = os.path.realpath(path)
-        if os.path.exists(real) and (os.stat(real).st_nlink > 1 or _is_mounted_alone(real)):
+        if os.path.exists(real) and (os.stat(real).st_nlink > 1 or mounters(real)):
             _overwrite(real, encode(text))
         else:
             _replace(real, encode(text), attributes(real) or like or {})
@@ -112,9 +112,9 @@ def _dress(handle: int, like: Attributes) -> None:
                 raise
 
 
-def _is_mounted_alone(path: str) -> bool:
-    """A container that mounts the file, and not its folder, would go on seeing the old one after a rename."""
-    seen = set()
+def mounters(path: str) -> set[str]:
+    """The mount namespaces that have the file, and not its folder. After a rename they would see the old one."""
+    path, seen, found = os.path.realpath(path), set(), set()
     for pid in filter(str.isdigit, os.listdir("/proc")):
         with suppress(OSError):
             if (namespace := os.readlink(f"/proc/{pid}/ns/mnt")) in seen:
@@ -124,8 +124,8 @@ def _is_mounted_alone(path: str) -> bool:
                 mounts = [[_unescape(field) for field in line.split()[3:5]] for line in file]
             for source, point in mounts:
                 if os.path.basename(source) == os.path.basename(path) and _is_same(f"/proc/{pid}/root{point}", path):
-                    return True
-    return False
+                    found.add(namespace)
+    return found
 
 
 def _unescape(field: str) -> str:

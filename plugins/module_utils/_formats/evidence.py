@@ -71,10 +71,10 @@ def _pod(text: str, _path: str, _digest: Digest) -> Record:
     document = yaml_reader.load(text)
     if not pod.is_pod(document):
         raise FormatError("it defines no pod")
-    # Other people's pods matter only for their names.
+    # Other people's pods matter only for their names, and for the files of the host that they mount.
     return {
         "pod": pod.identity(document),
-        **({"text": masking.yaml_text(text)} if pod.main_container(document) else {}),
+        **({"text": masking.yaml_text(text)} if pod.main_container(document) else {"mounts": pod.host_paths(document)}),
         **({"health_port": port} if (port := pod.health_port(document)) else {}),
     }
 

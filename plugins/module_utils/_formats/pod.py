@@ -55,6 +55,12 @@ def main_container(document: Node) -> tuple[str, Node] | None:
     return None
 
 
+def host_paths(document: Node) -> list[str]:
+    """What its containers mount of the host."""
+    sources = (source for container in containers(document) for source in _mounts(document, container).values())
+    return sorted(set(filter(None, sources)))
+
+
 def health_port(document: Node) -> int | None:
     """Of the sidecar that kops puts beside an API server, which asks /readyz with a certificate for those without."""
     has_one = any("kube-apiserver-healthcheck" in container["image"].text for container in containers(document))

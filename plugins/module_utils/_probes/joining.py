@@ -9,9 +9,10 @@ import socket
 from contextlib import suppress
 from typing import Any
 
+from .._formats import proxy_env, yaml_reader
 from .._formats.addresses import parse_target
 from .._formats.layouts import MANIFESTS, PKI
-from . import clients, collect, wire
+from . import clients, collect, kubeadm_checks, wire
 from .commands import run
 from .discovery import Host
 from .files import explain
@@ -24,6 +25,9 @@ _LISTERS = (
 )
 _VERSIONS = {"kubeadm": ("version", "--output", "short"), "kubelet": ("--version",)}
 _LISTENING = "0A"
+_CLUSTER_INFO = "/api/v1/namespaces/kube-public/configmaps/cluster-info"
+#: Enough new connections to meet every backend.
+_TRIES = 6
 
 
 def probe(timeout: float, digest_key: str, question: dict[str, Any]) -> dict[str, Any]:
@@ -44,18 +48,50 @@ def _of_candidate(host: Host, question: dict[str, Any]) -> dict[str, Any]:
         for path in host.files.expand(f"{PKI}/{pattern}") or []
     ]
     wanted = {**dict.fromkeys(paths, "pem"), **question["files"]}
-    return {
-        "versions": {
-            name: next(iter(re.findall(r"v\d+\.\d+\.\d+", said.get("output", ""))), None)
-            for name, said in versions.items()
-        },
+    numbers = {
+        name: next(iter(re.findall(r"v\d+\.\d+\.\d+", said.get("output", ""))), None) for name, said in versions.items()
+    }
+    found: dict[str, Any] = {
+        "versions": numbers,
         "images": images(timeout),
         "needs": {} if question["images_known"] else _needed_images(timeout, question["config"], versions["kubeadm"]),
         "files": {path: host.files.record(path, kind) for path, kind in wanted.items()},
         "leftovers": _leftovers(host, question["data"]),
         "listening": _listening(),
         "endpoint": clients.reach(host, map(parse_target, question["endpoints"]), "join-endpoint-unreachable"),
+        "proxy_env": proxy_env.describe(os.environ),
+        "lost_and_found": os.path.isdir(f"{question['data']}/lost+found") if question["data"] else False,
     }
+    if question["discovers_by_token"] and any(outcome["status"] for outcome in found["endpoint"].values()):
+        found["cluster_info"] = _cluster_info(question["endpoints"][0], host.session.timeout)
+    if question["kubeadm"] and numbers["kubeadm"]:
+        found["kubeadm"] = kubeadm_checks.run(numbers["kubeadm"], _settings(host, question))
+    return found
+
+
+def _settings(host: Host, question: dict[str, Any]) -> dict[str, Any]:
+    """The file for `kubeadm init` may name a runtime, and checks to ignore."""
+    settings: dict[str, Any] = question["kubeadm"]
+    text = host.files.record(question["config"], "kubeadm").get("text", "") if question["config"] else ""
+    for document in yaml_reader.load_all(text):
+        if document["kind"].text == "InitConfiguration":
+            given = document["nodeRegistration"]
+            ignored = [node.text for node in given["ignorePreflightErrors"].elements]
+            if "preflight" in [node.text for node in document["skipPhases"].elements]:
+                ignored = ["all"]
+            named = {"name": given["name"].text, "criSocket": given["criSocket"].text, "ignorePreflightErrors": ignored}
+            settings["registration"].update({key: value for key, value in named.items() if value})
+    return settings
+
+
+def _cluster_info(endpoint: str, timeout: float) -> dict[str, Any]:
+    """As kubeadm asks for it when it has only a token: anonymously, until an API server gives it."""
+    client = wire.Client(parse_target(endpoint), timeout, wire.context())
+    for _ in range(_TRIES):
+        reply = client.get(_CLUSTER_INFO)
+        if reply.status not in (401, 403):
+            break
+    return reply.outcome()
 
 
 def _connect(spelling: str, timeout: float) -> dict[str, Any]:

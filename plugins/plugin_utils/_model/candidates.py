@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import ipaddress
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ...module_utils._formats import flag_files
@@ -29,6 +30,7 @@ _KEPT = (
     "joining",
     "joins",
     "joins_etcd",
+    "foresight",
 )
 #: The stems of what kubeadm makes on a node, or copies to it.
 _BY_KUBEADM = ("apiserver", "apiserver-kubelet-client", "apiserver-etcd-client", "front-proxy-client")
@@ -60,8 +62,26 @@ def names(variable: str, given: Any) -> list[str]:
     return list(dict.fromkeys(filter(None, (str(item).strip() for item in items))))
 
 
+def join_configuration(given: Any) -> Mapping[str, Any]:
+    """quorate_join_configuration, as far as its shape matters here. kubeadm judges the rest."""
+    given = given or {}
+    if not isinstance(given, Mapping):
+        raise QuorateError("quorate_join_configuration must be a mapping, as kubeadm's JoinConfiguration is")
+    for section in ("nodeRegistration", "discovery", "controlPlane"):
+        if not isinstance(given.get(section, {}), Mapping):
+            raise QuorateError(f"{section} in quorate_join_configuration must be a mapping")
+    if not isinstance(given.get("skipPhases", []), list):
+        raise QuorateError("skipPhases in quorate_join_configuration must be a list")
+    return given
+
+
 def of(cluster: Cluster) -> list[Host]:
     return [host for host in cluster.hosts if host.evidence.get("joins")]
+
+
+def foresight(cluster: Cluster) -> dict[str, Any]:
+    """In the preflight of another `playbook`: the findings that are `excused`, and the hosts that are `leaving`."""
+    return next((host.evidence["foresight"] for host in of(cluster) if "foresight" in host.evidence), {})
 
 
 def as_member(host: Host) -> dict[str, Any]:
@@ -101,7 +121,8 @@ def is_for_etcd(cluster: Cluster, host: Host) -> bool:
 
 
 def address(cluster: Cluster, host: Host) -> str | None:
-    """The one that the others will call: a load balancer's word, its own, the inventory's, or else its only one."""
+    """The one that the others will call: a load balancer's word, its own, the inventory's, the one in the control
+    plane's network, or else its only one."""
     listed = [
         b.target.host for lb in cluster.balancers for b, at in zip(lb.listener.backends, lb.machines) if at is host
     ]
@@ -110,8 +131,19 @@ def address(cluster: Cluster, host: Host) -> str | None:
     advertised = [api.value("advertise-address")] if api else []
     advertised += [url.host for url in member.targets("initial-advertise-peer-urls")] if member else []
     advertised = [spelling for spelling in advertised if not cluster.vip_at(spelling)]
-    named = [spelling for spelling in (*listed, *advertised, host.evidence.get("address")) if spelling in own]
+    others = {model: api.value("advertise-address") for model in models(cluster) if (api := model.program(API_SERVER))}
+    guesses = [host.evidence.get("address"), _beside(others.values(), [at for at in own if not cluster.vip_at(at)])]
+    if any(model.evidence.get("address") != spelling for model, spelling in others.items()):
+        guesses.reverse()  # Ansible uses names, or a network of its own
+    named = [spelling for spelling in (*listed, *advertised, *guesses) if spelling in own]
     return next(iter(named or (own if len(own) == 1 else [])), None)
+
+
+def _beside(others: Iterable[str], own: list[str]) -> str | None:
+    """The one of a host's addresses that shares a /24, or a /64, with one of the others."""
+    networks = [ipaddress.ip_network((at, 64 if ":" in at else 24), strict=False) for at in others if is_ip(at)]
+    near = [at for at in own if is_ip(at) and any(ipaddress.ip_address(at) in network for network in networks)]
+    return near[0] if len(near) == 1 else None
 
 
 def endpoints(cluster: Cluster) -> list[Target]:
@@ -128,6 +160,18 @@ def images(cluster: Cluster) -> list[str]:
     wanted = [name for name in CONTROL_PLANE if name != ETCD or is_stacked(cluster)]
     programs = (host.configured.get(name) for host in models(cluster)[:1] for name in wanted)
     return [program.image for program in programs if program and program.image]
+
+
+def has_key(host: Host, ca: str) -> bool:
+    """`ca` is a stem in kubeadm's folder. The flags may name that folder by a link, or another one."""
+    keys = [path for path, record in host.files.records.items() if "modified" in record and path.endswith(f"/{ca}.key")]
+    return any(ca != "ca" or not path.endswith("/etcd/ca.key") for path in keys)
+
+
+def networks(cluster: Cluster) -> dict[str, str]:
+    """The serviceSubnet and the podSubnet of kubeadm's configuration, where it has them."""
+    given = (config.cluster["networking"] for config in cluster.kubeadm[:1])
+    return {name: node[name].text for node in given for name in ("serviceSubnet", "podSubnet") if node[name].text}
 
 
 def own_files(cluster: Cluster) -> dict[str, tuple[str, str]]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import posixpath
 import re
 
+from ...module_utils._formats.durations import PART, seconds
+
 #: Lists whose order matters.
 _ORDERED = (
     "authorization-mode",
@@ -13,13 +15,6 @@ _ORDERED = (
     "service-account-issuer",
     "service-cluster-ip-range",
 )
-_UNITS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-_PART = r"(\d+(?:\.\d+)?)(ns|us|ms|s|m|h)"
-
-
-def seconds(text: str) -> float:
-    """Of a duration as Go writes it."""
-    return sum(float(number) * _UNITS[unit] for number, unit in re.findall(_PART, text))
 
 
 def same(name: str, some: list[str], others: list[str]) -> bool:
@@ -30,7 +25,7 @@ def same(name: str, some: list[str], others: list[str]) -> bool:
 
 def _meaning(item: str) -> object:
     key, _, value = item.strip().rpartition("=")
-    if re.fullmatch(f"(?:{_PART})+", value):
+    if re.fullmatch(f"(?:{PART})+", value):
         return key, "duration" if seconds(value) else "", round(seconds(value), 9)
     if number := {"true": "1", "t": "1", "false": "0", "f": "0"}.get(
         value.lower(), re.fullmatch(r"\d+", value) and value

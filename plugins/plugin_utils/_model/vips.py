@@ -85,6 +85,15 @@ def _switch(program: Program, variable: str, flag: str) -> bool:
     return program.env.get(variable, Setting("")).value.lower() == "true" or program.enabled(flag)
 
 
+def kube_vips_kubeconfig(host: Host) -> str | None:
+    """Its path on the host, where kube-vip is a static pod. A DaemonSet uses a token."""
+    program = host.configured.get("kube-vip")
+    if not program:
+        return None
+    variables = (program.env[name].value for name in ("k8s_config_file", "k8sConfigFile") if name in program.env)
+    return program.host_path(next(variables, "") or program.value("k8sConfigPath", "/etc/kubernetes/admin.conf"))
+
+
 def read_carriers(host: Host, unknowns: list[tuple[Host, Problem]]) -> list[Carrier]:
     carriers = []
     for daemon in host.evidence.get("daemons", []):

@@ -21,9 +21,12 @@ def _available(asked: Asked, present: list[Host], old: list[Host | None], *, sta
     return [*hosts, *spare[: max(max(_FEWEST, len(old) + 1) - len(hosts), 0)]]
 
 
+def joiners(cluster: Cluster, asked: Asked, seed: Host, others: list[Old]) -> list[Host]:
+    return _available(asked, [seed], [one.host for one in others], stacked=candidates.is_stacked(cluster))[1:]
+
+
 def preview(cluster: Cluster, asked: Asked, seed: Host, others: list[Old]) -> str:
-    stacked = candidates.is_stacked(cluster)
-    joining = _available(asked, [seed], [one.host for one in others], stacked=stacked)[1:]
+    joining = joiners(cluster, asked, seed, others)
     short = _FEWEST - 1 - len(joining)
     then = f"Then the old members are removed, and {listing(joining) if joining else 'no host'} will join."
     return then + (f" For three members, name {count(short, 'more host')} with quorate_add." if short > 0 else "")

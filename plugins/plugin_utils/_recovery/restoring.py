@@ -51,6 +51,19 @@ def plan(situation: Situation, asked: Asked) -> Plan:
     return Plan(made, summary=summary, unconfirmed=f"{wrong}To go on with this plan, add {' '.join(needed)}")
 
 
+def joiners(cluster: Cluster, asked: Asked) -> list[Host]:
+    """The hosts that would join after the restore. None, if there will be no restore; the plan then says why."""
+    if remains.has_quorum(cluster):
+        return []
+    try:
+        seed = _seed(cluster, asked)
+    except QuorateError:
+        return []
+    return growing.joiners(
+        cluster, asked, seed, [one for one in remains.old_members(cluster, asked) if one.host is not seed]
+    )
+
+
 def _seed(cluster: Cluster, asked: Asked) -> Host:
     """The host of the new cluster's first member."""
     corrupt = {a["member"] for m in cluster.etcd.members for a in m.status.get("alarms", []) if a["alarm"] == "CORRUPT"}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import hashlib
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -16,6 +17,7 @@ from .._model import candidates, pki
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._words import listing
+from .._x509 import Certificate
 from . import deeds
 from .deeds import deed
 from .nodes import Request
@@ -66,13 +68,15 @@ def _listed_ports(cluster: Cluster, host: Host) -> list[int]:
 def node(cluster: Cluster, host: Host, sponsor: Host, request: Request, extra: Any) -> Iterator[Step]:
     joins = host in request.nodes
     if joins:
-        configuration = _merged(_configuration(cluster, sponsor, host), extra or {})
+        roots = _authorities(cluster, sponsor)
+        configuration = _configuration(cluster, host, roots, candidates.join_configuration(extra))
         name = configuration.get("nodeRegistration", {}).get("name") or host.evidence["system"]["hostname"]
         own = candidates.address(cluster, sponsor) or ""
         yield deed(sponsor, "invite", f"kubeadm: upload the CAs, and make a token for {host}", address=own)
         title = "kubeadm: join, and wait until it is healthy"
         ports = _listed_ports(cluster, host) if candidates.is_stacked(cluster) else []
-        yield deed(host, "join", title, configuration=configuration, listed_ports=ports)
+        endpoint = _in_discovery_file(cluster, roots)
+        yield deed(host, "join", title, configuration=configuration, cluster=endpoint, listed_ports=ports)
     else:
         name = host.node["name"] if host.node else host.evidence["system"]["hostname"]
     if joins or not (host.node and host.node["control_plane"]):
@@ -82,23 +86,35 @@ def node(cluster: Cluster, host: Host, sponsor: Host, request: Request, extra: A
         yield step
 
 
-def _configuration(cluster: Cluster, sponsor: Host, host: Host) -> dict[str, Any]:
-    """A JoinConfiguration, but for its two secrets. The host pins the cluster's CA."""
-    target = candidates.api_target(cluster, host)
+def _authorities(cluster: Cluster, sponsor: Host) -> list[Certificate]:
     roots = [r for b in cluster.pki.bundles if b.host is sponsor and b.purpose is pki.API_CLIENTS for r in b.roots]
-    keys = [root.raw.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo) for root in roots]
-    if not keys or not cluster.kubeadm[0].endpoint:
+    if not roots or not cluster.kubeadm[0].endpoint:
         raise QuorateError("kubeadm's configuration has no controlPlaneEndpoint, or the cluster's CA could not be read")
-    discovery = {
-        "apiServerEndpoint": str(candidates.endpoints(cluster)[0]),
-        "caCertHashes": [f"sha256:{hashlib.sha256(key).hexdigest()}" for key in keys],
-    }
-    return {
+    return list(dict.fromkeys(roots))
+
+
+def _in_discovery_file(cluster: Cluster, roots: list[Certificate]) -> dict[str, str]:
+    """The cluster, as a kubeconfig gives it."""
+    authority = base64.b64encode("".join(root.pem for root in roots).encode()).decode()
+    return {"server": f"https://{candidates.endpoints(cluster)[0]}", "certificate-authority-data": authority}
+
+
+def _configuration(cluster: Cluster, host: Host, roots: list[Certificate], extra: Mapping[str, Any]) -> dict[str, Any]:
+    """A JoinConfiguration, but for its two secrets. The host writes a discovery file, unless a token is asked for."""
+    target, discovery = candidates.api_target(cluster, host), {}
+    if "bootstrapToken" in extra.get("discovery", {}):
+        keys = [root.raw.public_key().public_bytes(Encoding.DER, PublicFormat.SubjectPublicKeyInfo) for root in roots]
+        discovery["bootstrapToken"] = {
+            "apiServerEndpoint": str(candidates.endpoints(cluster)[0]),
+            "caCertHashes": [f"sha256:{hashlib.sha256(key).hexdigest()}" for key in keys],
+        }
+    base = {
         "apiVersion": cluster.kubeadm[0].cluster["apiVersion"].text,
         "kind": "JoinConfiguration",
-        "discovery": {"bootstrapToken": discovery},
+        "discovery": discovery,
         "controlPlane": {"localAPIEndpoint": {"advertiseAddress": target.host, "bindPort": target.port}},
     }
+    return _merged(base, extra)
 
 
 def _merged(base: dict[str, Any], extra: Any) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from ...module_utils._formats.addresses import identifies
 from ...module_utils._formats.program import API_SERVER, ELECTED, ETCD
-from .._model import naming, pki
+from .._model import naming, pki, vips
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._model.pki import Leaf
@@ -123,11 +123,27 @@ def renew(situation: Situation, fault: Fault) -> Iterator[Fix]:
         program = leaf.host.configured.get(component)
         if program and leaf.place.value == program.file_of("kubeconfig"):
             yield components.restart(leaf.host, component)
+    yield from _restart_other_pods(cluster, leaf)
     # An API server that has been without etcd backs off for minutes.
     api = cluster.apiservers.get(leaf.host)
     if expired and api and not api.ready and leaf.role.component in (API_SERVER, ETCD):
         yield components.restart(leaf.host, API_SERVER, "if-unready")
 
 
-def reload(_situation: Situation, fault: Fault) -> Iterator[Fix]:
-    yield components.restart(*fault.about)
+def _restart_other_pods(cluster: Cluster, leaf: Leaf) -> Iterator[Fix]:
+    """kube-vip reads its kubeconfig once. Of any other static pod that mounts the file, the same has to be assumed."""
+    host, files = leaf.host, [path for path in (leaf.place.value, leaf.place.file) if path]
+    if vips.kube_vips_kubeconfig(host) in files:
+        yield components.restart_kube_vip(cluster, host)
+    for manifest in host.evidence.get("manifests", []):
+        mounted = (host.files.record(manifest) or {}).get("mounts", [])
+        if file := next((path for path in files if path in mounted), None):
+            yield components.restart_pod(host, manifest, file)
+
+
+def reload(situation: Situation, fault: Fault) -> Iterator[Fix]:
+    host, component = fault.about
+    if component == "kube-vip":
+        yield components.restart_kube_vip(situation.cluster, host)
+    else:
+        yield components.restart(host, component)

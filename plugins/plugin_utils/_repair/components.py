@@ -9,12 +9,12 @@ from dataclasses import replace
 
 from ...module_utils._edits.applying import flag_wish
 from ...module_utils._formats import records
-from ...module_utils._formats.addresses import Target, is_loopback
+from ...module_utils._formats.addresses import Target, is_ip, is_loopback
 from ...module_utils._formats.program import API_SERVER, ETCD, Program
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._rules.base import Fault
-from . import installers, stored
+from . import installers, stored, vips
 from .base import Fix, HoldError, Phase, Situation
 
 #: On top of the load balancers' detection time, for a check that was on its way.
@@ -40,6 +40,22 @@ def restart(host: Host, component: str, when: str = "always") -> Fix:
     return Fix(host, Phase.COMPONENTS, subject(host, component), {"restart": when}, what, stops=component)
 
 
+def restart_kube_vip(cluster: Cluster, host: Host) -> Fix:
+    """The host sees to it that someone has the VIP afterwards. With routes, nothing would show that."""
+    fix = restart(host, "kube-vip")
+    own = (one for vip in cluster.vips for one in vip.carriers if one.host is host and one.kube_vip and one.layer2)
+    addresses = {address: "kube-vip" for carrier in own for address in carrier.addresses if is_ip(address)}
+    return replace(fix, subject={**fix.subject, "vips": addresses, "port": vips.port(cluster)})
+
+
+def restart_pod(host: Host, manifest: str, file: str) -> Fix:
+    """For one whose program is not known."""
+    pod = host.files.records[manifest]["pod"] or posixpath.basename(manifest)
+    target = {"kind": "pod", "manifest": manifest, "file": file}
+    what = f"restart {pod}, which mounts {posixpath.basename(file)}"
+    return Fix(host, Phase.COMPONENTS, target, {"restart": "always"}, what, stops=f"the pod {pod}")
+
+
 def _set_flag(situation: Situation, fault: Fault, name: str, value: str | None) -> Iterator[Fix]:
     """Nothing, where the finding is about kubeadm's configuration."""
     host = fault.host
@@ -50,7 +66,18 @@ def _set_flag(situation: Situation, fault: Fault, name: str, value: str | None) 
     if program.origin == "process":
         raise HoldError(f"no manifest or unit was found that starts {program.component}")
     wish, what = flag_wish(program, name, value), f"set --{name}={value}" if value else f"drop --{name}"
-    yield Fix(host, Phase.COMPONENTS, subject(host, program.component), wish, what, stops=program.component)
+    if _runs_so_already(host, program, name, value):
+        yield Fix(host, Phase.COMPONENTS, {**subject(host, program.component), "keeps_running": True}, wish, what)
+    else:
+        yield Fix(host, Phase.COMPONENTS, subject(host, program.component), wish, what, stops=program.component)
+
+
+def _runs_so_already(host: Host, program: Program, name: str, value: str | None) -> bool:
+    """The kubelet acts on any edit of a manifest. A unit's process may have started before the flag was written."""
+    running = host.running.get(program.component)
+    if program.origin == "pod" or not running or name not in program.differences(running):
+        return False
+    return running.spelled(name) == ([] if value is None else [value])
 
 
 def delay_shutdown(situation: Situation, fault: Fault) -> Iterator[Fix]:

@@ -38,6 +38,8 @@ def _in_balancers(cluster: Cluster, title: str, servers: Mapping[Balancer, list[
     made: dict[object, Step] = {}
     for balancer, listed in servers.items():
         subject, engine = daemon_subject(balancer.proxy.daemon), balancer.proxy.engine
+        if subject["mounts"] is not None and not balancer.proxy.running:
+            subject["is_stopped_pod"] = True
         if listed and balancer.proxy.is_ours:
             step = made.setdefault(
                 balancer.proxy, Step(balancer.host.key, Phase.BALANCERS.name, subject, f"{engine}: {title}")

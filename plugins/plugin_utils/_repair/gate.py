@@ -5,12 +5,13 @@ from __future__ import annotations
 import hashlib
 import re
 
+from ...module_utils._changes.connections import UNLISTED
 from ...module_utils._changes.gating import ASIDE
 from ...module_utils._formats import surveying
 from ...module_utils._formats.program import API_SERVER, ELECTED, ETCD
 from .. import _follow_up
 from .._errors import QuorateError
-from .._model import candidates, failover, work
+from .._model import failover, work
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._model.vips import Carrier
@@ -18,7 +19,7 @@ from .._rules.working import STOPPED
 from .._snapshot import Snapshot
 from .._thresholds import number
 from .._words import listing
-from . import gate_checks, locking, plans, steps
+from . import gate_checks, locking, plans, precautions, steps, vips
 from .base import Situation
 from .conductor import carrying
 from .deeds import deed
@@ -47,15 +48,14 @@ def _entering(situation: Situation, host: Host) -> list[Step]:
     if host.key not in carrying(cluster):
         return []
     own = [carrier for vip in cluster.vips for carrier in vip.carriers if carrier.host is host]
-    port = next((target.port for target in candidates.endpoints(cluster) if target.port), 6443)
     movable = [carrier for carrier in own if _can_hand_over(carrier)]
-    vips = {
+    programs = {
         address: "kube-vip" if carrier.kube_vip else "keepalived"
         for carrier in movable
-        for address in _used(cluster, carrier.addresses)
+        for address in vips.in_use(cluster, carrier)
     }
     title = "gate: hand over etcd's leadership and the VIP, if it has them"
-    step = deed(host, ASIDE, title, vips=vips, port=port, node=host.node["name"] if host.node else "")
+    step = deed(host, ASIDE, title, vips=programs, port=vips.port(cluster), node=host.node["name"] if host.node else "")
     step.rechecks, step.stops = (
         True,
         API_SERVER if host in cluster.apiservers else ETCD * bool(cluster.etcd.member_on(host)),
@@ -72,18 +72,13 @@ def _entering(situation: Situation, host: Host) -> list[Step]:
             )
     plans.plan_drains(cluster, step)
     step.subject["drains"] = step.drains
+    precautions.decide(situation, step)
     return [step]
 
 
 def _can_hand_over(carrier: Carrier) -> bool:
     """With routes, every host may have the address, so nothing would show that a peer has taken it."""
     return not carrier.kube_vip or (carrier.layer2 and "kube-vip" in carrier.host.configured)
-
-
-def _used(cluster: Cluster, addresses: list[str]) -> list[str]:
-    """Those that lead to the API. An instance may carry others beside them."""
-    leading = {address for client in cluster.endpoints.values() for address in cluster.addresses_of(client) or []}
-    return [address for address in addresses if address in leading] or addresses[:1]
 
 
 def _leaving(cluster: Cluster, host: Host, run: str) -> list[Step]:
@@ -93,7 +88,7 @@ def _leaving(cluster: Cluster, host: Host, run: str) -> list[Step]:
         return []
     step = deed(host, "return", "gate: wait until it is back, and put it into rotation")
     own = [(key, entry["subject"]) for key, entry in plans.unfinished(cluster) if entry["run"] == run]
-    found = [key for key, subject in own if subject["kind"] != ASIDE]
+    found = [key for key, subject in own if subject["kind"] not in (ASIDE, UNLISTED)]
     # One that cannot be read fails the run, after the others have had their turn.
     unread = [h.key for h in cluster.unread if any(h.key in subject.get("drains", []) for _, subject in own)]
     step.drains = list(dict.fromkeys([*found, *unread]))

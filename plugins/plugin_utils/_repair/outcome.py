@@ -12,7 +12,7 @@ from .state import Json, Run
 
 KIND = "quorate.k8s/remediation"
 SCHEMA = 1
-_STEP = ("number", "host", "title", "findings", "stops", "drains", "diff", "notes", "state")
+_STEP = ("number", "host", "title", "findings", "stops", "stops_api_server", "drains", "diff", "notes", "state")
 
 
 def _identity(finding: Json) -> tuple[object, ...]:

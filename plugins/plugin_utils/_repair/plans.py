@@ -12,7 +12,7 @@ from .._findings import CRITICAL
 from .._model.cluster import Cluster
 from .._snapshot import Snapshot
 from .._words import listing
-from . import cloud, planning, safety, steps
+from . import cloud, planning, precautions, safety, steps
 from .base import Held, Phase, Situation
 from .steps import Step
 
@@ -50,6 +50,7 @@ def _vetted(situation: Situation, candidates: list[Step], held: list[Held]) -> P
         if found:
             step.notes.append(f"only if the earlier steps have ended this: {found.reason}")
         plan_drains(cluster, step)
+        precautions.decide(situation, step)
         plan.steps.append(step)
     return plan
 

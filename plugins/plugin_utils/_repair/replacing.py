@@ -7,6 +7,7 @@ from typing import Any
 
 from ...module_utils._formats.program import API_SERVER
 from .._errors import QuorateError
+from .._model import candidates
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._words import listing
@@ -17,7 +18,7 @@ from .nodes import Leaver, Request
 from .plans import Plan
 from .steps import Step
 
-#: The run before the preflight, which makes room, and the one after it.
+#: The run that makes room, and the one that joins.
 CLEAR, JOIN = "clear", "join"
 
 
@@ -55,7 +56,13 @@ def _sponsor(situation: Situation, request: Request) -> Host:
     fit = [host for host, api in cluster.apiservers.items() if host.live and api.ready and nodes.is_node(cluster, host)]
     if not (staying := [host for host in fit if host not in leaving]):
         raise QuorateError("no control-plane node that stays is healthy and can be read. Add a node first")
-    return min(staying, key=lambda host: (not situation.options.may_change(host.key), host in request.added))
+
+    def rank(host: Host) -> tuple[bool, ...]:
+        """kubeadm uploads the CAs' keys from there."""
+        lacks_key = bool(request.nodes) and not candidates.has_key(host, "ca")
+        return not situation.options.may_change(host.key), lacks_key, host in request.added
+
+    return min(staying, key=rank)
 
 
 def _keeper(cluster: Cluster, request: Request, sponsor: Host) -> Host:

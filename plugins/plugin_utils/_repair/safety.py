@@ -68,7 +68,7 @@ def unfit(cluster: Cluster, host: Host) -> str | None:
 
 def is_guarded(step: Step) -> bool:
     """Whether the cluster is read again before the step."""
-    return step.rechecks or bool(step.admits) or step.stops in (*CONTROL_PLANE, *_CARRYING)
+    return step.rechecks or step.holds_vip or bool(step.admits) or step.stops in (*CONTROL_PLANE, *_CARRYING)
 
 
 def obstacle(situation: Situation, step: Step, *, working: bool, answered: Collection[str] = ()) -> Obstacle | None:
@@ -83,17 +83,30 @@ def obstacle(situation: Situation, step: Step, *, working: bool, answered: Colle
     if not host.read:
         return Obstacle(f"{host} could not be read")
     restarts = step.subject["kind"] in ("component", "drill")
-    if restarts and (shadows := _shadows(situation, step, host)):
+    if restarts and (shadows := _shadows(situation, step, host, step.stops)):
         return Obstacle(f"the kubelet may start {step.stops} from {listing(shadows)} (manifest-shadowed)")
     if restarts and host.runs(step.stops) and (reason := _would_not_return(situation, step, host, answered)):
         return Obstacle(reason)
     return would_be_missed(situation, host, votes=step.stops == ETCD) if working and step.stops in _CARRYING else None
 
 
-def _shadows(situation: Situation, step: Step, host: Host) -> list[str]:
+def restart_risk(situation: Situation, step: Step, host: Host, component: str) -> str | None:
+    """Why a program that the step need not restart is better left running. Waivers make no difference."""
+    if shadows := _shadows(situation, step, host, component):
+        return f"the kubelet may start {component} from {listing(shadows)} (manifest-shadowed)"
+    for finding, fault in situation.judgement.faults:
+        if fault.host is host and fault.risk and (fault.risk.process, fault.risk.event) == (component, "restart"):
+            return f"{component} would not survive a restart ({finding.rule})"
+    configured, running = host.configured.get(component), host.running.get(component)
+    if configured and running and configured.differences(running):
+        return f"a restart would put someone's edit of {component} in force"
+    return None
+
+
+def _shadows(situation: Situation, step: Step, host: Host, component: str) -> list[str]:
     paths = [fault.about[1] for fault in situation.faults("manifest-shadowed", host=host)]
     programs = {path: records.from_manifest(host.files, path) for path in paths if {"remove": path} not in step.wishes}
-    return [path for path, program in programs.items() if program and program.component == step.stops]
+    return [path for path, program in programs.items() if program and program.component == component]
 
 
 def _would_not_return(situation: Situation, step: Step, host: Host, answered: Collection[str]) -> str | None:

@@ -15,7 +15,7 @@ from .base import Fix, Held, Phase, Situation, mention
 from .planning import Proposal
 
 PLANNED, DONE, FAILED, WAITING = "planned", "done", "failed", "waiting"
-_LABELS = {"kubeadm": "kubeadm's configuration", "published-kubeconfig": "stored kubeconfig"}
+_LABELS = {"kubeadm": "kubeadm's configuration", "published-kubeconfig": "stored kubeconfig", "pod": "static pod"}
 
 
 @dataclass
@@ -31,6 +31,13 @@ class Step:
     #: API servers that get new clients by it.
     admits: list[str] = field(default_factory=list)
     irreversible: str = ""
+    #: Whether its host's API server is stopped meanwhile, so that open connections move away.
+    stops_api_server: bool = False
+    #: Whether the kubelet may be restarted, should it hold a pod back after crashes.
+    may_restart_kubelet: bool = False
+    #: Of an edit of keepalived: whether its host has the VIP, and why no peer could take that, if so.
+    holds_vip: bool = False
+    vip_obstacle: str = ""
     #: Whether the cluster is read, and the whole plan made again, before it.
     rechecks: bool = False
     #: The run and the name of the step that it takes back.
@@ -62,13 +69,18 @@ class Step:
 
     @property
     def can_be_undone(self) -> bool:
-        """etcd's maintenance changes no file, and leaves nothing to put back."""
-        return self.state == DONE and not self.irreversible and self.subject["kind"] != "etcd"
+        """etcd's maintenance and a pod's restart change no file, and leave nothing to put back."""
+        return self.state == DONE and not self.irreversible and self.subject["kind"] not in ("etcd", "pod")
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
 
     def order(self) -> dict[str, Any]:
         """What its host is sent. The `summary` goes into the backup."""
         summary = {name: getattr(self, name) for name in ("title", "phase", "stops", "irreversible", "findings")}
-        shared = {name: getattr(self, name) for name in ("subject", "wishes", "undoes")}
+        names = ("subject", "wishes", "undoes", "stops_api_server", "may_restart_kubelet", "vip_obstacle")
+        shared = {name: getattr(self, name) for name in names}
         return {"name": f"{self.number:04}", "summary": summary, **shared}
 
     def rehearsals(self) -> list[tuple[str, dict[str, Any]]]:
@@ -138,16 +150,16 @@ def is_working(cluster: Cluster, step: Step) -> bool:
     return not (step.stops == API_SERVER and api and api.ready is False)
 
 
+def holds_vip(cluster: Cluster, host: Host) -> bool:
+    carriers = (carrier for vip in cluster.vips for carrier in vip.carriers if carrier.host is host)
+    return any(carrier.holds(address) for carrier in carriers for address in carrier.addresses)
+
+
 def rank(cluster: Cluster, step: Step) -> tuple[object, ...]:
     """Within a phase: what is broken first, etcd before its clients, and the VIP's holder and etcd's leader last."""
     host = host_named(cluster, step.host)
     member = cluster.etcd.member_on(host)
     leads = bool(member and member.leads)
-    holds = any(
-        carrier.host is host and carrier.holds(address)
-        for vip in cluster.vips
-        for carrier in vip.carriers
-        for address in carrier.addresses
-    )
+    holds = holds_vip(cluster, host)
     is_last = holds if step.reloads or step.stops in (*DAEMONS, "kube-vip") else leads
     return is_working(cluster, step), step.stops != ETCD, step.stops != API_SERVER, is_last, holds, step.host

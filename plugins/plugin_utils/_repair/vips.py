@@ -6,7 +6,8 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from .._model import failover
+from .._model import candidates, failover
+from .._model.cluster import Cluster
 from .._model.vips import Carrier
 from .._rules.base import Fault
 from .._words import listing
@@ -15,13 +16,27 @@ from .base import Fix, HoldError, Phase, Situation, daemon_subject
 _BY_NAME = re.compile(r"\b(?:pgrep|pidof|killall|pkill|systemctl)\b")
 
 
+def in_use(cluster: Cluster, carrier: Carrier) -> list[str]:
+    """Its addresses that lead to the API. An instance may carry others beside them."""
+    leading = {address for client in cluster.endpoints.values() for address in cluster.addresses_of(client) or []}
+    return [address for address in carrier.addresses if address in leading] or carrier.addresses[:1]
+
+
+def port(cluster: Cluster) -> int:
+    """The one that answers on the VIP."""
+    return next((target.port for target in candidates.endpoints(cluster) if target.port), 6443)
+
+
 def _daemon(carrier: Carrier) -> dict[str, Any]:
     return dict(next(daemon for daemon in carrier.host.evidence["daemons"] if daemon["component"] == "keepalived"))
 
 
-def _fix(carrier: Carrier, what: str, note: str = "", /, **settings: Any) -> Fix:
+def _fix(cluster: Cluster, carrier: Carrier, what: str, note: str = "", /, **settings: Any) -> Fix:
     wish = {"name": carrier.instance and carrier.instance.name, **settings}
-    return Fix(carrier.host, Phase.VIP, daemon_subject(_daemon(carrier)), wish, what, note=note)
+    own = (other for vip in cluster.vips for other in vip.carriers if other.host is carrier.host and other.instance)
+    addresses = [address for other in own for address in in_use(cluster, other)]
+    subject = {**daemon_subject(_daemon(carrier)), "vips": addresses, "port": port(cluster)}
+    return Fix(carrier.host, Phase.VIP, subject, wish, what, note=note)
 
 
 def _finder(carrier: Carrier, program: str) -> str:
@@ -40,7 +55,14 @@ def track(situation: Situation, fault: Fault) -> list[Fix]:
     if _daemon(carrier).get("mounts") is not None:
         raise HoldError("keepalived runs in a pod, which does not see the proxy. Track a script that asks its port")
     scripts = {f"quorate_{program.replace('-', '_')}": _finder(carrier, program) for program in programs}
-    return [_fix(carrier, f"give up the VIP when {listing(programs, conjunction='or')} dies", scripts=scripts)]
+    return [
+        _fix(
+            situation.cluster,
+            carrier,
+            f"give up the VIP when {listing(programs, conjunction='or')} dies",
+            scripts=scripts,
+        )
+    ]
 
 
 def unweight(situation: Situation, fault: Fault) -> list[Fix]:
@@ -53,4 +75,12 @@ def unweight(situation: Situation, fault: Fault) -> list[Fix]:
             return track(situation, fault)
     weights = {tracker.name: 0 for tracker in plain or watchers}
     note = "" if plain else "if that check fails on every peer at once, none of them holds the VIP meanwhile"
-    return [_fix(carrier, f"give up the VIP when {listing(weights, conjunction='or')} fails", note, weights=weights)]
+    return [
+        _fix(
+            situation.cluster,
+            carrier,
+            f"give up the VIP when {listing(weights, conjunction='or')} fails",
+            note,
+            weights=weights,
+        )
+    ]

@@ -6,7 +6,7 @@ from ...module_utils._formats.program import DAEMONS
 from .. import _follow_up
 from .._errors import QuorateError
 from .._words import listing
-from . import locking, replacing, safety, signing, steps
+from . import locking, precautions, replacing, safety, signing, steps
 from .base import Phase, Situation
 from .conductor import Conductor
 from .state import Json, Visit
@@ -64,6 +64,7 @@ class Visitor(Conductor):
             situation = self.situation()
             if reason := self._obstacle(situation, step):
                 self._refuse(step, f"it is not safe now: {reason}")
+            precautions.decide(situation, step)
             self.run.draining = safety.drains(situation.cluster, step)
 
     def _obstacle(self, situation: Situation, step: Step) -> str | None:

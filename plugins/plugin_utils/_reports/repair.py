@@ -40,14 +40,20 @@ def _step(step: Json, *, with_diff: bool, restarts: bool) -> Iterator[str]:
         yield from wrapped("    answers:  ", listing((finding["rule"] for finding in step["findings"]), 20))
     drained = f", with {step['host']} drained on {listing(step['drains'])}" if step["drains"] else ""
     reloaded = f"; {step['reloads']} is reloaded" if step["reloads"] else ""
-    paused = "nothing; etcd pauses" if step["stops"] and step["title"].endswith(": defragment") else step["stops"]
     if not restarts:
         yield from wrapped("    drained:  ", f"on {listing(step['drains'])}") if step["drains"] else ()
     elif step["findings"] or reloaded or step["stops"]:  # the title of a step of replace_node says what it stops
-        yield from wrapped("    restarts: ", f"{paused or 'nothing'}{drained}{reloaded}")
+        yield from wrapped("    restarts: ", f"{_restarted(step)}{drained}{reloaded}")
     for note in step["notes"]:
         yield from wrapped("    note:     ", note)
     yield from (f"    {line.expandtabs()}" for line in step["diff"].split("\n")[:-1] if with_diff)
+
+
+def _restarted(step: Json) -> str:
+    api_server = "kube-apiserver" if step["stops_api_server"] else ""
+    if step["stops"] and step["title"].endswith(": defragment"):
+        return f"{api_server or 'nothing'}; etcd pauses"
+    return " and ".join(filter(None, [step["stops"], api_server])) or "nothing"
 
 
 def _held(run: Json) -> Iterator[str]:

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from ...module_utils._formats import flag_files
+from ...module_utils._formats import durations, flag_files
 from ...module_utils._formats.addresses import is_placeholder
 from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, ELECTED, Program
 from .._findings import CRITICAL, INFO, WARNING
-from .._model import flag_values
 from .._model.apiservers import parse_version
 from .._model.cluster import Cluster
 from .._model.hosts import Host
@@ -139,7 +138,7 @@ def no_shutdown_delay(cluster: Cluster) -> Results:
         yield Unknown(None, "no load balancer has an active check with a known interval")
         return
     for host, program in cluster.programs(API_SERVER):
-        delay = flag_values.seconds(program.value("shutdown-delay-duration", "0s"))
+        delay = durations.seconds(program.value("shutdown-delay-duration", "0s"))
         if program.complete and delay < detection:
             message = (
                 f"the API server waits {duration(delay)} at shutdown, and the load balancer needs {duration(detection)}"

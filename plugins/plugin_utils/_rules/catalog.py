@@ -18,6 +18,7 @@ from . import (
     hosts,
     join_cluster,
     join_host,
+    join_kubeadm,
     keys,
     kubeadm_config,
     kubelet_credentials,
@@ -47,7 +48,7 @@ _MODULES = {
     "The cluster at work": (working, services, nodes, kubelet_credentials),
     "Hosts": (hosts, boot),
     "Platforms": (platforms, openshift_dns),
-    "Joining a node": (join_host, join_cluster),
+    "Joining a node": (join_host, join_kubeadm, join_cluster),
 }
 #: What also breaks a join, of the audit's rules.
 _ALSO_BEFORE_A_JOIN = """
@@ -55,6 +56,10 @@ _ALSO_BEFORE_A_JOIN = """
     lb-not-running vip-holders etcd-no-quorum etcd-member-unhealthy etcd-member-stale etcd-learner-stuck
     etcd-split-cluster etcd-alarm etcd-peer-url-mismatch etcd-force-new-cluster cert-not-valid cert-ca-differs
     key-service-account-differs key-encryption-differs endpoint-not-shared host-down host-clock-skew""".split()
+#: What can be told of a join while the cluster has no quorum.
+_BEFORE_A_RECOVERY = """
+    join-kubeadm-refuses join-version-skew join-proxy-env lb-not-passthrough lb-proxy-protocol lb-check-plaintext
+    lb-config-invalid lb-not-running host-clock-skew""".split()
 
 AREAS: dict[str, list[Rule]] = {
     area: [value for module in modules for value in vars(module).values() if isinstance(value, Rule)]
@@ -63,3 +68,4 @@ AREAS: dict[str, list[Rule]] = {
 RULES: dict[str, Rule] = {rule.id: rule for rules in AREAS.values() for rule in rules}
 AUDIT = [rule for rule in RULES.values() if not rule.id.startswith("join-")]
 PREFLIGHT = [rule for rule in RULES.values() if rule not in AUDIT or rule.id in _ALSO_BEFORE_A_JOIN]
+BEFORE_A_RECOVERY = [rule for rule in PREFLIGHT if rule.id in _BEFORE_A_RECOVERY]

@@ -10,7 +10,7 @@ from ...module_utils._formats.source import Setting
 from .. import _x509
 from .._boot import credentials
 from .._findings import CRITICAL, WARNING
-from .._model import pki
+from .._model import pki, vips
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._model.pki import Leaf
@@ -209,8 +209,8 @@ def served(host: Host, role: pki.Role) -> Certificate | None:
     passes="The scheduler was restarted after the renewal",
 )
 def not_reloaded(cluster: Cluster) -> Results:
-    """A port serves another certificate than its file holds, or the scheduler or the controller manager is older than
-    its kubeconfig."""
+    """A port serves another certificate than its file holds, or the scheduler, the controller manager or kube-vip is
+    older than its kubeconfig."""
     for leaf in cluster.pki.leaves:
         presented = served(leaf.host, leaf.role)
         by_name = [other.certificate for other in cluster.pki.of(pki.API_SNI, leaf.host)] if presented else []
@@ -229,9 +229,10 @@ def not_reloaded(cluster: Cluster) -> Results:
                 follows=follows,
                 about=(leaf.host, leaf.role.component),
             )
-    for component in ELECTED:
+    for component in (*ELECTED, "kube-vip"):
         for host, program in cluster.programs(component):
-            path, started = program.file_of("kubeconfig"), host.started(component)
+            path = program.file_of("kubeconfig") if component in ELECTED else vips.kube_vips_kubeconfig(host)
+            started = host.started(component)
             modified = (host.files.record(path or "") or {}).get("modified")
             if started and modified and modified > started + _SLACK_SECONDS:
                 changed, since = (timestamp(datetime.fromtimestamp(at, timezone.utc)) for at in (modified, started))

@@ -139,7 +139,7 @@ def image_missing(cluster: Cluster) -> Results:
     why="Old etcd data belongs to another member, and old manifests start before the node has joined.",
     remedy="If the host is no member of any cluster that matters, run `kubeadm reset` on it, or move these aside.",
     fails="cp4:/var/lib/etcd/member, from an earlier try",
-    passes="cp4:/var/lib/etcd, with only lost+found",
+    passes="cp4:/var/lib/etcd, which is empty",
 )
 def leftovers(cluster: Cluster) -> Results:
     """The host has etcd data, control-plane manifests or a kubelet.conf from an earlier life."""

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from ...module_utils._formats import durations
 from ...module_utils._formats.addresses import canonical, is_loopback, is_placeholder, parse_target
 from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, ETCD, Program, etcd_variable
 from ...module_utils._formats.redaction import MASK
@@ -97,7 +98,7 @@ def _meets(host: Host, name: str, declared: list[str], found: list[str]) -> bool
     if flag_values.same(name, declared, found) or flag_values.same(name, declared, found[-1:]):
         return True
     if name == "shutdown-delay-duration":  # a repair raises only those that are too short
-        return flag_values.seconds(found[-1]) > flag_values.seconds(declared[-1])
+        return durations.seconds(found[-1]) > durations.seconds(declared[-1])
     # All nodes share the ConfigMap, so only a patch can give one its own address where that has none or any.
     own, mine = host.addresses | host.names, {target.host for target in map(parse_target, found[-1].split(","))}
     shared = {target.host for target in map(parse_target, declared[-1].split(","))}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from ...module_utils._formats.addresses import is_wildcard
 from ...module_utils._formats.source import Setting
 from .._findings import CRITICAL, WARNING
+from .._model import candidates
 from .._model.balancers import Balancer, Proxy
 from .._model.cluster import Cluster
 from .._model.last_words import quoted
@@ -93,9 +94,11 @@ def config_invalid(cluster: Cluster) -> Results:
     passes="haproxy.service is active",
 )
 def not_running(cluster: Cluster) -> Results:
-    """A proxy for the API is enabled, or is a static pod, and has no process."""
+    """A proxy for the API is enabled, or is a static pod, and has no process. A pod on a host that is yet to join
+    cannot have one."""
     for proxy in dict.fromkeys(balancer.proxy for balancer in cluster.balancers):
-        if not proxy.running:
+        awaits_join = proxy.daemon.get("manifest") and proxy.host in candidates.of(cluster)
+        if not proxy.running and not awaits_join:
             place, follows = Setting("", proxy.daemon["files"][0]), [Cause(name, proxy.host) for name in _STOP_A_PROXY]
             message = f"{proxy.engine} is not running{quoted(proxy.host, proxy.daemon['component'])}"
             yield Fault(proxy.host, place, message, "running", "no process", follows=follows)

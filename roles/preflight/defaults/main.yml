@@ -1,6 +1,7 @@
 ---
 quorate_add: ""
 quorate_kubeadm_config: ""
+quorate_join_configuration: {}
 quorate_hosts: ""
 quorate_timeout: 4
 quorate_kubeconfig: ""

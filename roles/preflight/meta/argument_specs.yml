@@ -16,6 +16,11 @@ argument_specs:
         default: ""
         description: For a cluster that is not built yet, the path on its hosts of the file for C(kubeadm init --config).
           It decides which images are needed.
+      quorate_join_configuration:
+        type: dict
+        default: {}
+        description: What the join will lay over kubeadm's JoinConfiguration. Its C(nodeRegistration), C(skipPhases) and
+          C(discovery) decide which of kubeadm's checks apply.
       quorate_hosts:
         type: raw
         default: ""

@@ -21,6 +21,25 @@
     _quorate_order: "{{ _quorate_wanted | combine({'stage': 'start', 'backup': _quorate_lost.backup}) }}"
   when: _quorate_lost.starts
 
+- name: See which hosts would join a new cluster
+  quorate.k8s._recovering:
+    stage: joiners
+    spool: "{{ _quorate_run.spool }}"
+    asked: "{{ _quorate_wanted | combine({'backup': _quorate_lost.backup}) }}"
+  run_once: true
+  register: _quorate_later
+  when: not _quorate_wanted.confirm
+
+# A finding is shown and stops nothing: a cluster of one node is better than none.
+- name: Check those hosts, so that they can be mended before the restore is confirmed
+  ansible.builtin.include_role:
+    name: quorate.k8s.preflight
+    tasks_from: judge
+  vars:
+    _quorate_add: "{{ _quorate_later.joiners }}"
+    _quorate_fail_on: never
+  when: _quorate_later.joiners | default([]) | length > 0
+
 - name: If there is still no quorum, show the plan, and once it is confirmed start a new cluster of one
   ansible.builtin.include_role:
     name: quorate.k8s.remediate

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from plugins.module_utils._changes import drains, journal
+from plugins.module_utils._changes import drains, journal, temporary
 from plugins.module_utils._changes.base import Context
 from plugins.module_utils._edits.draft import RefusedError
 
@@ -22,7 +22,7 @@ def restore(tmp_path, monkeypatch):
         daemon = SimpleNamespace(processes=lambda: [{"pid": 1}] if running else [])
         proxy = SimpleNamespace(runtime=lambda: runtime, daemon=daemon, context=Context())
         monkeypatch.setattr(drains, "Proxy", lambda *_: proxy)
-        drains.restore(proxy.context)
+        temporary.undo(proxy.context)
 
     return with_haproxy
 

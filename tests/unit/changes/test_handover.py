@@ -2,15 +2,16 @@ from types import SimpleNamespace
 
 import pytest
 
+from plugins.module_utils._changes import handover
 from plugins.module_utils._changes.base import Context
-from plugins.module_utils._changes.handover import Holder
+from plugins.module_utils._changes.launchers import Launcher
 from plugins.module_utils._edits.draft import RefusedError
 
 
 @pytest.fixture
 def stopped(tmp_path):
     (tmp_path / "kube-vip.yaml").write_text("old")
-    holder = Holder("kube-vip", None, str(tmp_path / "kube-vip.yaml"))
+    holder = Launcher("kube-vip", None, str(tmp_path / "kube-vip.yaml"))
     holder.stop(Context())
     return holder
 
@@ -36,4 +37,4 @@ def test_a_manifest_that_the_maintenance_wrote_is_kept(stopped, tmp_path):
 def test_a_container_of_some_other_runtime_is_refused():
     host = SimpleNamespace(processes_of=lambda _: [{"contained": True}], configured={})
     with pytest.raises(RefusedError, match="neither a unit nor a static pod"):
-        Holder.of(host, "keepalived")
+        handover.holder(host, "keepalived")

@@ -59,6 +59,16 @@ def test_the_holder_is_warned_of_standbys_that_tie(conduct, world, host, priorit
     assert (run.failure, "have the same priority" in str(run.steps[0].notes)) == ("", warns)
 
 
+@pytest.mark.parametrize("is_ready", [True, False])
+def test_a_ready_api_server_is_restarted_to_move_its_connections(conduct, world, is_ready):
+    if not is_ready:
+        world.api_answers("cp2", SILENT)
+    run, calls = conduct("enter")
+    (order,) = (call["arguments"]["step"] for do, _, call in calls if do == "apply")
+    assert not run.failure
+    assert bool(order["subject"]["api_server"]) == is_ready
+
+
 def test_a_failure_to_enter_puts_everything_back(conduct):
     run, calls = conduct("enter", answers={"apply": {"refused": "no other host answers"}})
     assert (bool(run.failure), on(calls, "undrain"), endings(calls)) == (True, [*LB], ["unlock"] * 5)

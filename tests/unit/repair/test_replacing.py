@@ -1,10 +1,12 @@
 """The plan of replace_node, and its refusals."""
 
+import base64
+
 import pytest
 
 from plugins.plugin_utils._errors import QuorateError
 from plugins.plugin_utils._repair import replacing
-from tests.support.repairs import situation
+from tests.support.repairs import situation, with_ca_keys
 from tests.support.world import API, CP, IP, PKI, REFUSED
 
 LEAVES = ["lb2 haproxy", "lb1 haproxy", "member", "node"]
@@ -38,7 +40,33 @@ def test_a_dead_node_leaves_before_its_successor_joins(world):
     assert (kinds(joined), joined[-1].admits) == (JOINS, ["cp4"])
     configuration = joined[1].subject["configuration"]
     assert configuration["controlPlane"] == {"localAPIEndpoint": {"advertiseAddress": "192.0.2.14", "bindPort": 6443}}
-    assert (configuration["a"], len(configuration["discovery"]["bootstrapToken"]["caCertHashes"])) == (1, 1)
+    assert configuration["a"] == 1
+
+
+def test_discovery_is_by_file_unless_a_token_is_asked_for(world):
+    by_file = plan(fresh(world), "join", add="cp4")[1].subject
+    assert by_file["configuration"]["discovery"] == {}
+    assert by_file["cluster"]["server"] == "https://192.0.2.10:6443"
+    assert base64.b64decode(by_file["cluster"]["certificate-authority-data"]).count(b"BEGIN CERTIFICATE") == 1
+    asked = {"discovery": {"bootstrapToken": {"apiServerEndpoint": "api:1"}}}
+    by_token = plan(world, "join", add="cp4", join=asked)[1].subject["configuration"]["discovery"]["bootstrapToken"]
+    assert by_token["apiServerEndpoint"] == "api:1"
+    assert len(by_token["caCertHashes"]) == 1
+
+
+@pytest.mark.parametrize(("others", "expected"), [("203.0.113.1", "192.0.2.14"), (None, "203.0.113.14")])
+def test_a_management_address_is_not_advertised(world, others, expected):
+    """Unless the other nodes' addresses in the inventory are those that they advertise."""
+    fresh(world, address="203.0.113.14").hosts["cp4"]["system"]["addresses"].append("192.0.2.14")
+    if others:
+        world.set("cp1", "address", others)
+    configuration = plan(world, "join", add="cp4")[1].subject["configuration"]
+    assert configuration["controlPlane"]["localAPIEndpoint"]["advertiseAddress"] == expected
+
+
+def test_the_keys_are_uploaded_from_a_node_that_has_them(world):
+    world.hosts["cp1"]["files"].pop(f"{PKI}/ca.key", None)
+    assert plan(fresh(with_ca_keys(world, ["cp2"])), "join", add="cp4")[0].host == "cp2"
 
 
 def test_one_that_works_leaves_last_and_stops_serving_before_its_member_goes(world):

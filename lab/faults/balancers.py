@@ -185,11 +185,13 @@ def vip_untracked(journal: Journal) -> None:
 @fault
 def old_keepalived(journal: Journal) -> None:
     """Not a fault by itself: keepalived is Debian 11's, 2.1.5."""
-    old, restart = packages.unpacked("bullseye", "keepalived"), "ldconfig; systemctl restart keepalived"
+    old, restart = packages.unpacked("bullseye", "keepalived"), "ldconfig; systemctl daemon-reload"
+    restart += "; systemctl restart keepalived"
     for machine in map(Machine, BALANCERS):
         journal.run(machine.name, "mkdir /opt/old-libraries", undo=f"rm -r /opt/old-libraries; {restart}")
         journal.keep(machine.name, "/usr/sbin/keepalived")
         journal.write(machine.name, "/etc/ld.so.conf.d/old.conf", "/opt/old-libraries\n")
+        journal.write(machine.name, "/etc/systemd/system/keepalived.service.d/old.conf", "[Service]\nType=simple\n")
         machine.run("rm /usr/sbin/keepalived")
         shutil.copy(old / "usr/sbin/keepalived", machine.path("/usr/sbin"))
         while missing := re.findall(r"(\S+) => not found", machine.run("ldconfig; ldd /usr/sbin/keepalived")):

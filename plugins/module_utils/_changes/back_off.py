@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import signal
 import time
 from collections.abc import Collection
 
+from .._formats.program import API_SERVER
 from .._probes import processes
-from . import services
+from . import health, services
 from .base import Context
 
 #: The longest back-off, and the kubelet's next look at the pod.
@@ -23,14 +25,24 @@ def await_start(context: Context, component: str, old_pids: Collection[int] = ()
     kubelets = [process for process in processes.scan() if process["component"] == "kubelet"]
     if not kubelets or _starts(component, old_pids, _PROMPT_SECONDS):
         return
-    if context.may_restart_kubelet and (unit := services.unit_led_by(kubelets[0])):
-        services.systemctl(context, "restart", unit)
-        context.notes.append(f"the kubelet was holding {component} back, and was restarted")
-        return
     began = time.monotonic()
+    if context.may_restart_kubelet and (unit := services.unit_led_by(kubelets[0])):
+        try:
+            stop_kubelet(context, unit)
+        finally:
+            services.systemctl(context, "start", unit)
+        context.notes.append(f"the kubelet was holding {component} back, and was restarted")
     if _starts(component, old_pids, SECONDS - _PROMPT_SECONDS):
         seconds = time.monotonic() - began + _PROMPT_SECONDS
         context.notes.append(f"the kubelet held {component} back for {seconds:.0f} s")
+
+
+def stop_kubelet(context: Context, unit: str = "kubelet") -> None:
+    """So that the next one starts its pods at once. It would be late if its API server hung, so such a one is ended."""
+    host = context.visit()
+    hangs = host.processes_of(API_SERVER) and health.trouble(context, host, API_SERVER)
+    services.systemctl(context, "stop", unit)
+    services.send(context, [API_SERVER] if hangs else [], signal.SIGKILL)
 
 
 def _starts(component: str, old_pids: Collection[int], seconds: float) -> bool:

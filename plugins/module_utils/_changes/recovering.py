@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import shutil
-import signal
 import time
 from typing import Any
 
@@ -15,8 +14,8 @@ from .._etcd.gateway import Gateway
 from .._formats.program import API_SERVER, CONTROL_PLANE, ETCD, Program
 from .._probes import etcd_folder, system
 from .._probes.session import ProbeError
-from . import health, learners, services
-from .base import Baseline, Change, Context, Deed, require, wait_until
+from . import back_off, health, learners, services
+from .base import Baseline, Change, Deed, require, wait_until
 from .journal import Contents
 
 _STAGED, _FORCE = ".quorate-staged", "force-new-cluster"
@@ -32,14 +31,6 @@ _RECONNECT_SECONDS, _STARTING_SECONDS = 5, 30
 def restore_seconds(size: int) -> float:
     """What a host allows the restore, and then its check, beyond the usual wait."""
     return size * _SECONDS_A_BYTE
-
-
-def _clear_the_way(context: Context) -> None:
-    """A kubelet starts a pod minutes late if that has crashed often, or if its API server hangs. A new one does not."""
-    host = context.visit()
-    hangs = host.processes_of(API_SERVER) and health.trouble(context, host, API_SERVER)
-    services.systemctl(context, "stop", "kubelet")
-    services.send(context, [API_SERVER] if hangs else [], signal.SIGKILL)
 
 
 class Start(Change):
@@ -58,7 +49,7 @@ class Start(Change):
         if not self.subject.get("joins") and not etcd_folder.read(self.context.visit()):
             raise RefusedError("etcd has no data here, and would start empty")
         if not self.host.unit_of(ETCD):
-            _clear_the_way(self.context)
+            back_off.stop_kubelet(self.context)
         if "learner" in self.subject:
             self._join()
             return
@@ -211,7 +202,7 @@ class Await(Deed):
         is_starting = any(time.time() - one["started"] < _STARTING_SECONDS for one in host.processes_of(API_SERVER))
         if host.processes_of("kubelet") and not host.unit_of(API_SERVER) and not is_starting:
             try:
-                _clear_the_way(self.context)
+                back_off.stop_kubelet(self.context)
             finally:
                 services.systemctl(self.context, "start", "kubelet")
 

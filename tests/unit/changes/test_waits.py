@@ -57,13 +57,14 @@ def await_start(monkeypatch):
         clock, commands, context = Clock(), [], Context(may_restart_kubelet=may_restart_kubelet)
 
         def scan():
-            pids = {7: clock.now < old_ends_at, 8: clock.now >= starts_at}
+            pids = {7: clock.now < old_ends_at, 8: clock.now >= starts_at or ("start", "kubelet.service") in commands}
             return [{"component": "kubelet"}, *({"component": "etcd", "pid": pid} for pid in pids if pids[pid])]
 
         monkeypatch.setattr(back_off, "time", clock)
         monkeypatch.setattr(back_off, "processes", SimpleNamespace(scan=scan))
         monkeypatch.setattr(back_off.services, "unit_led_by", lambda _: "kubelet.service")
         monkeypatch.setattr(back_off.services, "systemctl", lambda _, *words: commands.append(words))
+        monkeypatch.setattr(back_off, "stop_kubelet", lambda _, unit: commands.append(("stop", unit)))
         back_off.await_start(context, "etcd", [7])
         return round(clock.now), commands
 
@@ -75,7 +76,10 @@ def test_the_longest_back_off_is_waited_out(await_start):
 
 
 def test_or_ended_by_restarting_the_kubelet(await_start):
-    assert await_start(300, may_restart_kubelet=True) == (20, [("restart", "kubelet.service")])
+    assert await_start(300, may_restart_kubelet=True) == (
+        20,
+        [("stop", "kubelet.service"), ("start", "kubelet.service")],
+    )
 
 
 def test_a_slow_stop_is_no_back_off(await_start):

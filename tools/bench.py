@@ -105,7 +105,7 @@ def logs_against_grep(folder: Path) -> Iterator[Figure]:
         grep, tenth, whole = map(statistics.median, zip(*((g, a[0], b[0]) for g, a, b in rounds)))
         if {scan[2] for _, _, scan in rounds} != {_grep(large, GREPPED[0])[1]}:
             raise LabError("the scan and grep do not count the same handshake errors")
-        yield ratio(f"1 GB of {name}: scan / grep", whole, grep, 10)
+        yield ratio(f"1 GB of {name}: scan / grep", whole, grep, 5)
         yield ratio(f"1 GB of {name} / 100 MB", whole, tenth, 11)
         yield Figure(f"peak MB for 1 GB of {name}", max(scan[1] for _, _, scan in rounds), 200, "the whole process")
 

@@ -64,11 +64,24 @@ def test_errors_that_differ_only_in_their_message_field_are_each_shown(analyze):
 
 @pytest.mark.parametrize(
     ("then", "verdict"),
-    [("(A) sent 0 priority", "warn"), ("(B) Entering BACKUP STATE", "warn"), ("(A) Entering BACKUP STATE", "pass")],
+    [
+        ("(A) sent 0 priority", "warn"),
+        ("(B) Entering BACKUP STATE", "warn"),
+        ("(B) Entering MASTER STATE", "warn"),
+        ("(A) Entering BACKUP STATE", "pass"),
+        ("(A) Entering MASTER STATE", "pass"),
+    ],
 )
 def test_keepalived_stays_in_fault_until_it_says_otherwise(analyze, then, verdict):
     lines = [("(A) Entering FAULT STATE", 0), (then, 5), ("Reloading ...", 900)]
     assert analyze(*(syslog(line, at, tag="Keepalived_vrrp") for line, at in lines))[0]["verdict"] == verdict
+
+
+@pytest.mark.parametrize(("instances", "flaps"), [("AAAAAA", True), ("ABCDEF", False)])
+def test_flapping_is_counted_for_each_instance(analyze, instances, flaps):
+    lines = [f"({name}) Entering MASTER STATE" for name in instances]
+    shown = analyze(*(syslog(line, at, tag="Keepalived_vrrp") for at, line in enumerate(lines)))[1]
+    assert ("The VIP keeps moving" in shown) is flaps
 
 
 @pytest.mark.parametrize(

@@ -49,5 +49,5 @@ WORDINGS = (
     Wording("vip-interface-down", b"address for interface)", "entering FAULT state", live=False),
     Wording("vrrp-fault", b"Entering FAULT STATE", rf"{_INSTANCE}Entering", live=False),
     Wording("vrrp-standby", b"Entering BACKUP STATE", rf"{_INSTANCE}Entering", live=False),
-    Wording("vrrp-takeover", b"Entering MASTER STATE"),
+    Wording("vrrp-takeover", b"Entering MASTER STATE", rf"{_INSTANCE}Entering"),
 )

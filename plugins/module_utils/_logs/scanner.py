@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Optional
 
 from . import blocks, excerpts, headers, layouts, matching, programs, samples, times
 from .layouts import SHAPE, Layout, Source
-from .sorter import Sorter
+from .sorter import Sorter, in_order
 from .times import Calendar, Spell
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ _LONGEST_KEPT, _TAIL_BYTES = 8192, 32 * 1024
 #: Lines in each `times.GAP`, from which they are dense.
 _DENSE = 64
 _MOST_GROUPS = 64
+#: Of a large heap, one line in so many is looked at first. A sample without a pause shows that the heap has none.
+_SAMPLED = 16
 _MOST_TEMPLATES = 2000
 #: Of the errors that no signature matches. The fatal and the latest are kept too, so that loud ones do not hide them.
 _COMMONEST_ERRORS, _LATEST_ERRORS = 10, 20
@@ -141,7 +143,8 @@ class Scanner:
     def _count(self) -> None:
         # Sparse lines are first joined with their tally's others, as each pause costs a look at two timestamps.
         sparse: dict[tuple[_Tally, bytes], list[bytes]] = defaultdict(list)
-        for layout, same in self._sorter.take():
+        for layout, heap in self._sorter.take():
+            same, spell = self._ordered(layout, heap)
             end = self._calendar.read(layout.time(same[-1])) or 0
             if 0 < end < self._since or not (tally := self._tally(layout, same[-1])):
                 continue
@@ -150,12 +153,23 @@ class Scanner:
             if self._since:
                 tally.note(list(map(layout.time, same)))
             start = self._calendar.read(layout.time(same[0])) if len(same) > _DENSE else None
-            if start and abs(end - start) / times.GAP * _DENSE < len(same):
+            if spell:
+                tally.add([spell])
+            elif start and abs(end - start) / times.GAP * _DENSE < len(same):
                 tally.add(list(self._calendar.spells(same, self._since, layout.time)))
             else:
                 sparse[tally, layout.time(same[0]).translate(SHAPE)] += map(layout.time, same)
         for (tally, _), stamps in sparse.items():
             tally.add(list(self._calendar.spells(sorted(stamps), self._since)))
+
+    def _ordered(self, layout: Layout, heap: list[bytes]) -> tuple[list[bytes], Spell | None]:
+        """The lines in order; or a sample of them and their one spell, which spares sorting them all."""
+        if len(heap) > _SAMPLED * _DENSE and not self._since:
+            sample = in_order(layout, heap, _SAMPLED)
+            (start, end, _), *others = times.merged(list(self._calendar.spells(sample, stamp=layout.time)))
+            if start and not others:
+                return sample, [start, end, len(heap)]
+        return in_order(layout, heap), None
 
     def _tally(self, layout: Layout, line: bytes) -> _Tally | None:
         fields = layout.fields(line)

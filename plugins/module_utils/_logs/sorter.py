@@ -40,16 +40,25 @@ def _by_fields(layout: Layout, lines: list[bytes]) -> Iterable[list[bytes]]:
     return groups.values()
 
 
+def in_order(layout: Layout, heap: list[bytes], every: int = 1) -> list[bytes]:
+    """A heap's lines in the order of their times; or only the first, the last and a sample of the others."""
+    lines = sorted(heap if every == 1 else [min(heap), max(heap), *heap[::every]])
+    if layout.before_time(lines[0]) != layout.before_time(lines[-1]):
+        return sorted(heap, key=layout.time)
+    return lines
+
+
 class Sorter:
     """Collects the lines that may matter, by shape, until they are taken."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
         self._unwanted: set[bytes] = set()
-        self._layouts: dict[bytes, Layout] = {}
         self._needles: dict[bytes, int] = {}
-        self._by_skeleton: dict[tuple[object, ...], Layout | None] = {}
+        self._by_skeleton: dict[tuple[object, ...], tuple[Layout, list[bytes]] | None] = {}
+        #: By shape. Those of one layout share a list, so its lines stay in the log's order and are quick to sort.
         self._waiting: defaultdict[bytes, list[bytes]] = defaultdict(list)
+        self._learnt: set[bytes] = set()
         self._shapes_size = self._waiting_size = 0
         self._mostly_wanted = False
 
@@ -73,12 +82,12 @@ class Sorter:
         kept = len(shapes) - sum(len(self._waiting.pop(shape)) for shape in new - wanted)
         self._waiting_size += size + 100 * kept
         self._mostly_wanted = kept > 0.8 * total
-        if records := self._learn(wanted.difference(self._layouts)):
+        if records := self._learn(wanted):
             self.add(b"\n".join(records))
 
     def _wanted(self, shapes: set[bytes]) -> set[bytes]:
         wanted = shapes - self._unwanted
-        if fresh := wanted.difference(self._layouts):
+        if fresh := wanted - self._learnt:
             self._shapes_size += sum(map(len, fresh)) + 100 * len(fresh)
             is_short = self._source is Source.PASTE  # so every shape gets a look of its own
             self._needles = {shape: hash(shape) for shape in fresh} if is_short else layouts.sieve().pick(fresh)
@@ -90,34 +99,32 @@ class Sorter:
     def _learn(self, shapes: set[bytes]) -> list[bytes]:
         """Work out new shapes' layouts. Returns the records of the lines that hold several."""
         records = []
-        for shape in shapes:
+        for shape in sorted(shapes):
             lines = self._waiting[shape]
             skeleton = shape.translate(SKELETON), self._needles[shape], *matching.TELLING.findall(lines[0])
             if skeleton not in self._by_skeleton:
                 if cuts := headers.starts(lines[0]):
                     records += [line[a:b] for line in self._waiting.pop(shape) for a, b in zip([0, *cuts], [*cuts, -1])]
                     continue
-                self._by_skeleton[skeleton] = layouts.of(lines[0], self._source)
+                layout = layouts.of(lines[0], self._source)
+                self._by_skeleton[skeleton] = (layout, []) if layout else None
                 self._shapes_size += len(shape) + 1000
-            if layout := self._by_skeleton[skeleton]:
-                self._layouts[shape] = layout
+            if known := self._by_skeleton[skeleton]:
+                self._learnt.add(shape)
+                self._waiting[shape] = known[1]
+                known[1].extend(lines)
             else:
                 self._unwanted.add(shape)
                 del self._waiting[shape]
         return records
 
     def take(self) -> Iterator[tuple[Layout, list[bytes]]]:
-        """All that is waiting. The lines of a heap have the same fields, and are in the order of their times."""
-        by_layout: dict[int, tuple[Layout, list[bytes]]] = {}
-        for shape, lines in self._waiting.items():
-            by_layout.setdefault(id(self._layouts[shape]), (self._layouts[shape], []))[1].extend(lines)
-        self._waiting.clear()
+        """All that is waiting. The lines of a heap have the same fields. Use each heap before the next."""
+        for layout, lines in filter(None, self._by_skeleton.values()):
+            for heap in _by_fields(layout, lines) if lines else []:
+                yield layout, heap
+            lines.clear()
         self._waiting_size = 0
         if self._shapes_size > _SHAPES_BYTES:
-            self._unwanted, self._layouts, self._by_skeleton, self._shapes_size = set(), {}, {}, 0
-        for layout, lines in by_layout.values():
-            for heap in _by_fields(layout, lines):
-                heap.sort()
-                if layout.before_time(heap[0]) != layout.before_time(heap[-1]):
-                    heap.sort(key=layout.time)
-                yield layout, heap
+            self._waiting.clear()
+            self._unwanted, self._learnt, self._by_skeleton, self._shapes_size = set(), set(), {}, 0

@@ -24,6 +24,15 @@ _EPOCH = re.compile(rb"(\d{10})(\d*)")
 _MONTH = {name.encode(): number for number, name in enumerate(MONTHS.split("|"), start=1)}
 
 
+@lru_cache(maxsize=1024)
+def _midnight(year: int, month: bytes, day: bytes) -> int:
+    return calendar.timegm((year, int(month) if month.isdigit() else _MONTH[month], int(day), 0, 0, 0))
+
+
+def _clock(hours: bytes, minutes: bytes, seconds: bytes) -> int:
+    return int(hours) * 3600 + int(minutes) * 60 + int(seconds)
+
+
 class Calendar:
     """Fills in what a timestamp leaves out: the zone, and the latest year that does not put it in the future."""
 
@@ -42,13 +51,12 @@ class Calendar:
             if match[9]:
                 offset = (int(match[10]) * 3600 + int(match[11]) * 60) * (1 if match[9] == b"+" else -1)
             fraction = float((match[7] or b"0").replace(b",", b"."))
-            moment = calendar.timegm(tuple(map(int, match.groups()[:6]))) + fraction - offset
+            moment = _midnight(int(match[1]), match[2], match[3]) + _clock(*match.group(4, 5, 6)) + fraction - offset
             return moment if 0 <= moment < 2**33 else None
         if match := _YEARLESS.fullmatch(text):
-            month = int(match[1]) if match[1].isdigit() else _MONTH[match[1]]
-            rest, shift = (month, *map(int, match.groups()[1:5])), float(match[6] or 0) - self._offset
-            moment = calendar.timegm((self._year, *rest)) + shift
-            return moment if moment <= self._now + 86400 else calendar.timegm((self._year - 1, *rest)) + shift
+            seconds = _clock(*match.group(3, 4, 5)) + float(match[6] or 0) - self._offset
+            moment = _midnight(self._year, match[1], match[2]) + seconds
+            return moment if moment <= self._now + 86400 else _midnight(self._year - 1, match[1], match[2]) + seconds
         match = _EPOCH.fullmatch(text.replace(b".", b""))
         return float(match[1] + b"." + match[2]) if match else None
 

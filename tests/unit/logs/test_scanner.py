@@ -101,6 +101,16 @@ def test_a_line_without_a_year_is_not_from_the_future_and_a_bad_date_is_no_time(
     assert essence(scan(f"I1932 10:00:00.000000 1 a.go:1] {HANDSHAKE}"))[0][2:] == (1, [])
 
 
+@pytest.mark.parametrize(("stray", "counts"), [(150, [3001]), (-900, [1, 3000]), (900, [3000, 1])])
+def test_a_line_that_the_sample_of_a_large_heap_leaves_out_keeps_its_time(stray, counts):
+    lines = [klog(HANDSHAKE, number / 10) for number in range(3000)]
+    lines.insert(1001, klog(HANDSHAKE, stray))
+    spells = scan("\n".join(lines))["groups"][0]["spells"]
+    assert [spell[2] for spell in spells] == counts
+    assert spells[0][0] == at(min(stray, 0)).timestamp()
+    assert spells[-1][1] == at(max(stray, 299.9)).timestamp()
+
+
 def test_counts_are_exact_across_blocks_batches_and_forgotten_shapes(monkeypatch):
     for module, name in ((blocks, "BLOCK"), (sorter, "_WAITING_BYTES"), (sorter, "_SHAPES_BYTES")):
         monkeypatch.setattr(module, name, 5000)

@@ -106,7 +106,10 @@ LINES = {
     ],
     "etcd-slow-sync": [zap("slow fdatasync", took="1.2s"), capnslog("sync duration of 1.2s, expected less than 1s")],
     "etcd-too-many-learners": ["error execution phase etcd: etcdserver: too many learner members in cluster"],
-    "etcd-learner-behind": ["error execution phase etcd: etcdserver: can only promote a learner member which is in"],
+    "etcd-learner-behind": [
+        "error execution phase etcd: etcdserver: can only promote a learner member which is in",
+        klog('"Failed to watch" err="failed to list *v1.Lease: etcdserver: rpc not supported for learner"', level="E"),
+    ],
     "etcd-unhealthy": [
         "error execution phase check-etcd: etcd cluster is not healthy: context deadline exceeded",
         "Error: etcdserver: unhealthy cluster",
@@ -205,6 +208,10 @@ LINES = {
     ],
     "localhost-elsewhere": [klog(f"Get https://localhost:6443/api/v1/pods: dial tcp 192.0.2.77:6443: {REFUSED}")],
     "runtime-storage-unfit": ['"overlayfs" snapshotter cannot be enabled for "/data": failed to mount overlay'],
+    "container-cannot-start": [
+        klog("container etcd start failed in pod etcd-m2: unable to start container process: exec: no etcd", level="E"),
+        klog('failed to "StartContainer" for "kube-scheduler": unable to start container process: mount', level="E"),
+    ],
     "image-missing": [
         klog('"CreatePodSandbox failed" err="failed to get sandbox image \\"r.example/pause:3.8\\": i/o timeout"'),
         "[ERROR ImagePull]: failed to pull image r.example/kube-apiserver:v1.31.2: output: not found",

@@ -94,6 +94,7 @@ WORDINGS = (
     ),
     Wording("etcd-too-many-learners", b"too many learner members"),
     Wording("etcd-learner-behind", b"can only promote a learner member"),
+    Wording("etcd-learner-behind", b"rpc not supported for learner", live=False),
     Wording("etcd-unhealthy", b"etcd cluster is not healthy"),
     Wording("etcd-unhealthy", b"etcdserver: unhealthy cluster"),
     Wording("etcd-unhealthy", b"Error: unhealthy cluster"),

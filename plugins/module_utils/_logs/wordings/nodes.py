@@ -34,6 +34,12 @@ WORDINGS = (
     Wording("runtime-storage-unfit", b"snapshotter cannot be enabled"),
     Wording("runtime-storage-unfit", b"does not support d_type"),
     Wording("runtime-storage-unfit", b"error initializing graphdriver"),
+    Wording(
+        "container-cannot-start",
+        b"unable to start container process",
+        r"(?:container |for \\*\")(?P<detail>kube-(?:apiserver|scheduler|controller-manager|vip)|etcd)(?![\w-])",
+        live=False,
+    ),
     Wording("runtime-down", b"container runtime is not running"),
     Wording("runtime-down", b"Cannot connect to the Docker daemon"),
     Wording("runtime-down", b".sock: connect: ", r"(?P<detail>/[\w./-]*(?:containerd|crio|docker\w*)\.sock): connect"),

@@ -87,6 +87,16 @@ SIGNATURES = (
         remedy="Put the runtime's folder on ext4 or XFS, or choose a snapshotter that this file system has.",
     ),
     Signature(
+        "container-cannot-start",
+        Depth.CAUSE,
+        "unable to start container process",
+        "The runtime cannot start a container of the control plane, so the program itself has logged nothing.",
+        {"config-rejected": "its manifest has a wrong command, a wrong PATH, or a mount of the wrong type"},
+        local=True,
+        leads_to=Depth.ETCD,
+        remedy="The end of the line says what is missing. Correct that in the manifest of {detail}.",
+    ),
+    Signature(
         "runtime-without-cri",
         Depth.CAUSE,
         "unknown service runtime.v1.RuntimeService",

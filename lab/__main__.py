@@ -8,10 +8,10 @@ import signal
 import sys
 from pathlib import Path
 
-from lab import demo, faults, lifecycle, packages, playbooks, prerequisites
+from lab import demo, faults, lifecycle, packages, playbooks, prerequisites, releases
 from lab.machines import Machine
 from lab.shell import LabError, run
-from lab.topology import ADDRESS, CACHE, INVENTORY
+from lab.topology import ADDRESS, CACHE, INVENTORY, IS_OLD
 
 
 def _up(_: argparse.Namespace) -> None:
@@ -44,16 +44,30 @@ def _on(args: argparse.Namespace) -> None:
     os.execvp(command[0], command)  # noqa: S606
 
 
+def _build(_: argparse.Namespace) -> None:
+    lifecycle.build()
+    if not IS_OLD:
+        releases.build()
+
+
 def _purge(_: argparse.Namespace) -> None:
     lifecycle.down()
-    run("rm", "-rf", "--one-file-system", *CACHE.glob("rootfs-*"), CACHE / "build", packages.FOLDER)
+    run(
+        "rm",
+        "-rf",
+        "--one-file-system",
+        *CACHE.glob("rootfs-*"),
+        *CACHE.glob("*releases*"),
+        CACHE / "build",
+        packages.FOLDER,
+    )
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m lab", description="A real kubeadm cluster on this machine.")
     commands = parser.add_subparsers(required=True, dest="action")
     for name, handler, text in (
-        ("build", lambda _: lifecycle.build(), "build the hosts' file system, which `up` does if need be"),
+        ("build", _build, "build the hosts' file system and the previous release, ahead of their first use"),
         ("up", _up, "start it"),
         ("down", lambda _: lifecycle.down(), "stop it, and remove all but the cached build"),
         ("purge", _purge, "stop it, and remove the cached build too"),

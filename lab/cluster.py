@@ -46,14 +46,21 @@ def create() -> None:
     for priority, name in enumerate(reversed(PROXIES), start=100):
         (give_balancer_pods if SHAPE == "pods" else _start_balancer)(Machine(name), priority)
     each(map(Machine, NODES), import_images)
-    say(f"kubeadm init on {FIRST.name}")
-    FIRST.write("/root/kubeadm.yaml", init_configuration())
-    FIRST.run("systemctl -q enable kubelet; kubeadm init --config /root/kubeadm.yaml")
-    for name in (*CONTROL_PLANE[1:], WORKER):
-        say(f"kubeadm join on {name}")
-        machine = Machine(name)
-        machine.run(prepare_join(machine, control_plane=name != WORKER))
+    init(init_configuration())
+    for name in NODES[1:]:
+        join(Machine(name))
     workloads.install()
+
+
+def init(configuration: str) -> None:
+    say(f"kubeadm init on {FIRST.name}")
+    FIRST.write("/root/kubeadm.yaml", configuration)
+    FIRST.run("systemctl -q enable kubelet; kubeadm init --config /root/kubeadm.yaml")
+
+
+def join(machine: Machine) -> None:
+    say(f"kubeadm join on {machine.name}")
+    machine.run(prepare_join(machine, control_plane=machine.name != WORKER))
 
 
 def _start_balancer(machine: Machine, priority: int) -> None:

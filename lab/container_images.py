@@ -12,16 +12,24 @@ from pathlib import Path
 from lab.shell import run
 from lab.topology import COREDNS, ETCD_TAG, KUBERNETES, PAUSE_TAG, REGISTRY
 
+_CONTROL_PLANE = ("kube-apiserver", "kube-controller-manager", "kube-scheduler")
+
 
 def write_all(root: Path, kubernetes: Path) -> None:
-    (root / "opt/images").mkdir()
-    for name in ("kube-apiserver", "kube-controller-manager", "kube-scheduler"):
-        _write(root, name, f"v{KUBERNETES}", [kubernetes / name])
-    _write(root, "etcd", ETCD_TAG, sorted((root / "opt/etcd").iterdir()))
-    _write(root, "pause", PAUSE_TAG, [root / "usr/bin/busybox"], entrypoint=["busybox", "sleep", "inf"])
-    _write(root, "kube-proxy", f"v{KUBERNETES}", [kubernetes / "kube-proxy", root / "usr/sbin/nft"])
-    _write(root, "coredns", f"v{COREDNS}", [kubernetes / "coredns"], entrypoint=["coredns"])
-    _write(root, "busybox", "1", [root / "usr/bin/busybox"], entrypoint=["busybox"])
+    folder = root / "opt/images"
+    write_release(root, kubernetes, KUBERNETES, folder)
+    _write(root, folder / "etcd.tar", ETCD_TAG, sorted((root / "opt/etcd").iterdir()))
+    _write(root, folder / "pause.tar", PAUSE_TAG, [root / "usr/bin/busybox"], entrypoint=["busybox", "sleep", "inf"])
+    _write(root, folder / "coredns.tar", f"v{COREDNS}", [kubernetes / "coredns"], entrypoint=["coredns"])
+    _write(root, folder / "busybox.tar", "1", [root / "usr/bin/busybox"], entrypoint=["busybox"])
+
+
+def write_release(root: Path, kubernetes: Path, version: str, folder: Path) -> None:
+    """The images of one release of Kubernetes."""
+    folder.mkdir()
+    for name in (*_CONTROL_PLANE, "kube-proxy"):
+        more = [root / "usr/sbin/nft"] if name == "kube-proxy" else []
+        _write(root, folder / f"{name}.tar", f"v{version}", [kubernetes / name, *more])
 
 
 def _libraries(root: Path, binaries: list[Path]) -> list[str]:
@@ -34,7 +42,7 @@ def _libraries(root: Path, binaries: list[Path]) -> list[str]:
     return sorted(names)
 
 
-def _write(root: Path, name: str, tag: str, binaries: list[Path], entrypoint: list[str] | None = None) -> None:
+def _write(root: Path, path: Path, tag: str, binaries: list[Path], entrypoint: list[str] | None = None) -> None:
     """Write one single-layer image in the format of `docker save`."""
     libraries = root / "usr/lib/x86_64-linux-gnu"
     layer = io.BytesIO()
@@ -50,13 +58,13 @@ def _write(root: Path, name: str, tag: str, binaries: list[Path], entrypoint: li
         "rootfs": {"type": "layers", "diff_ids": [f"sha256:{hashlib.sha256(layer.getvalue()).hexdigest()}"]},
         "config": {"Env": ["PATH=/usr/local/bin"], "Entrypoint": entrypoint},
     }
-    manifest = [{"Config": "config.json", "RepoTags": [f"{REGISTRY}/{name}:{tag}"], "Layers": ["layer.tar"]}]
+    manifest = [{"Config": "config.json", "RepoTags": [f"{REGISTRY}/{path.stem}:{tag}"], "Layers": ["layer.tar"]}]
     members = {
         "layer.tar": layer.getvalue(),
         "config.json": json.dumps(config).encode(),
         "manifest.json": json.dumps(manifest).encode(),
     }
-    with tarfile.open(root / "opt/images" / f"{name}.tar", "w") as tar:
+    with tarfile.open(path, "w") as tar:
         for member, data in members.items():
             info = tarfile.TarInfo(member)
             info.size = len(data)

@@ -12,6 +12,8 @@ if SHAPE not in ("", "old", "pods", "names", "ipv6"):
 #: Everything is a generation older. etcd and HAProxy are Debian's.
 IS_OLD = SHAPE == "old"
 DEBIAN, KUBERNETES, ETCD_TAG = ("bookworm", "1.30.3", "3.4.23-0") if IS_OLD else ("trixie", "1.34.3", "3.5.16-0")
+#: What an upgrade starts from.
+PREVIOUS_KUBERNETES = "1.33.4"
 #: Built with a Go that still answers plain HTTP with a TLS alert.
 OLD_ETCD = "3.3.10"
 PAUSE_TAG = "3.10.1"

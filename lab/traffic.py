@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import itertools
 import json
+import random
 import threading
 import time
 import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
-from http.client import HTTPException, HTTPResponse
+from http.client import HTTPConnection, HTTPException, HTTPResponse
 from pathlib import Path
 
 from lab import http2, network
 from lab.clients import Administrator
 from lab.machines import Machine
 from lab.shell import wait_until
-from lab.topology import CONTROL_PLANE, ENDPOINT_PORT, KUBERNETES_SERVICE, REGISTRY, VIP, WORKER
+from lab.templates import config
+from lab.topology import CONTROL_PLANE, ENDPOINT_PORT, KUBERNETES_SERVICE, VIP, WORKER, WORKLOAD
 
 PER_SECOND = 20
 WRITES_PER_SECOND = 2
@@ -124,18 +126,17 @@ def _over_http2(host: str, port: int, netns: Path, *, reconnecting: int = 0) -> 
 
 @contextmanager
 def _pod() -> Iterator[Path]:
-    """The network namespace of a new pod on the worker."""
-    worker, name, seconds = Machine(WORKER), f"client-{uuid.uuid4()}", 86400
+    """The network namespace of a new pod on the worker. It is a DaemonSet's, so that a drain leaves it there."""
+    worker, name, seconds = Machine(WORKER), f"client-{uuid.uuid4()}", random.randrange(10**5, 10**6)
     node = next(machine for machine in map(Machine, CONTROL_PLANE) if machine.running)
-    placed = json.dumps({"spec": {"nodeName": WORKER}})
-    node.run(f"kubectl run {name} --image {REGISTRY}/busybox:1 --overrides '{placed}' -- sleep {seconds}")
+    node.run("kubectl create -f -", stdin=config("client.yaml", pod=name, seconds=seconds))
     find = f"pgrep -nfx 'busybox sleep {seconds}'"
     wait_until("the client's pod runs", lambda: worker.succeeds(find))
     try:
         yield worker.path(f"/proc/{worker.run(find).strip()}/ns/net")
     finally:
         for node in (machine for machine in map(Machine, CONTROL_PLANE) if machine.running):
-            if node.succeeds(f"kubectl delete pod {name} --grace-period 1 --wait=false --request-timeout 5s"):
+            if node.succeeds(f"kubectl delete daemonset {name} --wait=false --request-timeout 5s"):
                 break
 
 
@@ -169,6 +170,31 @@ def of_every_kind() -> Iterator[Tallies]:
     ):
         time.sleep(1)
         yield Tallies(reads, writes, held, pod)
+
+
+@contextmanager
+def to_the_workload(host: str = WORKER) -> Iterator[Tally]:
+    """Requests to the Service `web`, from a node, each on a new connection with no retry."""
+    tally, stop = Tally(), threading.Event()
+
+    def send() -> None:
+        while not stop.wait(0.1):
+            began = time.monotonic()
+            try:
+                with closing(HTTPConnection(WORKLOAD, 80, TIMEOUT)) as connection:
+                    connection.request("GET", "/hostname")
+                    status = connection.getresponse().status
+                tally.record(began, None if status == 200 else f"HTTP {status}")
+            except (OSError, HTTPException) as error:
+                tally.record(began, repr(error))
+
+    with ThreadPoolExecutor(1, initializer=network.enter, initargs=(network.namespace(host),)) as pool:
+        sending = pool.submit(send)
+        try:
+            yield tally
+        finally:
+            stop.set()
+    sending.result()
 
 
 class Watch:

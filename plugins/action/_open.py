@@ -6,12 +6,13 @@ import hashlib
 import itertools
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
 from ansible import constants
 
-from ..plugin_utils._ansible.arguments import Spec
+from ..plugin_utils._ansible.arguments import Spec, validate
 from ..plugin_utils._ansible.beginning import Beginning
 from ..plugin_utils._ansible.controller_action import report_folder
 from ..plugin_utils._audit.settings import Settings
@@ -22,6 +23,8 @@ from ..plugin_utils._engine.runner import Runner
 from ..plugin_utils._fixes.catalog import FIXES
 from ..plugin_utils._fixes.options import Options, chosen_rules
 from ..plugin_utils._procedures import catalog
+
+_DRAIN: Spec = {"drain": {"type": "bool", "default": False}}
 
 
 def _is_first(*key: object) -> bool:
@@ -47,12 +50,16 @@ class ActionModule(Beginning):
         procedure = catalog.named(args["procedure"])
         host, batch = str(task_vars["inventory_hostname"]), list(task_vars["ansible_play_batch"])
         turn = next(turn for turn in itertools.count() if _is_first(self._task._uuid, turn, host))
-        if procedure.is_per_host and batch != [host]:
+        if procedure.is_per_host and batch != [host] and not args["in_step"]:
             raise QuorateError(f"the {procedure.playbook} lets one host go at a time: give the play `serial: 1`")
         if not procedure.is_per_host and not _is_first(self._task._uuid, turn):
             return {"runner": ""}
         args = json.loads(json.dumps(args, default=str))  # Ansible's own types of text cannot all be pickled
         variables = self._variables(args, host, frozenset(map(str, task_vars["ansible_play_hosts_all"])))
+        if procedure.is_per_host:
+            variables = replace(variables, companions=tuple(str(other) for other in batch if other != host))
+        if "drain" in args["asked"]:
+            args["asked"] = validate(_DRAIN, args["asked"])
         begun = self.begin(args, task_vars, batch if args["in_step"] else [host])
         run = Run(procedure, variables, Spool(Path(begun["spool"])), procedure.playbook)
         Runner(run, list(procedure.agenda(run, **args["asked"]))).save(run.spool.folder)

@@ -266,3 +266,40 @@ def test_it_does_not_wait_for_an_ingress_pod_that_has_moved(maintain):
     assert not node.succeeds("pgrep -x haproxy")
     left = maintain("w1", LEAVE, quorate_gate_timeout=20)
     assert left.code == 0, left.output
+
+
+def cordoned():
+    return cluster.FIRST.run("kubectl get nodes --field-selector spec.unschedulable=true -o name").split()
+
+
+@soak
+def test_workloads_are_named_or_evicted_and_a_budget_holds(maintain, inject):
+    inject("needs-reset")
+    kubectl, on_w1 = cluster.FIRST.run, "kubectl get pods --field-selector spec.nodeName=w1 -l app=web -o name"
+    kubectl("kubectl cordon cp1 cp2 cp3; kubectl delete pods -l app=web; kubectl uncordon cp2 cp3")
+    kubectl("kubectl wait --for jsonpath={.status.readyReplicas}=2 deployment/web")
+    pod = kubectl(on_w1).strip().removeprefix("pod/")
+    assert f"default/{pod}" in " ".join(maintain("w1", ENTER, arguments=["--check"]).remediation["summary"])
+
+    kubectl("""kubectl patch pdb web -p '{"spec":{"minAvailable":2}}'""")
+    assert (
+        f"default/web never lets the pod default/{pod} go"
+        in maintain("w1", ENTER, quorate_drain=True).remediation["failure"]
+    )
+    kubectl(
+        "kubectl scale deployment web --replicas 3; kubectl cordon cp2 cp3; kubectl scale deployment web --replicas 9"
+    )
+    kubectl("""kubectl patch pdb web -p '{"spec":{"minAvailable":5}}'""")
+    waited = maintain("w1", ENTER, quorate_drain=True, quorate_drain_timeout=5)
+    assert f"the pod default/{pod} is still there: The disruption budget web needs 5" in waited.remediation["failure"]
+    assert "node/w1" not in cordoned()
+
+    kubectl("""kubectl patch pdb web -p '{"spec":{"minAvailable":1}}'; kubectl uncordon cp2 cp3""")
+    kubectl("kubectl scale deployment web --replicas 2; kubectl rollout status deployment web")
+    assert maintain("w1", ENTER, quorate_drain=True).code == 0
+    assert cordoned() == ["node/cp1", "node/w1"]
+    assert kubectl(on_w1) == ""
+    for host in ("w1", "cp1"):
+        run = maintain(host, ENTER, LEAVE, quorate_drain=True)
+        assert run.code == 0, run.output[-5000:]
+    assert cordoned() == ["node/cp1"]

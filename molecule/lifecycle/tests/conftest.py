@@ -3,11 +3,11 @@ import re
 
 import pytest
 
-from lab import cluster, lifecycle, playbooks
+from lab import cluster, lifecycle, playbooks, releases
 from lab.cluster import ETCDCTL
 from lab.machines import Machine
 from lab.shell import each
-from lab.topology import INVENTORY, PROXIES, SPARE
+from lab.topology import IGNORED_CHECKS, INVENTORY, KUBERNETES, PROXIES, SPARE
 
 
 @pytest.fixture
@@ -98,11 +98,25 @@ def power_off():
 
 @pytest.fixture
 def reinstall():
-    def anew(*names):
-        machines = list(map(Machine, names))
-        each(machines, lifecycle.discard)
-        lifecycle.close_ssh_connections()
-        each(machines, Machine.boot)
-        each(machines, cluster.import_images)
+    return releases.reinstall
 
-    return anew
+
+@pytest.fixture
+def kept():
+    """Check that the cluster has every write that it has acknowledged."""
+
+    def check(tallies):
+        names = cluster.FIRST.run("kubectl get configmaps -o name").replace("configmap/", "").split()
+        assert tallies.new_writes.acknowledged
+        assert tallies.new_writes.acknowledged <= set(names)
+
+    return check
+
+
+@pytest.fixture
+def upgrading():
+    """The variables of an upgrade. The lab has no registry, and a CoreDNS that kubeadm would not keep."""
+    both = {"imagePullPolicy": "Never", "skipPhases": ["addon/coredns"]}
+    apply = {**both, "ignorePreflightErrors": [*IGNORED_CHECKS, "CoreDNSUnsupportedPlugins", "CoreDNSMigration"]}
+    node = {**both, "ignorePreflightErrors": IGNORED_CHECKS}
+    return {"version": KUBERNETES, "upgrade_configuration": {"apply": apply, "node": node}}

@@ -7,11 +7,11 @@ import time
 
 import pytest
 
-from lab import playbooks, traffic
+from lab import playbooks, releases, traffic
 from lab.cluster import FIRST
 from lab.faults import external
 from lab.machines import Machine
-from lab.topology import ADDRESS, CONTROL_PLANE, ETCD_INVENTORY, INVENTORY
+from lab.topology import ADDRESS, CONTROL_PLANE, ENDPOINT_NAME, ETCD_INVENTORY, INVENTORY, KUBERNETES
 from plugins.plugin_utils._backup import archive
 
 pytestmark = pytest.mark.soak
@@ -19,7 +19,9 @@ pytestmark = pytest.mark.soak
 ALL = ([*CONTROL_PLANE],) * 3
 WORKERS = "find /proc/[0-9]*/fd -lname /run/quorate/working 2>/dev/null | cut -d/ -f3"
 #: Seconds into a step. A join is killed a second time, when its member is there.
-MOMENTS = {"kubeadm: join": (0.2, 4)}
+MOMENTS = {"kubeadm: join": (0.2, 4), f"kubeadm: install {KUBERNETES}": (2, 25, 60)}
+MOMENTS |= {f"kubelet: install {KUBERNETES}": (2, 10), "node: take it out of traffic": (20,)}
+MOMENTS |= {"etcd: set --snapshot-count=5000": (0.2, 22), "kube-apiserver: set --event-ttl=2h": (0.2, 16)}
 
 
 def kill_work(host, seconds):
@@ -41,7 +43,7 @@ def begin(playbook, arguments, variables):
 def killed_at_each_step(given, tmp_path):
     """Returns the steps. Waiting out a dead run's lock has a test of its own, so here the lock is removed."""
 
-    def run(playbook, *arguments, **variables):
+    def run(playbook, *arguments, once_for_each_kind=False, **variables):
         named = {f"quorate_{name}": value for name, value in {**variables, "report_dir": str(tmp_path)}.items()}
         seen, lines = [], []
         while True:
@@ -50,6 +52,7 @@ def killed_at_each_step(given, tmp_path):
                     lines.append(line)
                     step = re.match(r"Step \d+ of \d+ on (\S+): (.*)", line)
                     name = step and (step[1], re.sub(r" \(\w+\)", "", step[2]))
+                    name = ("", " ".join(step[2].split()[:3])) if step and once_for_each_kind else name
                     moments = MOMENTS.get(step[2].partition(",")[0], (0.2,))[seen.count(name) :] if step else ()
                     if moments:
                         seen.append(name)
@@ -123,3 +126,23 @@ def test_a_backup(play, given, tmp_path, moment):
     assert play("backup").code == 0
     made = list(tmp_path.glob("backups/*.tar"))
     assert {archive.verify(path, "")["quorum"] for path in made} == {True}
+
+
+def test_a_rollout(killed_at_each_step):
+    flags = {"etcd": {"snapshot-count": 5000}, "kube-apiserver": {"event-ttl": "2h"}, "kube-scheduler": {"v": 2}}
+    asked = {"flags": flags, "api_names": "k8s.example.test", "endpoint": f"{ENDPOINT_NAME}:6443"}
+    with traffic.flowing(writes=True) as writes:
+        kinds = killed_at_each_step("reconfigure", once_for_each_kind=True, **asked)
+    assert kinds >= {*flags, "certificates", "endpoint", "kubeconfig", "stored kubeconfig", "kubeadm's configuration"}
+    assert all(Machine(name).succeeds("pgrep -f -- '[-]-event-ttl=2h'") for name in CONTROL_PLANE)
+    assert writes.failures == []
+
+
+def test_an_upgrade(killed_at_each_step, upgrading):
+    releases.create_previous()
+    with traffic.flowing(writes=True) as writes:
+        kinds = killed_at_each_step("upgrade", once_for_each_kind=True, **upgrading)
+    assert kinds == {"images", "node", "kubeadm", "kubelet"}
+    assert FIRST.run("kubectl get nodes --no-headers | awk '{print $2, $5}'") == f"Ready v{KUBERNETES}\n" * 4
+    assert all(Machine(name).run("apt-mark showhold") == "kubeadm\nkubectl\nkubelet\n" for name in CONTROL_PLANE)
+    assert writes.failures == []

@@ -1,13 +1,14 @@
 """Nodes leave and join the real cluster."""
 
+import json
 import re
 import time
 
 import pytest
 
-from lab import cluster, lifecycle, symptoms, traffic
+from lab import cluster, lifecycle, playbooks, symptoms, traffic
 from lab.machines import Machine
-from lab.topology import ETCD_TAG, REGISTRY
+from lab.topology import ETCD_TAG, INVENTORY, REGISTRY
 
 soak = pytest.mark.soak
 
@@ -109,3 +110,29 @@ def test_a_half_joined_node(replace, state, spare, with_spare):
     assert run.code == 0, run.output
     assert run.causes == {"etcd-even-voters"}, run.output
     assert state("cp4") == (["cp1", "cp2", "cp3", "cp4"],) * 3
+
+
+@soak
+def test_a_working_node_is_drained_before_it_leaves(play):
+    pods = "kubectl get pods -l app=web -o jsonpath='{.items[*].spec.nodeName}'"
+    leaver = next(name for name in Machine("cp1").run(pods).split() if name != "w1")
+    run = play("replace_node", remove=leaver, drain=True)
+    assert run.code == 0, run.output[-6000:]
+    assert "will be evicted" in " ".join(run.remediation["summary"])
+    staying = Machine("cp2" if leaver == "cp1" else "cp1")
+    assert staying.run("kubectl get deployment web -o jsonpath={.status.readyReplicas}") == "2"
+    assert leaver not in staying.run(pods)
+
+
+@soak
+def test_workers_pass_the_gate_together(given, spare, with_spare, tmp_path):
+    cluster.import_images(spare)
+    spare.run(cluster.prepare_join(spare, control_plane=False))
+    cordoned = "kubectl get nodes --field-selector spec.unschedulable=true -o name"
+    cluster.FIRST.run(f"kubectl wait --for condition=Ready node/{spare.name} --timeout 60s")
+    for task, expected in ((playbooks.ENTER_GATE, "node/cp4\nnode/w1\n"), (playbooks.LEAVE_GATE, "")):
+        book = [{"hosts": f"w1:{spare.name}", "serial": 2, "gather_facts": False, "tasks": [task]}]
+        (tmp_path / "play.yml").write_text(json.dumps(book))
+        run = playbooks.play(str(tmp_path / "play.yml"), "-i", INVENTORY, *with_spare, **given, quorate_drain=True)
+        assert run.code == 0, run.output[-6000:]
+        assert cluster.FIRST.run(cordoned) == expected

@@ -3,13 +3,20 @@
 from __future__ import annotations
 
 from .._errors import RefusedError
+from .._formats import yaml_reader
 from .._formats.draft import Draft
-from .._formats.program import ETCD, etcd_variable
+from .._formats.program import ETCD, Program, etcd_variable
+from .._formats.source import Setting
 from .._formats.yaml_reader import Node
-from .._protocol.edits import ClusterConfiguration
-from . import yaml_text
+from .._protocol.edits import ClusterConfiguration, Mount
+from . import manifests, yaml_text
 
-_SECTIONS = {"kube-apiserver": ["apiServer"], "etcd": ["etcd", "local"]}
+_SECTIONS = {
+    "kube-apiserver": ["apiServer"],
+    "kube-controller-manager": ["controllerManager"],
+    "kube-scheduler": ["scheduler"],
+    "etcd": ["etcd", "local"],
+}
 
 
 def edit(draft: Draft, path: str, wanted: ClusterConfiguration) -> None:
@@ -17,6 +24,11 @@ def edit(draft: Draft, path: str, wanted: ClusterConfiguration) -> None:
     for component, flags in wanted.flags.items():
         for name, value in flags.items():
             editor.set_argument(_SECTIONS[component], name, value)
+    for component, mounts in wanted.mounts.items():
+        for mount in mounts:
+            editor.add_volume(_SECTIONS[component], mount)
+    if wanted.endpoint:
+        editor.set_scalar("controlPlaneEndpoint", wanted.endpoint)
     for name in wanted.names:
         editor.add_item(["apiServer", "certSANs"], name)
     if wanted.former_names:
@@ -26,6 +38,24 @@ def edit(draft: Draft, path: str, wanted: ClusterConfiguration) -> None:
         editor.set_argument(["apiServer"], "etcd-servers", ",".join(wanted.etcd_servers))
     if wanted.etcd_servers and editor.at(["etcd", "external"]):
         editor.set_items(["etcd", "external", "endpoints"], wanted.etcd_servers)
+
+
+def declared(text: str, component: str) -> Program:
+    """The flags and the variables that a configuration adds to a component."""
+    section, program = yaml_reader.load(text), Program(component, "config")
+    for key in _SECTIONS[component]:
+        section = section[key]
+    pairs = [(item["name"].text, item["value"]) for item in section["extraArgs"].elements]
+    for name, node in (*section["extraArgs"].entries.items(), *pairs):
+        program.flags.setdefault(name, []).append(Setting(node.text))
+    program.env = {item["name"].text: Setting(item["value"].text) for item in section["extraEnvs"].elements}
+    return program
+
+
+def with_version(text: str, version: str) -> str:
+    if not (node := yaml_reader.load(text or "{}")["kubernetesVersion"]):
+        raise RefusedError("the ConfigMap kubeadm-config has no kubernetesVersion")
+    return yaml_text.replace(text, node, f"v{version}")
 
 
 class _Editor:
@@ -73,6 +103,24 @@ class _Editor:
             text = yaml_text.scalar(value)
             new = [f"{name}: {text}"] if mapping else [f"- name: {name}", f"  value: {text}"]
             self.text = yaml_text.append(self.text, self.at([]), [*section, "extraArgs"], new)
+
+    def set_scalar(self, key: str, value: str) -> None:
+        if self.at([key]):
+            self.text = yaml_text.replace(self.text, self.at([key]), value)
+        else:
+            self.text = yaml_text.append(self.text, self.at([]), [], [f"{key}: {yaml_text.scalar(value)}"])
+
+    def add_volume(self, section: list[str], mount: Mount) -> None:
+        keys = [*section, "extraVolumes"]
+        if all(volume["mountPath"].text.rstrip("/") != mount.point for volume in self.at(keys).elements):
+            lines = [
+                f"- hostPath: {yaml_text.scalar(mount.source)}",
+                f"  mountPath: {yaml_text.scalar(mount.point)}",
+                f"  name: {yaml_text.scalar(manifests.name_for(mount.point))}",
+                f"  pathType: {mount.kind}",
+                f"  readOnly: {str(mount.read_only).lower()}",
+            ]
+            self.text = yaml_text.append(self.text, self.at([]), keys, lines)
 
     def add_item(self, keys: list[str], value: str) -> None:
         items = self.at(keys).elements

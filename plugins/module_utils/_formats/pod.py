@@ -30,12 +30,22 @@ def _spec(document: Node) -> Node:
     return document["spec"]["template"]["spec"] or document["spec"] or document
 
 
-def is_shell(command: str) -> bool:
-    return posixpath.basename(command) in _SHELLS
+def is_shell(program: str) -> bool:
+    return posixpath.basename(program) in _SHELLS
 
 
 def containers(document: Node) -> list[Node]:
     return _spec(document)["containers"].elements
+
+
+def volumes(document: Node) -> list[Node]:
+    return _spec(document)["volumes"].elements
+
+
+def command(document: Node) -> list[str]:
+    """Of the main container, with its arguments."""
+    _, container = main_container(document) or ("", Node())
+    return [word.text for word in (*container["command"].elements, *container["args"].elements)]
 
 
 def identity(document: Node) -> str | None:
@@ -144,8 +154,7 @@ def _command(container: Node) -> tuple[str | None, list[tuple[str, int | None]]]
 
 
 def _mounts(document: Node, container: Node) -> dict[str, str | None]:
-    volumes = _spec(document)["volumes"].elements
-    sources = {volume["name"].text: volume["hostPath"]["path"].text for volume in volumes}
+    sources = {volume["name"].text: volume["hostPath"]["path"].text for volume in volumes(document)}
     mounts: dict[str, str | None] = {}
     for mount in container["volumeMounts"].elements:
         source = sources.get(mount["name"].text)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import hmac
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from .._errors import RefusedError
@@ -37,10 +37,14 @@ def secret_file(context: Context, name: str, text: str) -> Iterator[str]:
         yield f"{folder}/{name}"
 
 
-def run(context: Context, seconds: float, arguments: str, *documents: str) -> None:
-    """Run kubeadm, with these documents as its configuration."""
+def run(
+    context: Context, seconds: float, arguments: str, *documents: str, program: str = "kubeadm", env: Sequence[str] = ()
+) -> str:
+    """Run kubeadm, with these documents as its configuration. Returns its output. `env` has NAME=VALUE."""
+    command = ("env", *env, program) if env else (program,)
     with secret_file(context, "kubeadm.yaml", "\n---\n".join(documents)) as path:
-        said = context.system.run(seconds, "kubeadm", *arguments.split(), "--config", path)
+        said = context.system.run(seconds, *command, *arguments.split(), "--config", path)
     if "output" not in said:
         reason = said.get("error", "it is not installed").replace(certificate_key(context), "REDACTED")
         raise RefusedError(f"kubeadm {arguments.partition(' -')[0]} failed: {reason}")
+    return said["output"]

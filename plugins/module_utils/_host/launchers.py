@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TypedDict, cast
 
-from .._formats.program import API_SERVER
+from .._formats.program import API_SERVER, ELECTED
 from .._probes.discovery import Host
 from .._protocol.names import DONE, STOPPED
 from . import health, services
@@ -92,11 +92,11 @@ def stopped(context: Context, launcher: Launcher) -> Iterator[None]:
 
 
 def start_again(context: Context, entry: Entry) -> None:
-    """Start what a run that was cut off has stopped. The cluster is read soon, so an API server is waited for."""
+    """Start what a run that was cut off has stopped. The cluster is read soon, so the control plane is waited for."""
     launcher = Launcher(**cast(StoredLauncher, entry.target["launcher"]))
     launcher.start(context)
     seconds = min(context.ready_timeout, STOP_SECONDS)
-    if launcher.program == API_SERVER and (
-        problem := context.wait_until(lambda: health.first_problem(context, [API_SERVER]), seconds)
+    if launcher.program in (API_SERVER, *ELECTED) and (
+        problem := context.wait_until(lambda: health.first_problem(context, [launcher.program]), seconds)
     ):
         context.notes.append(problem)

@@ -1,14 +1,15 @@
-"""Waiting, after a maintenance, until the cluster works. A control-plane node asks, through the endpoint."""
+"""Waiting, after a maintenance or an upgrade, until the cluster works. A control-plane node asks."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from .._formats import admission
+from .._host import health, proofs
 from .._host.context import Context
 from .._probes import api, work
 from .._probes.session import ProbeError
-from .._protocol.requests import AwaitCluster, Done
+from .._protocol.requests import AwaitCluster, Done, Proofs, Prove, SurveyProofs
 from .._records.apiserver import Result
 from .._records.work import LeaseResult, WorkParts, WorkQuestion
 
@@ -33,6 +34,29 @@ def await_cluster(context: Context, request: AwaitCluster) -> Done:
         seconds = min(context.ready_timeout, _REPLICA_SECONDS)
         if problem := context.wait_until(lambda: missing() or _unready_replica(parts, request.node), seconds):
             context.notes.append(f"after {seconds:g} s, {problem}")
+    return Done()
+
+
+def survey_proofs(context: Context, request: SurveyProofs) -> Proofs:
+    return Proofs(proofs.survey(context, request.node))
+
+
+def prove(context: Context, request: Prove) -> Done:
+    client = health.api_client(context)
+
+    def outdated() -> str | None:
+        for name, version in request.versions.items():
+            status = client.get(f"/api/v1/nodes/{name}").json().get("status", {})
+            if not isinstance(status, dict) or not status.get("nodeInfo", {}).get("kubeletVersion", "").startswith(
+                f"v{version}"
+            ):
+                return f"the Node {name} does not report the version {version}"
+            if not any(one["type"] == "Ready" and one["status"] == "True" for one in status["conditions"]):
+                return f"the Node {name} is not Ready"
+        return None
+
+    context.require(outdated, context.ready_timeout)
+    proofs.require(context, request.node, request.proofs)
     return Done()
 
 

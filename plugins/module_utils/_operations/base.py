@@ -58,6 +58,10 @@ class Files:
     def write(self, path: str, text: str | None, like: Attributes | None) -> None:
         storage.write(self.system, path, text, like)
 
+    def is_shown(self, path: str) -> bool:
+        """Whether the file's diff is."""
+        return bool(self.syntax) and not path.endswith(".pem")
+
     def remember(self, path: str) -> str | None:
         """The file's text, as it was when it was first read."""
         if path not in self.seen:

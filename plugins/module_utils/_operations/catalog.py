@@ -15,6 +15,7 @@ from . import (
     component,
     config_maps,
     dnsmasq,
+    endpoint,
     etcd_maintenance,
     joining,
     keepalived,
@@ -25,7 +26,9 @@ from . import (
     outage,
     parcels,
     proxy,
+    reconfiguring,
     recovery,
+    upgrading,
 )
 from .base import AnyOperation
 
@@ -37,6 +40,10 @@ OPERATIONS: dict[type[Message], Callable[[Context, Any, list[Any]], AnyOperation
         targets.AwsBalancer.changed_by(aws.AwsBalancer),
         targets.Certificates.changed_by(certificates.Certificates),
         targets.Component.changed_by(component.Component),
+        targets.Reconfigure.changed_by(reconfiguring.Reconfigure),
+        targets.TryEndpoint.changed_by(endpoint.TryEndpoint),
+        targets.KubeadmUpgrade.changed_by(upgrading.KubeadmUpgrade),
+        targets.UpgradeKubelet.changed_by(upgrading.UpgradeKubelet),
         targets.MountingPod.changed_by(mounting_pod.MountingPod),
         targets.Kubeconfig.changed_by(kubeconfig.Kubeconfig),
         targets.PublishedKubeconfig.changed_by(config_maps.PublishedKubeconfig),

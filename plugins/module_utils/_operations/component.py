@@ -97,7 +97,7 @@ class Component(Operation[targets.Component, ComponentEdit, Baseline]):
         old_pids, was_healthy = baseline["doomed"], self.name in baseline["healthy"]
         if self.target.unit:
             services.systemctl(context, "daemon-reload")
-            if self._outdated(host, old_pids):
+            if self.outdated(host, old_pids):
                 services.systemctl(context, "restart", "--no-block", posixpath.basename(self.target.unit))
         elif not self._differences(host):  # or else the kubelet does it
             for process in host.processes_of(self.name):
@@ -109,7 +109,7 @@ class Component(Operation[targets.Component, ComponentEdit, Baseline]):
         awaited = list(dict.fromkeys([self.name, *baseline["healthy"]]))
 
         def problem() -> str | None:
-            return self._outdated(context.discover(), old_pids) or health.first_problem(context, awaited)
+            return self.outdated(context.discover(), old_pids) or health.first_problem(context, awaited)
 
         if was_healthy:
             context.require(problem, context.ready_timeout, baseline["steady"])
@@ -121,7 +121,7 @@ class Component(Operation[targets.Component, ComponentEdit, Baseline]):
         configured, running = host.configured.get(self.name), host.running.get(self.name)
         return configured.differences(running) if configured and running else []
 
-    def _outdated(self, host: Host, old_pids: list[int]) -> str | None:
+    def outdated(self, host: Host, old_pids: list[int]) -> str | None:
         pids = {process["pid"] for process in host.processes_of(self.name)}
         if not pids:
             return f"{self.name} is not running"
@@ -129,6 +129,12 @@ class Component(Operation[targets.Component, ComponentEdit, Baseline]):
             return f"the old {self.name} has not stopped"
         names = ", ".join(f"--{name}" for name in self._differences(host))
         return f"{self.name} does not run with the {names} of its file" if names else None
+
+
+def last_words(context: Context) -> str:
+    """What the programs that are down have died with, for the end of a message."""
+    lines = context.system.last_words(context.discover())
+    return "".join(f'. Last words about {name}: "{line}"' for name, line in lines.items())
 
 
 def validate_manifest(context: Context, host: Host, path: str, text: str) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from functools import cached_property
+from functools import cached_property, partial
 
 from .._errors import RefusedError
 from .._formats.program import API_SERVER
@@ -86,3 +86,22 @@ class PublishedKubeconfig(_ConfigMap[targets.PublishedKubeconfig, SetServer]):
             reply = self._client.patch(_KUBE_PROXY, {"spec": {"template": template}})
             if not reply.ok and reply.status != 404:
                 raise RefusedError(f"cannot restart kube-proxy: {reply.explain()}")
+            if reply.ok and self.target.awaits_rollout:
+                self._await_rollout()
+
+    def _await_rollout(self) -> None:
+        """A large cluster takes long, so each node has the whole timeout."""
+
+        def progress() -> tuple[int, int]:
+            found = self._client.get(_KUBE_PROXY).json()
+            status, wanted = found.get("status", {}), found.get("status", {}).get("desiredNumberScheduled", 1)
+            if not found.get("spec") or status.get("observedGeneration", 0) < found["metadata"]["generation"]:
+                return 0, wanted
+            return max(status.get("updatedNumberScheduled", 0) - status.get("numberUnavailable", 0), 0), wanted
+
+        def stuck_at(done: int) -> str | None:
+            now, wanted = progress()
+            return None if now > done or now >= wanted else f"kube-proxy runs anew on only {now} of {wanted} nodes"
+
+        while (state := progress())[0] < state[1]:
+            self.context.require(partial(stuck_at, state[0]), self.context.ready_timeout)

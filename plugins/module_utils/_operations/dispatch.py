@@ -17,7 +17,18 @@ from .._protocol import requests
 from .._protocol.messages import Message
 from .._protocol.requests import Envelope, Reply
 from .._system.system import System
-from . import await_cluster, certificates, outage, steps, unfinished, witness
+from . import (
+    await_cluster,
+    certificates,
+    endpoint,
+    outage,
+    reconfiguring,
+    steps,
+    unfinished,
+    upgrade_survey,
+    witness,
+    workloads,
+)
 
 
 def _read(context: Context, request: requests.Read) -> requests.Evidence:
@@ -35,6 +46,14 @@ HANDLERS: dict[type[Message], Callable[[Context, Any], Message]] = dict(
         requests.Settle.handled_by(unfinished.settle),
         requests.Drain.handled_by(steps.drain),
         requests.Undrain.handled_by(unfinished.undo_temporary),
+        requests.Pause.handled_by(reconfiguring.pause),
+        requests.SurveyProofs.handled_by(await_cluster.survey_proofs),
+        requests.Prove.handled_by(await_cluster.prove),
+        requests.ListWorkloads.handled_by(workloads.list_workloads),
+        requests.Evict.handled_by(workloads.evict),
+        requests.Uncordon.handled_by(workloads.uncordon),
+        requests.FindUsers.handled_by(endpoint.find_users),
+        requests.SurveyUpgrade.handled_by(upgrade_survey.survey_upgrade),
         requests.RequestCertificates.handled_by(certificates.request_certificates),
         requests.SignCertificates.handled_by(certificates.sign_certificates),
         requests.StartTraffic.handled_by(witness.start),

@@ -20,6 +20,7 @@ from .._protocol import targets
 from .._protocol.names import DONE, IN_MAINTENANCE, UNLISTED
 from . import connections
 from .base import Action
+from .component import last_words
 
 
 class Baseline(TypedDict):
@@ -86,9 +87,7 @@ class LeaveMaintenance(Action[targets.LeaveMaintenance]):
                 start_vip_holders(context, entry)
             context.require(lambda: problem(everything), context.ready_timeout)
         except RefusedError as error:
-            lines = self.system.last_words(context.discover())
-            last_words = "".join(f'. Last words about {name}: "{line}"' for name, line in lines.items())
-            raise RefusedError(f"{error}{last_words}") from None
+            raise RefusedError(f"{error}{last_words(context)}") from None
         if entry:
             entry.discard(self.system)
 

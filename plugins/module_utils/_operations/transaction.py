@@ -42,7 +42,7 @@ def diff(files: Files, after: Contents) -> str:
     return "".join(
         diffs.unified(path, files.syntax, files.seen[path], text)
         for path, text in after.items()
-        if files.syntax and not path.endswith(".pem")
+        if files.is_shown(path)
     )
 
 

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from .._errors import RefusedError
-from .._host import journal, launchers, temporary
+from .._host import journal, launchers, packages, temporary
 from .._host.context import Context
 from .._host.journal import Entry
 from .._protocol import targets
-from .._protocol.names import APPLYING, IN_MAINTENANCE, STOPPED, UNDOING, UNLISTED
+from .._protocol.names import APPLYING, HELD_PACKAGES, IN_MAINTENANCE, STOPPED, UNDOING, UNLISTED
 from .._protocol.requests import Settle, Settled, Undrain
 from . import catalog, connections, drains, maintenance, transaction
 
-#: What an API server has to be rid of before a load balancer sends it clients again.
-_OF_PROGRAMS: dict[str, temporary.Undo] = {STOPPED: launchers.start_again, UNLISTED: connections.relist}
+#: What a host has to be rid of before a load balancer sends it clients again.
+_OF_PROGRAMS: dict[str, temporary.Undo] = {
+    STOPPED: launchers.start_again,
+    UNLISTED: connections.relist,
+    HELD_PACKAGES: packages.hold_again,
+}
 
 
 def settle(context: Context, request: Settle) -> Settled:

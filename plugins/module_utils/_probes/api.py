@@ -33,6 +33,15 @@ def items(client: wire.Client, path: str, **query: str | int) -> list[dict[str, 
     return get(client, path, None, **query).get("items") or []
 
 
+def every(client: wire.Client, path: str) -> Iterator[dict[str, Any]]:
+    """A list that may be long, a page at a time."""
+    page = get(client, path, limit=200)
+    yield from page.get("items") or []
+    while token := page.get("metadata", {}).get("continue"):
+        page = get(client, path, None, limit=200, **{"continue": token})
+        yield from page.get("items") or []
+
+
 def rows(client: wire.Client, path: str, **query: str) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
     """Each object's cells, as kubectl shows them, and its metadata. That is a fraction of the size of whole objects."""
     token = ""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 
 from .._formats import kubeconfig, masking, yaml_reader
 from .._formats.addresses import parse_target
+from .._protocol.names import CORDONED_BY
 from . import api, wire
 from .session import Session
 
@@ -53,6 +54,8 @@ def _nodes(client: wire.Client) -> list[Node]:
                 "ready": "Ready" in cells["status"].split(","),
             }
         )
+        if playbook := metadata.get("annotations", {}).get(CORDONED_BY):
+            nodes[-1]["cordoned_by"] = playbook
     return nodes
 
 

@@ -15,13 +15,22 @@ _FOLDERS = ("/etc/kubernetes/*patches", "/etc/kubernetes/kubeadm/patches", "/etc
 _SETTING = r"(?<![\w=:-])--[a-z][a-z0-9-]*(?==|[\"']?\s*$|[\"'][,\]}])|\b(?:env|volumeMounts|volumes)\b"
 
 
+def files(folder: str = "") -> list[str]:
+    """The patches in a folder, or else in the usual ones."""
+    return _files((glob.escape(folder),) if folder else _FOLDERS)
+
+
+def _files(folders: tuple[str, ...]) -> list[str]:
+    return [path for folder in folders for path in glob.glob(f"{folder}/*") if path.endswith((".yaml", ".json"))]
+
+
 def read(folders: tuple[str, ...] = _FOLDERS) -> dict[str, list[str]]:
     """The flags and the parts of its pod that patches name, by component.
 
     kubeadm takes the files `COMPONENT[suffix][+type].yaml` and `.json`.
     """
     found: dict[str, set[str]] = {}
-    for path in (path for folder in folders for path in glob.glob(f"{folder}/*") if path.endswith((".yaml", ".json"))):
+    for path in _files(folders):
         for component in filter(posixpath.basename(path).startswith, CONTROL_PLANE):
             with suppress(OSError):
                 text = re.sub(r"(?:^|\s)#.*", "", read_bytes(path).decode("utf-8", "replace"))

@@ -57,6 +57,19 @@ class Instance(Message):
 
 
 @dataclass
+class Mount(Message):
+    """A path of the host that a static pod is to see."""
+
+    source: str
+    point: str
+    #: A hostPath's type.
+    kind: str
+    read_only: bool
+    #: Of the volume. By default it is made from the path.
+    name: str = ""
+
+
+@dataclass
 class ClusterConfiguration(Message):
     """kubeadm's configuration."""
 
@@ -67,6 +80,9 @@ class ClusterConfiguration(Message):
     former_names: list[str] = field(default_factory=list)
     #: Replaces the endpoints where they are spelled out. kubeadm's own choice for stacked etcd is right.
     etcd_servers: list[str] = field(default_factory=list)
+    #: By component.
+    mounts: dict[str, list[Mount]] = field(default_factory=dict)
+    endpoint: str = ""
 
 
 @dataclass
@@ -102,6 +118,28 @@ class SetFlag(Message):
         place = flag or program
         in_list = program.origin == "pod" and place.file == program.file
         return cls(name, value, flag.value if flag else None, place.file, place.line, in_list)
+
+
+@dataclass
+class AdoptDeclared(Message):
+    """Flags and variables, with the values that kubeadm's configuration has. The controller sees those only masked."""
+
+    flags: list[str]
+    variables: list[str]
+
+
+@dataclass
+class PutFile(Message):
+    """A file of the user's. Its text is in the step's parcel, since a module's arguments are logged."""
+
+    path: str
+
+
+@dataclass
+class KeepWorking(Message):
+    """The proofs that held before the run, and have to hold after the step."""
+
+    proofs: list[str]
 
 
 @dataclass

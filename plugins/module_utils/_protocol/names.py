@@ -10,6 +10,11 @@ APPLYING, DONE, UNDOING, UNDONE = "applying", "done", "undoing", "undone"
 #: The kinds of temporary journal entry that are no drain: a host in maintenance, an API server that is kept out of the
 #: `kubernetes` Service, and a program that is stopped. `aside` is format 1's word.
 IN_MAINTENANCE, UNLISTED, STOPPED = "aside", "unlisted", "stopped"
+#: That of an installation of packages, which lifts their holds.
+HELD_PACKAGES = "holds"
+
+#: The annotation of a Node that a playbook has cordoned. Its value is the playbook's name.
+CORDONED_BY = "quorate.k8s/cordoned-by"
 
 #: Its name in a backup, and in a parcel.
 KUBEADM_CONFIG = "kubeadm-config.yaml"

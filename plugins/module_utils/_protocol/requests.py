@@ -203,6 +203,10 @@ class Rehearse(Request[Rehearsals]):
     #: By path, what each file was when the plan was made.
     digests: dict[str, str]
 
+    def seconds(self, timeout: float, ready_timeout: float) -> float:
+        trials = sum(isinstance(change.target, targets.Reconfigure) for change in self.changes)
+        return super().seconds(timeout, ready_timeout) + 2 * trials * targets.TRIAL_SECONDS
+
 
 @dataclass
 class Applied(Message):
@@ -267,6 +271,152 @@ class Undrain(Request[Settled]):
     """Undo everything temporary on this host, of any run: drains, stopped programs, and a maintenance."""
 
     waits = True
+
+
+@dataclass
+class Pause(Request[Done]):
+    """Stop a controller manager or a scheduler until the next Undrain, so that another host's has to lead."""
+
+    component: str
+
+
+@dataclass
+class Proofs(Message):
+    #: By each proof's name, why it fails, or None if it holds.
+    problems: dict[str, str | None]
+
+
+@dataclass
+class SurveyProofs(Request[Proofs]):
+    """Find out what can be shown to work through this host's API server."""
+
+    #: The name of the host's Node.
+    node: str
+
+
+@dataclass
+class Prove(Request[Done]):
+    """Wait until the named proofs hold."""
+
+    waits = True
+    node: str
+    proofs: list[str]
+    #: By Node, the version with which it has to be Ready.
+    versions: dict[str, str]
+
+
+# Workloads
+
+
+@dataclass
+class Workloads(Message):
+    """Each pod is NAMESPACE/NAME. Those of DaemonSets and static pods are left out."""
+
+    pods: list[str]
+    #: Those with no ready replica on another node, with no second one at all, and with no controller.
+    last: list[str]
+    single: list[str]
+    unowned: list[str]
+    #: By pod, the disruption budget that would never let it go.
+    blocked: dict[str, str]
+    #: The other budgets that let none of these pods go now.
+    held: list[str]
+
+
+@dataclass
+class ListWorkloads(Request[Workloads]):
+    nodes: list[str]
+
+    def seconds(self, timeout: float, ready_timeout: float) -> float:
+        return super().seconds(timeout, ready_timeout) + timeout * len(self.nodes)
+
+
+@dataclass
+class Evict(Request[Done]):
+    """Cordon the Nodes, and evict their pods."""
+
+    nodes: list[str]
+    #: The playbook.
+    by: str
+    duration: float
+
+    def seconds(self, timeout: float, ready_timeout: float) -> float:
+        return super().seconds(timeout, ready_timeout) + 2 * self.duration
+
+
+@dataclass
+class Uncordon(Request[Settled]):
+    """Uncordon those of the Nodes that this playbook has cordoned."""
+
+    nodes: list[str]
+    by: str
+
+
+# The endpoint
+
+
+@dataclass
+class Users(Message):
+    """Paths of kubeconfigs, and names of objects."""
+
+    found: list[str]
+
+
+@dataclass
+class FindUsers(Request[Users]):
+    waits = True
+    #: As HOST:PORT.
+    old: list[str]
+    #: Whether the cluster's objects are searched too.
+    in_cluster: bool
+
+
+# Upgrades
+
+
+@dataclass
+class Manifest(Message):
+    """What the new kubeadm would make of a manifest."""
+
+    image: str
+    dropped_flags: list[str]
+    changed_flags: list[str]
+    #: The other parts that it would lose, in words.
+    lost: list[str]
+    #: Why the new program got no trial start, if it got none.
+    untried: str = ""
+
+
+@dataclass
+class UpgradeSurvey(Message):
+    #: What the new programs said of the settings that they do not accept.
+    rejected: list[str] = field(default_factory=list)
+    #: The names of the patches' files, and the settings that only this host's kubelet has.
+    patches: list[str] = field(default_factory=list)
+    kubelet_edits: list[str] = field(default_factory=list)
+    #: In bytes.
+    free_for_images: int = 0
+    free_for_backup: int = 0
+    has_cgroup_v1: bool = False
+    accepts_cgroup_v1: bool = False
+    # Only of a control-plane node.
+    images: list[str] = field(default_factory=list)
+    manifests: dict[str, Manifest] = field(default_factory=dict)
+    #: The labels of each sample of apiserver_requested_deprecated_apis.
+    deprecated_apis: list[dict[str, str]] = field(default_factory=list)
+
+
+@dataclass
+class SurveyUpgrade(Request[UpgradeSurvey]):
+    version: str
+    binaries_dir: str
+    node: str
+    #: An UpgradeConfiguration, and the folder of patches that it names for this host.
+    configuration: dict[str, Any]
+    patches: str
+
+    def seconds(self, timeout: float, ready_timeout: float) -> float:
+        return 3 * targets.PACKAGE_SECONDS
 
 
 # Certificates

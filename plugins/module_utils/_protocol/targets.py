@@ -13,12 +13,16 @@ from typing import Any, ClassVar, Generic, NamedTuple, NoReturn, TypedDict, Type
 
 from .edits import (
     AddRecord,
+    AdoptDeclared,
     AwsSetting,
     ClusterConfiguration,
     Instance,
     IssueCertificate,
+    KeepWorking,
     Maintain,
+    Mount,
     Pool,
+    PutFile,
     RemoveManifest,
     Restart,
     SetFlag,
@@ -37,10 +41,13 @@ R = TypeVar("R")
 Mounts = Union[dict[str, Union[str, None]], None]
 ProxyEdit = Union[Pool, IssueCertificate]
 ComponentEdit = Union[SetFlag, RemoveManifest, Restart]
+ReconfigureEdit = Union[SetFlag, AdoptDeclared, Mount, PutFile, KeepWorking]
 StartEdit = Union[SetFlag, WriteManifest, UseRestoredData]
 
 #: The kubelet's longest back-off, and its next look at the pod.
 BACK_OFF_SECONDS = 320
+#: The longest that a trial start, a call of a package manager, and `kubeadm upgrade` may take.
+TRIAL_SECONDS, PACKAGE_SECONDS, KUBEADM_SECONDS = 30, 600, 1800
 
 _BY_KIND: dict[str, type[Target[Any]]] = {}
 
@@ -166,6 +173,17 @@ class Component(Target[ComponentEdit]):
 
 
 @dataclass
+class Reconfigure(Target[ReconfigureEdit]):
+    """A static pod of the control plane, with the files that its flags name."""
+
+    kind = "reconfigure"
+    component: str
+    manifest: str
+    #: The name of the host's Node.
+    node: str
+
+
+@dataclass
 class MountingPod(Target[Restart]):
     """A static pod of which nothing is known but that it mounts a file."""
 
@@ -187,6 +205,17 @@ class PublishedKubeconfig(Target[SetServer]):
 
     kind = "published-kubeconfig"
     files: list[str]
+    #: Whether kube-proxy has to be seen to run with it on every node.
+    awaits_rollout: bool = False
+
+
+@dataclass
+class TryEndpoint(Action):
+    """Connect to a server as a kubeconfig's client would, if the kubeconfig named it."""
+
+    kind = "try-endpoint"
+    kubeconfig: str
+    server: str
 
 
 @dataclass
@@ -301,6 +330,32 @@ class AddLearner(Action):
 
     kind = "enrol"
     peer_url: str
+
+
+# Upgrades
+
+
+@dataclass
+class KubeadmUpgrade(Action):
+    """Install kubeadm, and run `kubeadm upgrade`."""
+
+    kind = "kubeadm-upgrade"
+    version: str
+    #: Empty for the host's package manager.
+    binaries_dir: str
+    #: apply or node.
+    command: str
+    #: An UpgradeConfiguration.
+    configuration: dict[str, Any]
+
+
+@dataclass
+class UpgradeKubelet(Action):
+    """Install the kubelet and kubectl, and restart the kubelet."""
+
+    kind = "upgrade-kubelet"
+    version: str
+    binaries_dir: str
 
 
 # Recovery

@@ -25,6 +25,8 @@ class Node(TypedDict):
     control_plane: bool
     zone: str | None
     ready: NotRequired[bool]
+    #: The playbook that has cordoned it.
+    cordoned_by: NotRequired[str]
 
 
 class PublishedServer(TypedDict):

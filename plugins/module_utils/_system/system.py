@@ -18,6 +18,7 @@ from .._probes import commands, discovery, endings, last_words, processes, syste
 from .._probes.discovery import Host
 from .._probes.session import Session
 from .._records.host import Process
+from . import isolation
 from .base import BaseSystem
 
 
@@ -52,6 +53,12 @@ class System(BaseSystem):
             check=False,
         )
 
+    def start_isolated(
+        self, command: list[str], env: dict[str, str], view: isolation.Isolation, seconds: float
+    ) -> isolation.Trial:
+        """Start a program on trial, and end it once it is seen to stay up. It raises what subprocess.Popen does."""
+        return isolation.start(command, env, view, seconds)
+
     # Processes
 
     def discover(self, timeout: float) -> Host:
@@ -69,6 +76,13 @@ class System(BaseSystem):
     def executable(self, pid: int) -> str:
         """The path of a process's program, as that process sees it."""
         return os.readlink(f"/proc/{pid}/exe")
+
+    def container_root(self, pid: int) -> str | None:
+        """Where the host has mounted the root of a process's container."""
+        with suppress(OSError):
+            inner = [mount[:2] for mount in _mount_table(pid) if mount[2] == "/"]
+            return next((mount[2] for mount in _mount_table(os.getpid()) if mount[:2] in inner), None)
+        return None
 
     def mount_namespace(self, pid: int) -> str:
         return os.readlink(f"/proc/{pid}/ns/mnt")
@@ -165,11 +179,15 @@ class System(BaseSystem):
             return connection.recv(512)
 
 
+def _mount_table(pid: int) -> list[list[str]]:
+    """Each mount's device, its path on that, and where it is mounted."""
+    with open(f"/proc/{pid}/mountinfo", encoding="utf-8", errors="surrogateescape") as file:
+        return [[_unescape(field) for field in line.split()[2:5]] for line in file]
+
+
 def _mounts(pid: int, path: str) -> bool:
     """Whether the process has that very file as a mount."""
-    with open(f"/proc/{pid}/mountinfo", encoding="utf-8", errors="surrogateescape") as file:
-        mounts = [[_unescape(field) for field in line.split()[3:5]] for line in file]
-    for source, point in mounts:
+    for _, source, point in _mount_table(pid):
         with suppress(OSError):
             if os.path.basename(source) == os.path.basename(path) and os.path.samefile(
                 f"/proc/{pid}/root{point}", path

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...module_utils._protocol import requests, targets
 from .._common.words import listing, printable
-from . import cloud, draining, precautions, reading, safety, signing
+from . import cloud, draining, pausing, precautions, reading, safety, signing
 from .calls import Call, HostCall, Outcome, StepCall
 from .run import Parcel, Run
 from .steps import DONE, PLANNED, WAITING, Step
@@ -26,8 +26,9 @@ def carry_out(step: Step) -> list[Call]:
     if isinstance(step.target, targets.AwsBalancer):  # its record is there for as long as the change may be
         change = cloud.ChangeAws(step.host, step.target, step=step)
         return [change, apply] if step.undoes else [apply, change]
-    drains = draining.drains(step)
-    return [*signing.calls(step), *drains, apply, *(drain.cleanup() for drain in drains)]
+    drains, pauses = draining.drains(step), pausing.pauses(step)
+    cleanups = [*(pause.cleanup() for pause in pauses), *(drain.cleanup() for drain in drains)]
+    return [*signing.calls(step), *drains, *pauses, apply, *cleanups]
 
 
 @dataclass(eq=False)
@@ -65,7 +66,7 @@ class Apply(StepCall, HostCall[requests.Applied]):
     def perform(self, run: Run) -> Outcome:
         step = self.step
         run.controller.show(printable(f"Step {step.number} of {len(run.steps)} on {step.host}: {step.title}"))
-        file = step.sends or step.receives
+        step.has_begun, file = True, step.sends or step.receives
         answer, _ = self.ask(run, Parcel(run.spool.folder / file, bool(step.sends)) if file else None)
         if not isinstance(step.target, targets.AwsBalancer):
             step.diff = answer.diff

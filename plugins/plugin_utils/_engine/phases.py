@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from ...module_utils._protocol import targets
 from .._common.errors import QuorateError
-from .._common.words import count, listing
+from .._common.words import count, listing, printable
 from .._fixes.base import Situation
-from . import applying, cloud, journals, locking, record, rehearsing, safety
+from . import applying, cloud, journals, locking, record, rehearsing, safety, workloads
 from .agenda import Agenda, Audit, Calls, Finally, NewRun, Then
 from .calls import Call
 from .reading import Read
 from .run import Planner, Run
+from .steps import Plan, Step
 
 
 def phase(
     planner: Planner,
     *,
     take: Callable[[Run], Agenda] | None = None,
+    before_plan_is_shown: Callable[[Run], None] | None = None,
     before_record: Callable[[Run], None] | None = None,
     playbook: str = "",
 ) -> Then:
@@ -30,7 +32,7 @@ def phase(
             Then(plan, planner),
             Then(lock),
             Then(rehearse),
-            Finally(show_plan),
+            Finally(show_plan, before_plan_is_shown),
             Then(take or take_steps),
             Finally(locking.release),
             Finally(audit_again),
@@ -64,6 +66,22 @@ def _number(run: Run) -> None:
         step.number = number
 
 
+def settle_first(run: Run) -> Agenda:
+    """For a procedure that needs a healthy cluster. What a dead run has stopped or drained would make it refuse."""
+    if run.variables.check or not journals.unfinished(run, run.situation().cluster):
+        return []
+    return [Then(plan, _nothing), Then(lock), Finally(locking.release), Audit(), Then(_tell_what_was_settled)]
+
+
+def _nothing(_run: Run, _situation: Situation) -> Plan:
+    return Plan()
+
+
+def _tell_what_was_settled(run: Run) -> None:
+    for note in run.notes:
+        run.controller.show(printable(note))
+
+
 def lock(run: Run) -> Agenda:
     """Lock every host that matters, if there is anything to do, and finish what a dead run has left."""
     cluster = run.situation().cluster
@@ -91,39 +109,48 @@ def _settle(run: Run) -> Agenda:
     return [Calls("Finish what an earlier run left", calls), Then(plan, run.planner)]
 
 
-def rehearse(run: Run) -> Agenda:
+def rehearse(run: Run, more: Sequence[Call] = ()) -> Agenda:
     """Try every step on its host, writing nothing."""
     calls = rehearsing.calls(run)
     if not run.only_plans and (strangers := [call.host for call in calls if call.host not in run.locks.held]):
         raise QuorateError(f"{listing(strangers)} changed while this run waited; run it again")
-    return [Calls("Rehearse every step, writing nothing", [*cloud.rehearsals(run), *calls])]
+    evictions = (step.eviction for step in run.steps if step.eviction and step.eviction.is_rehearsed)
+    drains = [workloads.RehearseDrain(eviction.api_host, eviction.nodes) for eviction in evictions]
+    return [Calls("Rehearse every step, writing nothing", [*cloud.rehearsals(run), *calls, *drains, *more])]
 
 
-def show_plan(run: Run) -> None:
-    if not run.failure:  # a ConfigMap that is right already needs no step
-        run.plan.steps = [
-            step
-            for step in run.steps
-            if step.diff or not isinstance(step.target, targets.KubeadmConfig) or step.target.late
-        ]
+def _is_needless(step: Step) -> bool:
+    """For these targets only the rehearsal tells, since the audit does not have all of their texts."""
+    is_stored = isinstance(step.target, targets.KubeadmConfig) and not step.target.late
+    return not step.diff and (is_stored or isinstance(step.target, targets.Reconfigure))
+
+
+def show_plan(run: Run, finish: Callable[[Run], None] | None = None) -> None:
+    """`finish` may add to the steps that are left after the rehearsal."""
+    if not run.failure:
+        run.plan.steps = [step for step in run.steps if not _is_needless(step)]
         _number(run)
+        if finish:
+            finish(run)
     if run.steps or not run.failure:
         record.show_plan(run)
 
 
-def take_steps(run: Run) -> Agenda:
+def take_steps(run: Run, first: Sequence[Call] = ()) -> Agenda:
     """Each in turn. Before one that stops anything, the cluster is read and checked again."""
     if run.only_plans or not run.steps:
         return []
     run.needs_audit = True
     watched = applying.watched(run)
-    calls: list[Call] = []
+    calls = list(first)
     changed: list[str] = []
     for step in run.steps:
+        evictions = workloads.before(step)
+        calls += evictions
         if safety.is_guarded(step):
             calls += applying.check(step, [*watched, *changed])
             changed = []
-        calls += applying.carry_out(step)
+        calls += [*applying.carry_out(step), *(eviction.cleanup() for eviction in evictions)]
         changed.append(step.host)
     return [Calls(f"Take {count(len(run.steps), 'step')}", calls)]
 

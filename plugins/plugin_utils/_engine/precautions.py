@@ -8,6 +8,8 @@ from .._fixes.base import Situation
 from . import connections, safety, steps
 from .steps import Step
 
+_OF_A_MEMBER = (targets.Component, targets.Reconfigure, targets.EtcdMaintenance)
+
 
 def decide(situation: Situation, step: Step) -> None:
     cluster, target = situation.cluster, step.target
@@ -15,7 +17,7 @@ def decide(situation: Situation, step: Step) -> None:
     if target.meets_back_off:
         has_risk = bool(safety.restart_risk(situation, step, host, "kubelet"))
         step.may_restart_kubelet = situation.options.allow_restarts and not has_risk
-    pauses_etcd = isinstance(target, (targets.Component, targets.EtcdMaintenance)) and step.stops == ETCD
+    pauses_etcd = isinstance(target, _OF_A_MEMBER) and step.stops == ETCD
     if pauses_etcd and steps.is_working(cluster, step):
         connections.plan_stop(situation, step, host)
     if isinstance(target, targets.Keepalived):

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ...module_utils._protocol import requests, targets
-from .calls import HostCall
-from .run import Run
+from .calls import HostCall, Outcome
+from .run import Parcel, Run
 from .steps import Step
 
 
@@ -45,6 +45,13 @@ class Rehearse(HostCall[requests.Rehearsals]):
 
     def request(self, run: Run) -> requests.Rehearse:
         return requests.Rehearse([trial.change for trial in self.trials], run.digests[self.host])
+
+    def perform(self, run: Run) -> Outcome:
+        """A trial start needs the user's files, which all steps bring in one parcel."""
+        files = (trial.step.receives for trial in self.trials if isinstance(trial.step.target, targets.Reconfigure))
+        file = next(filter(None, files), None)
+        self.answered(run, self.ask(run, Parcel(run.spool.folder / file, is_fetched=False) if file else None)[0])
+        return Outcome.OK
 
     def answered(self, run: Run, answer: requests.Rehearsals) -> None:
         for (step, _, is_drain), outcome in zip(self.trials, answer.outcomes):

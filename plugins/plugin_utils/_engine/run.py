@@ -74,6 +74,8 @@ class Variables:
     timeout: float
     ready_timeout: float
     kubeconfig: str | None
+    #: The other hosts of the play's batch, where the procedure is for each host.
+    companions: tuple[str, ...] = ()
 
 
 @dataclass

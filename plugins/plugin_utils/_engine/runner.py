@@ -62,6 +62,7 @@ class Runner:
         last = self.run
         self.run = Run(last.procedure, last.variables, last.spool, playbook or last.procedure.playbook, previous=last)
         self.run.controller = last.controller
+        self.run.cut_off = [] if last.steps else last.cut_off
 
     def _require_turns(self, number: int) -> None:
         """Ansible goes on with a loop after an item has crashed. A step must not, with its drain missing."""

@@ -88,7 +88,7 @@ def obstacle(
         return None
     if not host.read:
         return Obstacle(f"{host} could not be read")
-    if isinstance(step.target, (targets.Component, targets.Outage)):
+    if isinstance(step.target, (targets.Component, targets.Reconfigure, targets.Outage)):
         if reason := _shadowed(situation, step, host, step.stops):
             return Obstacle(reason)
         if host.runs(step.stops) and (reason := _would_not_return(situation, step, host, answered)):

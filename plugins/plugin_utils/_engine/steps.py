@@ -18,6 +18,16 @@ from .._model.hosts import Host
 PLANNED, DONE, FAILED, WAITING = "planned", "done", "failed", "waiting"
 
 
+@dataclass
+class Eviction:
+    #: The host whose API server is asked.
+    api_host: str
+    nodes: list[str]
+    seconds: float
+    #: False where the procedure has looked at the pods by itself.
+    is_rehearsed: bool = True
+
+
 @dataclass(eq=False)
 class Step:
     host: str
@@ -48,6 +58,10 @@ class Step:
     backends: dict[str, list[Backends]] = field(default_factory=dict)
     #: The backends whose draining takes an edit and a reload, which is rehearsed too.
     drained_in_files: dict[str, list[Backends]] = field(default_factory=dict)
+    #: The hosts on which the same program is stopped meanwhile, so that this host's has to lead.
+    pauses: list[str] = field(default_factory=list)
+    #: The Nodes whose pods are evicted first.
+    eviction: Eviction | None = None
     #: The file on the controller that its host is brought, or that is fetched from it. Relative to the run's spool.
     receives: str = ""
     sends: str = ""
@@ -57,6 +71,8 @@ class Step:
     diff: str = ""
     notes: list[str] = field(default_factory=list)
     state: str = PLANNED
+    #: Whether its host has been asked to take it.
+    has_begun: bool = False
     #: Whether its host never answered, and may still be at it.
     is_lost: bool = False
 
@@ -71,7 +87,7 @@ class Step:
     @property
     def can_be_undone(self) -> bool:
         """etcd's maintenance and a pod's restart change no file, and leave nothing to put back."""
-        changes_files = not isinstance(self.target, (targets.EtcdMaintenance, targets.MountingPod))
+        changes_files = not isinstance(self.target, (targets.EtcdMaintenance, targets.MountingPod, targets.TryEndpoint))
         return self.state == DONE and changes_files and not self.irreversible
 
     def note(self, text: str) -> None:

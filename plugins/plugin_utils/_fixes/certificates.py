@@ -88,7 +88,7 @@ def _request(situation: Situation, leaf: Leaf) -> IssueCertificate:
     )
 
 
-def _issuing(situation: Situation, leaf: Leaf) -> Fix[IssueCertificate]:
+def issuing(situation: Situation, leaf: Leaf) -> Fix[IssueCertificate]:
     """API servers and etcd read a changed certificate by themselves. The kubelet does not."""
     path, kubelet = leaf.place.file or "", leaf.role is pki.KUBECONFIG and clients.is_kubelets(leaf.place.value)
     roles = [other.role for other in situation.cluster.pki.on(leaf.host) if other.place.file == path]
@@ -106,7 +106,7 @@ def reissue(situation: Situation, fault: Fault[Leaf | None]) -> Fixes:
         raise HoldError("the certificate itself is not among the files")
     lacking = [name for name in _in_use(cluster, leaf) if not leaf.certificate.covers(name)]
     installers.require_unowned(cluster, "names" if lacking else "certificates", value=listing(lacking))
-    yield _issuing(situation, leaf)
+    yield issuing(situation, leaf)
     declared = {client.target.host for client in cluster.clients if client.label == "controlPlaneEndpoint"}
     shared = naming.api_names(cluster).get(None, {}) if leaf.role is pki.API_SERVING else {}
     if names := [name for name in lacking if name in shared and name not in declared]:
@@ -121,7 +121,7 @@ def renew(situation: Situation, fault: Fault[Leaf | None]) -> Fixes:
         raise HoldError("with so few quorate_certificate_days, the new one would be reported as expiring too")
     installers.require_unowned(cluster, "certificates")
     expired = not leaf.certificate.valid_at(cluster.now)
-    yield _issuing(situation, leaf)
+    yield issuing(situation, leaf)
     for component in ELECTED:
         program = leaf.host.configured.get(component)
         if program and leaf.place.value == program.file_of("kubeconfig"):

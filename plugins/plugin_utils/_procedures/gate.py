@@ -7,27 +7,30 @@ import re
 
 from .._collecting import follow_up
 from .._common.errors import QuorateError
-from .._engine import applying, draining, locking, phases, record, safety
+from .._common.words import listing
+from .._engine import applying, draining, locking, phases, record, safety, workloads
 from .._engine.agenda import Agenda, Audit, Calls, Finally, Then
+from .._engine.calls import Call
 from .._engine.reading import Read
 from .._engine.run import Run
+from .._model.cluster import Cluster
 from .._model.thresholds import number
 from .maintenance import planning
-from .maintenance.calls import AwaitCluster, CheckHandover, KeepLock, Resume
+from .maintenance.calls import AwaitCluster, CheckHandover, KeepLock, Resume, SayWhatStops
 
 #: After the VIP has moved, this many workers are asked whether they still reach it.
 _WITNESSES = 3
 
 
-def enter(run: Run, *, minutes: object) -> Agenda:
-    run.id = run_id(run.variables.host)
+def enter(run: Run, *, minutes: object, drain: bool = False, drain_timeout: object = 360) -> Agenda:
+    run.id, drain_seconds = run_id(run.variables.host), workloads.drain_seconds(drain, drain_timeout)
     return [
         Audit(),
         Then(phases.plan, planning.entering),
         Then(_lock),
-        Then(phases.rehearse),
+        Then(_rehearse, drain_seconds),
         Finally(phases.show_plan),
-        Then(_step_aside),
+        Then(_step_aside, drain_seconds),
         Finally(_keep_lock, _seconds(minutes)),
         Finally(record.write),  # with no audit first: that of a host that has stepped aside would tell nothing
     ]
@@ -70,15 +73,39 @@ def _lock(run: Run) -> Agenda:
     return phases.lock(run) if run.steps else []
 
 
-def _step_aside(run: Run) -> Agenda:
-    """The host stays drained from here until a run finds it back, unless this fails."""
-    if run.only_plans or not run.steps:
+def _nodes(run: Run, cluster: Cluster) -> tuple[str, list[str]]:
+    """The host whose API server is asked about the batch's Nodes, and their names. None, if there is no such host."""
+    hosts = planning.own_hosts(run, cluster)
+    api_host = workloads.api_host(cluster, [host.key for host in hosts])
+    return api_host, [host.node["name"] for host in hosts if host.node and api_host]
+
+
+def _rehearse(run: Run, drain_seconds: float) -> Agenda:
+    cluster = run.situation().cluster
+    api_host, nodes = _nodes(run, cluster)
+    if drain_seconds and cluster.nodes is None:
+        raise QuorateError("quorate_drain is set, and no API server lists the Nodes")
+    call = workloads.RehearseDrain if drain_seconds else SayWhatStops
+    return phases.rehearse(run, [call(api_host, nodes)] if nodes else [])
+
+
+def _step_aside(run: Run, drain_seconds: float) -> Agenda:
+    """The host stays drained and cordoned from here until a run finds it back, unless this fails."""
+    if run.only_plans:
         return []
-    (step,), cluster = run.steps, run.situation().cluster
+    cluster = run.situation().cluster
+    api_host, nodes = _nodes(run, cluster)
+    evictions = [workloads.Evict(api_host, nodes, drain_seconds)] if drain_seconds and nodes else []
+    calls = [*evictions, *(_handover(run, cluster) if run.steps else []), *(one.cleanup() for one in evictions)]
+    return [Calls(f"Take {listing(planning.own_hosts(run, cluster))} out of service", calls)]
+
+
+def _handover(run: Run, cluster: Cluster) -> list[Call]:
+    (step,) = run.steps
     carrying = safety.carrying(cluster)
     workers = [host.key for host in cluster.hosts if host.read and host.key not in carrying][:_WITNESSES]
     drains = draining.drains(step)
-    calls = [
+    return [
         *applying.check(step, applying.watched(run)),
         *drains,
         applying.Apply(step.host, step=step),
@@ -87,7 +114,6 @@ def _step_aside(run: Run) -> Agenda:
         Resume(step.host, step=step),
         *(drain.cleanup(only_on_failure=True) for drain in drains),
     ]
-    return [Calls(f"Take {step.host} out of service", calls)]
 
 
 def _keep_lock(run: Run, seconds: float) -> Agenda:
@@ -100,7 +126,7 @@ def _keep_lock(run: Run, seconds: float) -> Agenda:
 def _inherit_locks(run: Run) -> None:
     """Whatever comes of this run, the maintenance is over."""
     cluster = run.situation().cluster
-    host = planning.own_host(run, cluster)
+    host = planning.own_hosts(run, cluster)[0]
     if not run.only_plans and (not host.read or planning.took_part(run, cluster, host)):
         run.locks.inherited = safety.carrying(cluster)
 
@@ -117,7 +143,11 @@ def _come_back(run: Run) -> Agenda:
 def _await_cluster(run: Run) -> Agenda:
     if run.only_plans:
         return []
-    if surveyor := follow_up.surveyor(run.spool.notes_around(run.variables.host)):
-        return [Calls("Wait until the cluster works", [AwaitCluster(surveyor)])]
-    run.note("No API server could be asked whether the cluster works.")
-    return []
+    if not (surveyor := follow_up.surveyor(run.spool.notes_around(run.variables.host))):
+        run.note("No API server could be asked whether the cluster works.")
+        return []
+    hosts = planning.own_hosts(run, run.situation().cluster)
+    calls: list[Call] = [AwaitCluster(surveyor, host.key) for host in hosts]
+    if cordoned := [host.node["name"] for host in hosts if host.node and host.node.get("cordoned_by") == "gate"]:
+        calls.append(workloads.Uncordon(surveyor, cordoned))
+    return [Calls("Wait until the cluster works", calls)]

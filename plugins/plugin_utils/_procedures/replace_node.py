@@ -7,7 +7,7 @@ from functools import partial
 
 from .._common.errors import QuorateError
 from .._common.words import listing
-from .._engine import phases, safety
+from .._engine import phases, safety, workloads
 from .._engine.agenda import Agenda, Audit, Backup, Preflight, Task, Then
 from .._engine.run import Run
 from .._engine.steps import Plan, Step
@@ -18,8 +18,11 @@ from .replacement.nodes import Asked, Request
 _PLAYBOOK = "replace_node"
 
 
-def replace_node(_run: Run, *, remove: object, add: object, join: object) -> Agenda:
-    return [Audit(), Then(replace_nodes, Asked.parse(remove, add, join))]
+def replace_node(
+    _run: Run, *, remove: object, add: object, join: object, drain: bool = False, drain_timeout: object = 360
+) -> Agenda:
+    asked = replace(Asked.parse(remove, add, join), drain_seconds=workloads.drain_seconds(drain, drain_timeout))
+    return [Audit(), Then(replace_nodes, asked)]
 
 
 def replace_nodes(run: Run, asked: Asked, *, after_recovery: bool = False) -> Agenda:
@@ -65,7 +68,7 @@ def plan_clearing(asked: Asked, situation: Situation) -> Plan:
     api_host, etcd_host = nodes.through(situation, request)
     steps = [step for host in request.nodes for step in joining.provide(cluster, host, api_host)]
     for leaver in request.early:
-        steps += leaving.steps(cluster, leaver, api_host, etcd_host)
+        steps += leaving.drained(leaving.steps(cluster, leaver, api_host, etcd_host), leaver, api_host, asked)
     safety.require_permitted(situation, steps)
     return Plan(steps)
 
@@ -83,7 +86,7 @@ def plan_joining(asked: Asked, situation: Situation, *, is_cleared: bool) -> Pla
             steps += joining.node(cluster, host, api_host, request, asked.join)
     steps += restarts.steps
     for leaver in request.late:
-        own = list(leaving.steps(cluster, leaver, api_host, etcd_host))
+        own = leaving.drained(leaving.steps(cluster, leaver, api_host, etcd_host), leaver, api_host, asked)
         if leaver.works:
             own[0].objection = partial(_objection, asked)
         steps += own

@@ -31,14 +31,15 @@ _NOT_COMPARED = (
 )
 _ABOUT_A_FLAG = ("flag-rejected", "api-etcd-protocol", "api-etcd-servers", "api-flags-differ")
 _OR_REMOVE = "If it is not wanted, take it out of kubeadm-config."
-_SAVE = "kubectl -n kube-system get cm kubeadm-config -o jsonpath='{.data.ClusterConfiguration}' >kubeadm.yaml"
 
 
-class _Lack(NamedTuple):
+class Lack(NamedTuple):
+    #: extraArgs, extraEnvs or extraVolumes, and the flag, the variable or the mount's path.
+    part: str
+    name: str
     declared_at: Setting[str]
     declared: str
     found: str
-    flag: str = ""
 
 
 @rule(
@@ -46,9 +47,7 @@ class _Lack(NamedTuple):
     WARNING,
     why="Editing the ConfigMap changes nothing. The setting takes effect unannounced at the next upgrade or join, "
     "and until then the cluster is not what its configuration says.",
-    remedy="On one control-plane node at a time, run `kubeadm upgrade node phase control-plane "
-    "--certificate-renewal=false`, with `--patches` if you have any. It writes the manifests again, so first add to "
-    f"kubeadm-config what only they have. {_OR_REMOVE}",
+    remedy=f"Run `quorate.k8s.reconfigure` with no variable, which puts it in force one node at a time. {_OR_REMOVE}",
     fails="extraArgs has event-ttl: 2h, and the manifest has no --event-ttl",
     passes="extraArgs has event-ttl: 2h, and the manifest has --event-ttl=120m",
 )
@@ -67,29 +66,33 @@ def not_in_force(cluster: Cluster) -> Results:
     yield from _endpoint(cluster, config)
 
 
-def _manifest(config: Kubeadm, host: Host, program: Program) -> Results:
+def lacks(config: Kubeadm, host: Host, program: Program) -> list[Lack]:
+    """What the configuration declares, and a manifest does not have."""
     extra = config.extra_arguments(program.component)
-    lacks = [*_flags(host, program, extra), *_variables(host, program, extra), *_volumes(config, host, program)]
-    if lacks:
-        declared = listing(lack.declared for lack in lacks)
+    return [*_flags(host, program, extra), *_variables(host, program, extra), *_volumes(config, host, program)]
+
+
+def _manifest(config: Kubeadm, host: Host, program: Program) -> Results:
+    if lacking := lacks(config, host, program):
+        declared = listing(lack.declared for lack in lacking)
         message = f"kubeadm-config declares {declared} for {program.component}, and its manifest differs"
         follows = [Cause("config-rejected", host, [program.file])]
-        if len(lacks) == 1 and (flag := program.flag(lacks[0].flag)):
+        if len(lacking) == 1 and (flag := program.flag(lacking[0].name.replace("_", "-"))):
             follows += [Cause(name, host, [program.file], line=flag.line) for name in _ABOUT_A_FLAG]
-        found = listing(lack.found for lack in lacks)
-        yield Fault(host, lacks[0].declared_at, message, declared, found, follows=follows)
+        found = listing(lack.found for lack in lacking)
+        yield Fault(host, lacking[0].declared_at, message, declared, found, follows=follows)
 
 
-def _flags(host: Host, program: Program, extra: Program) -> Iterator[_Lack]:
+def _flags(host: Host, program: Program, extra: Program) -> Iterator[Lack]:
     for given, settings in extra.flags.items():
         name, declared = given.replace("_", "-"), extra.spelled(given)
         found = program.spelled(name)
         if name in _NOT_COMPARED or etcd_variable(name) in extra.env or kubeadm.is_patched(host, program, f"--{name}"):
             continue
         if not found:
-            yield _Lack(settings[0], f"--{name}={','.join(declared)}", f"no --{name}")
+            yield Lack("extraArgs", given, settings[0], f"--{name}={','.join(declared)}", f"no --{name}")
         elif not _satisfies(host, name, declared, found):
-            yield _Lack(settings[0], f"--{name}={','.join(declared)}", f"--{name}={','.join(found)}", name)
+            yield Lack("extraArgs", given, settings[0], f"--{name}={','.join(declared)}", f"--{name}={','.join(found)}")
 
 
 def _satisfies(host: Host, name: str, declared: list[str], found: list[str]) -> bool:
@@ -105,19 +108,19 @@ def _satisfies(host: Host, name: str, declared: list[str], found: list[str]) -> 
     return name.endswith(("address", "-urls")) and bool(mine & own) and not shared & own
 
 
-def _variables(host: Host, program: Program, extra: Program) -> Iterator[_Lack]:
+def _variables(host: Host, program: Program, extra: Program) -> Iterator[Lack]:
     """The declared variables that a manifest lacks. Most values are masked, and none is shown."""
     if kubeadm.is_patched(host, program, "env"):
         return
     for name, setting in extra.env.items():
         found = program.env.get(name)
         if not found:
-            yield _Lack(setting, f"the variable {name}", f"no {name}")
+            yield Lack("extraEnvs", name, setting, f"the variable {name}", f"no {name}")
         elif not _satisfies(host, name, [setting.value], [found.value]):
-            yield _Lack(setting, f"the variable {name}", f"another value of {name}")
+            yield Lack("extraEnvs", name, setting, f"the variable {name}", f"another value of {name}")
 
 
-def _volumes(config: Kubeadm, host: Host, program: Program) -> Iterator[_Lack]:
+def _volumes(config: Kubeadm, host: Host, program: Program) -> Iterator[Lack]:
     if kubeadm.is_patched(host, program, "volumes", "volumeMounts"):
         return
     for volume in config.section(program.component)["extraVolumes"].elements:
@@ -125,18 +128,20 @@ def _volumes(config: Kubeadm, host: Host, program: Program) -> Iterator[_Lack]:
         found = program.host_path(point)
         if source and point and found != posixpath.normpath(source):
             actual = f"{found} at {point}" if found else f"nothing at {point}"
-            yield _Lack(config.setting(volume["mountPath"]), f"the volume {source} at {point}", actual)
+            yield Lack(
+                "extraVolumes", point, config.setting(volume["mountPath"]), f"the volume {source} at {point}", actual
+            )
 
 
 def _names(cluster: Cluster, config: Kubeadm, host: Host) -> Results:
     """The declared names that a certificate lacks. Those that clients use are for cert-san-missing to report."""
     etcd, in_use = config.section(ETCD), naming.api_names(cluster)
     declared = {
-        pki.API_SERVING: ("apiserver", config.section(API_SERVER)["certSANs"]),
-        pki.ETCD_SERVING: ("etcd-server", etcd["serverCertSANs"]),
-        pki.ETCD_PEER: ("etcd-peer", etcd["peerCertSANs"]),
+        pki.API_SERVING: config.section(API_SERVER)["certSANs"],
+        pki.ETCD_SERVING: etcd["serverCertSANs"],
+        pki.ETCD_PEER: etcd["peerCertSANs"],
     }
-    for role, (phase, nodes) in declared.items():
+    for role, nodes in declared.items():
         for leaf in cluster.pki.of(role, host):
             names = {canonical(node.text): node for node in nodes.elements if re.fullmatch(r"[\w.:*-]+", node.text)}
             if role is pki.API_SERVING:
@@ -151,9 +156,6 @@ def _names(cluster: Cluster, config: Kubeadm, host: Host) -> Results:
                     f"kubeadm-config declares {listing(lacking)}, which {leaf} does not cover",
                     listing(lacking),
                     listing(leaf.certificate.names, limit=12),
-                    remedy=f"On one node at a time, run `{_SAVE}`, move {leaf.place.file} and its key aside, and run "
-                    f"`kubeadm init phase certs {phase} --config kubeadm.yaml`. If the node's address is not that of "
-                    f"its default route, add an InitConfiguration that names it. {_OR_REMOVE}",
                     follows=[Cause(name, host, [leaf.place.file]) for name in ("cert-copied", "cert-san-missing")],
                 )
 
@@ -181,9 +183,7 @@ def _endpoint(cluster: Cluster, config: Kubeadm) -> Results:
             f"controlPlaneEndpoint is {config.endpoint.value}, and {actual} is in {labels}",
             config.endpoint.value,
             actual,
-            remedy="Once the API servers' certificates cover it, put it into `server:` in the ConfigMaps cluster-info "
-            "and kube-proxy, and on each node run `kubectl config set-cluster CLUSTER --kubeconfig FILE "
-            f"--server https://{config.endpoint.value}` for kubelet.conf and admin.conf. Then restart the kubelet and "
-            "kube-proxy. If it is not wanted, put the address in use back into kubeadm-config.",
+            remedy="Run `quorate.k8s.reconfigure` with no variable, which moves every client to it. "
+            "If it is not wanted, put the address in use back into kubeadm-config.",
             follows=[Cause("endpoint-not-shared")],
         )

@@ -4,7 +4,7 @@ argument_specs:
     short_description: Let a host go for maintenance, only if the cluster can lose it now
     description:
       - It drains the host, moves etcd's leadership and the VIP away, and keeps the lock of the role C(remediate).
-      - The play needs C(serial) set to 1. After the maintenance, run the entry point C(leave).
+      - The play needs C(serial) set to 1, unless its hosts are workers. After the maintenance, run the entry point C(leave).
     options: &options
       quorate_gate_minutes:
         type: raw
@@ -14,6 +14,14 @@ argument_specs:
         type: raw
         default: 600
         description: Seconds for the host to be reachable again, and then as many for its programs.
+      quorate_drain:
+        type: bool
+        default: false
+        description: Cordon each node and evict its pods, as far as their disruption budgets allow.
+      quorate_drain_timeout:
+        type: float
+        default: 360
+        description: Seconds for the pods of a node to go.
       quorate_hosts:
         type: raw
         default: all

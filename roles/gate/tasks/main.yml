@@ -9,3 +9,5 @@
     _quorate_procedure: enter_gate
     _quorate_order:
       minutes: "{{ quorate_gate_minutes }}"
+      drain: "{{ quorate_drain }}"
+      drain_timeout: "{{ quorate_drain_timeout }}"

@@ -1,5 +1,5 @@
 ---
-- name: Back up, before a member goes
+- name: Back up first
   ansible.builtin.include_role:
     name: quorate.k8s.backup
     tasks_from: save

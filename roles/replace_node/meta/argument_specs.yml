@@ -18,6 +18,14 @@ argument_specs:
         type: dict
         default: {}
         description: Laid over the JoinConfiguration that kubeadm is given, for settings such as C(nodeRegistration).
+      quorate_drain:
+        type: bool
+        default: false
+        description: Cordon each node and evict its pods, as far as their disruption budgets allow.
+      quorate_drain_timeout:
+        type: float
+        default: 360
+        description: Seconds for the pods of a node to go.
       quorate_hosts:
         type: raw
         default: all

@@ -9,3 +9,5 @@
       remove: "{{ quorate_remove }}"
       add: "{{ quorate_add }}"
       join: "{{ quorate_join_configuration }}"
+      drain: "{{ quorate_drain }}"
+      drain_timeout: "{{ quorate_drain_timeout }}"

@@ -8,12 +8,13 @@ from ....module_utils._formats import surveying
 from ....module_utils._formats.program import ELECTED
 from ....module_utils._protocol import requests
 from ..._common.errors import QuorateError
-from ..._engine import steps
+from ..._common.words import count, listing
+from ..._engine import steps, workloads
 from ..._engine.calls import HostCall, Outcome, StepCall
 from ..._engine.run import Run
 from ..._model import work
 from ..._rules.working import STOPPED
-from . import checks, planning
+from . import checks
 
 
 @dataclass(eq=False)
@@ -48,6 +49,21 @@ class Resume(StepCall, HostCall[requests.Settled]):
 
 
 @dataclass(eq=False)
+class SayWhatStops(workloads.ListWorkloads):
+    """Where the pods are not evicted. It only informs, so it never refuses a host."""
+
+    def answered(self, run: Run, answer: requests.Workloads) -> None:
+        if answer.pods:
+            pods = f"{count(len(answer.pods), 'pod')} will go down with {listing(self.nodes)}"
+            run.plan.summary.append(f"{pods}: {listing(answer.pods, 12)}. Set quorate_drain to evict them first.")
+        if last := list(dict.fromkeys([*answer.last, *answer.unowned])):
+            run.plan.summary.append(f"Warning: no ready replica on another node stands in for {listing(last, 12)}.")
+
+    def failed(self, run: Run, reason: str, *, is_lost: bool) -> None:
+        run.note(f"Which pods will go down with {listing(self.nodes)} is not known: {reason}.")
+
+
+@dataclass(eq=False)
 class KeepLock(HostCall[requests.Done]):
     verb = "keep the lock on"
     seconds: float
@@ -65,10 +81,12 @@ class AwaitCluster(HostCall[requests.Done]):
 
     verb = "ask"
     needs_lock = False
+    #: The host that has come back.
+    returned: str
 
     def request(self, run: Run) -> requests.AwaitCluster:
         cluster = run.situation().cluster
-        host = planning.own_host(run, cluster)
+        host = steps.host_named(cluster, self.returned)
         waived = {waiver.rule for waiver in run.settings.waivers if waiver.host in (None, host.name)}
         must_work = waived.isdisjoint(STOPPED)
         if not (question := surveying.question(run.spool.get(self.host))):
@@ -83,4 +101,4 @@ class AwaitCluster(HostCall[requests.Done]):
         )
 
     def failed(self, run: Run, reason: str, *, is_lost: bool) -> None:
-        run.fail(f"{run.variables.host} is up, and the cluster was not seen to work: {reason}")
+        run.fail(f"{self.returned} is up, and the cluster was not seen to work: {reason}")

@@ -8,7 +8,7 @@ from ..._engine import safety
 from ..._findings.finding import CRITICAL, Finding
 from ..._findings.report import FindingEntry
 from ..._fixes.base import Situation
-from ..._model import failover, last_words
+from ..._model import failover, last_words, services
 from ..._model.hosts import Host
 from ..._model.outcome import Outcome
 from ..._rules.services import ON_ONE_HOST
@@ -61,6 +61,14 @@ def needed(situation: Situation, host: Host) -> str | None:
     if before.ok and after.ok is None:
         return f"whether the cluster can do without {host} is not known. Missing: {listing(after.reasons, limit=2)}"
     return f"the cluster cannot do without {host}: {after.reasons[0]}" if before.ok and not after.ok else None
+
+
+def needed_together(situation: Situation, hosts: list[Host]) -> str | None:
+    """Workers that can each be spared may have all the replicas of the cluster's DNS or of a webhook between them."""
+    for service in filter(None, [services.dns(situation.cluster), *services.vital(situation.cluster)]):
+        if len(set(service.places or [])) > 1 and all(place in hosts for place in service.places or []):
+            return f"they have every ready replica of {service.label}"
+    return None
 
 
 def after_handover(situation: Situation, host: Host, before: list[FindingEntry]) -> str | None:

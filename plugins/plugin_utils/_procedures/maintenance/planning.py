@@ -19,22 +19,32 @@ from ..._model.vips import Carrier
 from . import checks
 
 
-def own_host(run: Run, cluster: Cluster) -> Host:
-    if not any(host.key == run.variables.host for host in cluster.hosts):
-        raise QuorateError(f"quorate_hosts leaves out {run.variables.host}")
-    return steps.host_named(cluster, run.variables.host)
+def own_hosts(run: Run, cluster: Cluster) -> list[Host]:
+    """Those of the play's batch. Only workers go several at a time."""
+    names = [run.variables.host, *run.variables.companions]
+    if absent := [name for name in names if not any(host.key == name for host in cluster.hosts)]:
+        raise QuorateError(f"quorate_hosts leaves out {listing(absent)}")
+    if names[1:] and (carrying := [name for name in names if name in safety.carrying(cluster)]):
+        raise QuorateError(
+            f"the gate lets one host go at a time: give the play `serial: 1`. Only workers may go together, "
+            f"and not {listing(carrying)}"
+        )
+    return [steps.host_named(cluster, name) for name in names]
 
 
 def entering(run: Run, situation: Situation) -> Plan:
-    host = own_host(run, situation.cluster)
-    if reason := checks.objection(situation, host):
-        raise QuorateError(f"{host} may not be taken out now: {reason}")
-    if warning := checks.warning(situation, host):
-        run.note(f"{warning}.")
-    return Plan([_stepping_aside(situation, host)] if host.key in safety.carrying(situation.cluster) else [])
+    hosts = own_hosts(run, situation.cluster)
+    for host in hosts:
+        if reason := checks.objection(situation, host):
+            raise QuorateError(f"{host} may not be taken out now: {reason}")
+        if warning := checks.warning(situation, host):
+            run.note(f"{warning}.")
+    if hosts[1:] and (reason := checks.needed_together(situation, hosts)):
+        raise QuorateError(f"{listing(hosts)} may not be taken out together: {reason}. Lower `serial`")
+    return Plan([stepping_aside(situation, host) for host in hosts if host.key in safety.carrying(situation.cluster)])
 
 
-def _stepping_aside(situation: Situation, host: Host) -> Step:
+def stepping_aside(situation: Situation, host: Host) -> Step:
     cluster = situation.cluster
     own = list(cluster.carriers_on(host))
     movable = [carrier for carrier in own if _can_hand_over(carrier)]
@@ -76,9 +86,9 @@ def _objection(situation: Situation, step: Step) -> str | None:
 
 def leaving(run: Run, situation: Situation) -> Plan:
     cluster = situation.cluster
-    host = own_host(run, cluster)
-    if not host.read:
-        raise QuorateError(f"{host} is not back: {host.evidence['error']}")
+    host, *_ = hosts = own_hosts(run, cluster)
+    if away := next((other for other in hosts if not other.read), None):
+        raise QuorateError(f"{away} is not back: {away.evidence['error']}")
     if not took_part(run, cluster, host):
         return Plan()
     left = _left_by_entering(run, cluster)

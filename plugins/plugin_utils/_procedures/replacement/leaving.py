@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ....module_utils._formats.layouts import KUBEADMS_ETCD
 from ....module_utils._formats.program import API_SERVER
 from ....module_utils._protocol import targets
-from ..._engine.steps import Step
+from ..._engine.steps import Eviction, Step
 from ..._model import lineage
 from ..._model.cluster import Cluster
 from ..._model.hosts import Host
 from . import balancers
-from .nodes import Leaver
+from .nodes import Asked, Leaver
 
 _FOR_GOOD = "a node comes back only by joining again"
 
@@ -39,6 +39,14 @@ def steps(cluster: Cluster, leaver: Leaver, api_host: Host, etcd_host: Host) -> 
     if leaver.node:
         title = f"node: delete the Node {leaver.node}"
         yield Step(api_host.key, title, targets.DeleteNode(leaver.node, [leaver.record]), irreversible=_FOR_GOOD)
+
+
+def drained(planned: Iterable[Step], leaver: Leaver, api_host: Host, asked: Asked) -> list[Step]:
+    """The steps, with the Node's pods evicted before the first. Only a kubelet that reports can end them."""
+    own, node = list(planned), leaver.host.node if leaver.host and leaver.host.live else None
+    if own and asked.drain_seconds and leaver.node and node and node.get("ready"):
+        own[0].eviction = Eviction(api_host.key, [leaver.node], asked.drain_seconds)
+    return own
 
 
 def data_folder(cluster: Cluster, host: Host) -> str:

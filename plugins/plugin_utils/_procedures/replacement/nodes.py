@@ -30,6 +30,8 @@ class Asked:
     add: list[str]
     #: Laid over kubeadm's JoinConfiguration.
     join: Mapping[str, Any]
+    #: For evicting the pods of a node that leaves. 0 for none.
+    drain_seconds: float = 0
 
     @classmethod
     def parse(cls, remove: object, add: object, join: object) -> Asked:

@@ -1,0 +1,57 @@
+"""Finding out before a planned change what can be shown to work, and requiring the same after it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ...module_utils._protocol import requests, targets
+from ...module_utils._protocol.edits import KeepWorking
+from .._common.words import listing
+from .calls import HostCall
+from .run import Run
+
+
+@dataclass(eq=False)
+class SurveyProofs(HostCall[requests.Proofs]):
+    """The host's steps that prove their own effect learn from it what to prove."""
+
+    verb = "ask"
+    node: str
+    working: list[str] = field(default_factory=list, init=False)
+
+    @property
+    def label(self) -> str:
+        return f"see what works through {self.host}"
+
+    def request(self, run: Run) -> requests.SurveyProofs:
+        return requests.SurveyProofs(self.node)
+
+    def answered(self, run: Run, answer: requests.Proofs) -> None:
+        self.working = [name for name, problem in answer.problems.items() if not problem]
+        for name, problem in answer.problems.items():
+            if problem:
+                run.note(f"Not proved, since it did not hold on {self.host} before either: {name} ({problem}).")
+        for step in run.steps:
+            if step.host == self.host and isinstance(step.target, targets.Reconfigure):
+                step.edits.append(KeepWorking(self.working))
+
+    def failed(self, run: Run, reason: str, *, is_lost: bool) -> None:
+        run.refuse(f"the cluster was not seen to work through {self.host}: {reason}")
+
+
+@dataclass(eq=False)
+class Prove(HostCall[requests.Done]):
+    verb = "ask"
+    survey: SurveyProofs
+    #: By Node, the version that it has to report.
+    versions: dict[str, str]
+
+    @property
+    def label(self) -> str:
+        return f"prove that the cluster works with {listing(self.versions)}"
+
+    def request(self, run: Run) -> requests.Prove:
+        return requests.Prove(self.survey.node, self.survey.working, self.versions)
+
+    def failed(self, run: Run, reason: str, *, is_lost: bool) -> None:
+        run.fail(f"after {listing(self.versions)}, the cluster was not seen to work: {reason}")

@@ -1,4 +1,7 @@
-"""Private: makes the second call to one host, if it needs one. Whatever happens becomes evidence."""
+"""Private: makes the second call to one host, if it needs one. Whatever happens becomes evidence.
+
+A host with proposed files tests them here too, since a task of its own would slow every audit.
+"""
 
 from __future__ import annotations
 
@@ -8,19 +11,26 @@ from pathlib import Path
 from ..module_utils._probes import carriers
 from ..module_utils._probes.session import DEADLINE_FACTOR
 from ..plugin_utils._ansible.collecting import Collecting
+from ..plugin_utils._ansible.proposing import Proposing
 from ..plugin_utils._collecting import follow_up
 from ..plugin_utils._collecting.spool import Spool
 
 
-class ActionModule(Collecting):
+class ActionModule(Collecting, Proposing):
     def run(self, tmp: None = None, task_vars: dict[str, object] | None = None) -> dict[str, object]:
         super().run(tmp, task_vars)
         spool, host = Spool(Path(self._task.args["spool"])), str(self._task.delegate_to)
+        is_called = self._follow_up(spool, host, task_vars or {})
+        if self._task.args.get("proposed"):
+            is_called |= self.test_proposed(spool, host, task_vars or {})
+        return {"changed": False} if is_called else {"changed": False, "skipped": True}
+
+    def _follow_up(self, spool: Spool, host: str, task_vars: dict[str, object]) -> bool:
         evidence, notes = spool.get(host), spool.notes_around(host)
         targets = follow_up.carriers(evidence, notes)
         surveys = host == follow_up.surveyor(notes) and "work" not in evidence
         if not targets and not surveys:
-            return {"changed": False, "skipped": True}
+            return False
         timeout, errors = float(self._task.args["timeout"]), []
         if targets:
             script = Path(carriers.__file__).read_text()
@@ -33,10 +43,10 @@ class ActionModule(Collecting):
             if kubeconfig := self._task.args["kubeconfig"]:
                 options["kubeconfig"] = kubeconfig
             seconds = 2 * timeout * DEADLINE_FACTOR
-            result = self.collect(options, task_vars or {}, seconds)
+            result = self.collect(options, task_vars, seconds)
             evidence["work"] = result.get("evidence", {}).get("work")
             if not evidence["work"]:
                 errors.append(result.get("error", "its API server is no longer ready"))
         evidence["gaps"] += [{"rules": "*", "reason": f"the second call failed: {error}"} for error in errors]
         spool.put(host, evidence)
-        return {"changed": False}
+        return True

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._records.snapshot import Snapshot
-from ..plugin_utils._ansible import cloud
+from ..plugin_utils._ansible import cloud, proposing
 from ..plugin_utils._ansible.arguments import SETTINGS, Spec, validate
 from ..plugin_utils._ansible.controller_action import ControllerAction, failed, publish, report_folder
 from ..plugin_utils._audit.settings import Settings, declared_version
@@ -45,7 +45,10 @@ class ActionModule(ControllerAction):
                 snapshot["outside"] = outside_view.ask(endpoints, args["timeout"])
             return snapshot
 
+        proposal = proposing.gather(spool, args)
         if spool.cluster:
-            return entries.judge(spool.cluster, args, report_folder(args), lambda settings: (evidence(settings), {}))
+            return entries.judge(
+                spool.cluster, args, report_folder(args), lambda settings: (evidence(settings), {}), lambda *_: proposal
+            )
         settings = Settings.parse(args)
-        return publish(evidence(settings), settings, report_folder(args))
+        return publish(evidence(settings), settings, report_folder(args), proposal=proposal)

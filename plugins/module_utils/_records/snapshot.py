@@ -18,6 +18,7 @@ from .joining import EtcdJoin, Foresight, JoinAnswer
 from .journal import JournalSummary
 from .logs import LastWords, LogSummary
 from .network import CarrierLink, DnsAnswers, Link, Outcome, Reached
+from .proposed import ProposalTest
 from .work import Work
 
 if TYPE_CHECKING:
@@ -85,6 +86,8 @@ class HostEvidence(TypedDict, total=False):
     joins_etcd: EtcdJoin
     joining: JoinAnswer
     foresight: Foresight
+    #: By program that would start from proposed files, its own test of them. No stored snapshot has this.
+    proposed: dict[str, ProposalTest]
 
 
 class _SeveralKinds(TypedDict, total=False):

@@ -14,6 +14,7 @@ from .._audit.settings import Settings, require_probe_limits
 from .._collecting.spool import Spool
 from .._common.errors import QuorateError
 from .._fleet import naming
+from .._proposed import folder
 from .arguments import PROBE_LIMITS, SETTINGS, Spec, validate
 from .controller_action import ControllerAction, report_folder
 
@@ -35,6 +36,8 @@ class Beginning(ControllerAction):
         if not clusters:
             settings = Settings.parse(validate(SETTINGS, args))
             require_probe_limits(validate(PROBE_LIMITS, args))
+            if proposed := folder.of_arguments(args):
+                proposed.of_cluster("", {"": hosts})
         if "report_dir" in args:
             report_folder(args)
         spool = Spool(Path(tempfile.mkdtemp(prefix="quorate-", dir=constants.DEFAULT_LOCAL_TMP)))

@@ -16,6 +16,7 @@ from .._common.words import printable
 from .._findings import policy
 from .._fixes.originals import Sources
 from .._fleet import index
+from .._proposed.proposal import Proposal
 from .._reports import files, terminal
 from .._reports.recording import record
 from . import arguments
@@ -48,9 +49,15 @@ def report_folder(args: Mapping[str, object]) -> Path:
     return folder
 
 
-def publish(snapshot: Snapshot, settings: Settings, folder: Path, sources: Sources | None = None) -> dict[str, object]:
+def publish(
+    snapshot: Snapshot,
+    settings: Settings,
+    folder: Path,
+    sources: Sources | None = None,
+    proposal: Proposal | None = None,
+) -> dict[str, object]:
     """Judge, write the files and show the summary. Returns the task's result."""
-    report, fixes = record(snapshot, settings, folder, sources)
+    report, fixes = record(snapshot, settings, folder, sources, proposal=proposal)
     # Shown directly: as a result it would be JSON to the default callback, and text from hosts would become a variable.
     Display().display(f"\n{terminal.render(report, str(folder), fixes)}\n")
     result = {"verdict": report["verdict"], "counts": report["counts"], "report": str(folder / "report.json")}

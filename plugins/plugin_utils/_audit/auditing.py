@@ -53,12 +53,10 @@ def evaluate(snapshot: Snapshot, settings: Settings) -> Audit:
     if not (cluster.live or log_faults(from_logs) or _has_judged(judgement, rules)) and (reason := _no_proof(snapshot)):
         judgement.not_checked.insert(0, NotChecked("*", None, reason, incomplete=True))
     counts = Counter(finding.severity for finding in judgement.findings if not finding.waived)
-    incomplete = any(entry.incomplete for entry in judgement.not_checked)
-    warns = counts[WARNING] or log_faults(from_logs)
     report: Report = {
         "kind": KIND,
         "schema": SCHEMA,
-        "verdict": "fail" if counts[CRITICAL] else "incomplete" if incomplete else "warn" if warns else "pass",
+        "verdict": "",
         "fail_on": settings.fail_on,
         "cluster": str(snapshot["cluster"]) if snapshot.get("cluster") else None,
         "source": snapshot["source"],
@@ -77,9 +75,18 @@ def evaluate(snapshot: Snapshot, settings: Settings) -> Audit:
         "inputs": snapshot.get("inputs", []),
         "baseline": None,
     }
+    report["verdict"] = verdict(report)
     if settings.baseline:
         report["baseline"] = baselines.compare(report, settings.baseline, only_new=settings.fail_on_new)
     return Audit(cluster, judgement, report)
+
+
+def verdict(report: Report) -> str:
+    if report["counts"][CRITICAL]:
+        return "fail"
+    if any(entry["incomplete"] for entry in report["not_checked"]):
+        return "incomplete"
+    return "warn" if report["counts"][WARNING] or log_faults(report) else "pass"
 
 
 def _has_judged(judgement: judging.Judgement, rules: list[Rule]) -> bool:

@@ -10,6 +10,7 @@ from ...module_utils._formats.addresses import Target, is_ip, is_loopback, is_wi
 from ...module_utils._formats.source import Setting
 from ...module_utils._records.balancers import ConfigTest
 from ...module_utils._records.boot import ListeningPort
+from ...module_utils._records.proposed import ProposalTest
 from .._findings.finding import CRITICAL
 from .._findings.rule import Cause
 from .._model.balancers import Proxy
@@ -28,6 +29,13 @@ _HARMLESS = re.compile(
     r"SECURITY VIOLATION|Truncating auth_pass|[Ss]cript user|default user|is not used|deprecated|NOTICE"
     r"|does not support authentication|nopreempt will not work|Disabling track script"
 )
+
+
+def refusal(test: ProposalTest) -> str:
+    """What a program says against proposed files, if it rejects them. keepalived may say what it has long run with."""
+    complaints = (line for line in test.get("complaints", []) if not _HARMLESS.search(line))
+    grave = (line for line in complaints if _FATAL.search(line) or line not in test.get("old_complaints", []))
+    return test["message"] if test.get("ok") is False else next(grave, "")
 
 
 def _proxies(cluster: Cluster, host: Host) -> list[Proxy]:
@@ -95,7 +103,7 @@ def keepalived(cluster: Cluster, host: Host) -> Found:
         return
     place, risk = at(next(iter(daemon["files"]), None)), wont_restart(host, "keepalived")
     service, carriers = host.boot.get("services", {}).get("keepalived"), _carriers(cluster, host)
-    test: ConfigTest = service.get("test", {}) if service else {}
+    test: ConfigTest = host.proposed.get("keepalived") or (service.get("test", {}) if service else {})
     named = [carrier.instance.interface for carrier in carriers if carrier.instance and carrier.complete]
     absent = [one for one in named if one.value and one.value not in host.boot["balancer"]["interfaces"]]
     complaints = [line for line in test.get("complaints", []) if not _HARMLESS.search(line)]

@@ -14,6 +14,7 @@ CHECKS: dict[str, tuple[Check, ...]] = {
         files.mounts,
         files.swap,
         units.not_started,
+        units.proposed_files,
         files.unusable,
         nodes.settings,
         nodes.network,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from ...module_utils._formats.program import CONTROL_PLANE, ETCD
+from ...module_utils._formats.program import CONTROL_PLANE, DAEMONS, ETCD, PROXIES
 from ...module_utils._records.boot import Service
 from .._common.words import listing
 from .._findings.rule import Cause
@@ -136,3 +136,24 @@ def rejected_flags(cluster: Cluster, host: Host) -> Found:
         if _BAD_FLAG.search(line) and (flag or not (named or host.runs(name))):
             message = f"{name} rejects a flag{last_words.quoted(host, name)}"
             yield Obstacle(flag or program, message, "flags that this version knows")
+    for name, proposed in host.proposed.items():
+        if _BAD_FLAG.search(said := proposed.get("message", "")) and name in host.configured and name not in DAEMONS:
+            named, program = _FLAG_NAME.search(said), host.configured[name]
+            flag = program.flag(named[1].replace("_", "-")) if named else None
+            yield Obstacle(flag or program, said, "flags that this version knows")
+
+
+def proposed_files(_cluster: Cluster, host: Host) -> Found:
+    """Programs that would start from proposed files. Only a daemon's own test is proof that it would."""
+    daemons = host.evidence.get("daemons", [])
+    # The check of the proxies says so of these.
+    untested = {one["component"] for one in daemons if "skipped" in one.get("config_test", {})}.intersection(PROXIES)
+    for name, test in host.proposed.items():
+        is_of_pod = name not in DAEMONS or host.files.get(test.get("file"))["kind"] == "pod"
+        if test.get("ok") is False and is_of_pod and (name in DAEMONS or not _BAD_FLAG.search(test["message"])):
+            place, remedy = host.configured.get(name), "Correct the proposed file."
+            yield Obstacle(place, test["message"], "settings that load", remedy)
+        elif "skipped" in test and name not in untested:
+            yield Doubt(f"whether {name} accepts the proposed files: {test['skipped']}")
+        elif test.get("ok") and name not in DAEMONS:
+            yield Doubt(f"whether {name} works with the proposed files, which it accepts")

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import cast
 
 from ...module_utils._records.joining import Foresight
+from ...module_utils._records.proposed import ProposalAnswer
 from ...module_utils._records.snapshot import Aws, HostEvidence, Snapshot
 from .._model import snapshots
 from .follow_up import Note
@@ -77,6 +78,14 @@ class Spool:
             path.write_text(json.dumps({host: note}))
         else:
             path.unlink(missing_ok=True)
+
+    def put_proposal_answer(self, host: str, answer: ProposalAnswer) -> None:
+        """Keep what a host says of its proposed files. It is no part of the snapshot."""
+        self._path(host).with_suffix(".proposed").write_text(json.dumps(answer))
+
+    def proposal_answer(self, host: str) -> ProposalAnswer:
+        path = self._path(host).with_suffix(".proposed")
+        return cast("ProposalAnswer", json.loads(path.read_text())) if path.exists() else {"error": "it was not asked"}
 
     def around(self, host: str) -> list[str]:
         """The hosts of this one's cluster."""

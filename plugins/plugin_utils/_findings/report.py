@@ -220,6 +220,31 @@ class Comparison(TypedDict):
     answers: list[ChangedAnswer]
 
 
+# A proposal
+
+
+class ProposedFile(TypedDict):
+    host: str
+    path: str
+    kind: str | None
+    #: changed, added, unchanged or not-checked.
+    status: str
+    #: passed, rejected or not-run. None if no program was to test it.
+    test: str | None
+    detail: str | None
+
+
+class ProposalEntry(TypedDict):
+    """What `baseline` does not say already. That compares with the cluster as it is."""
+
+    files: list[ProposedFile]
+    ignored: list[str]
+    present_verdict: str
+    not_checked: list[NotCheckedEntry]
+    unproved: list[str]
+    stops_serving: bool
+
+
 # Certificates and the path of a request
 
 
@@ -318,6 +343,8 @@ class Report(LogResults):
     waivers: list[WaiverEntry]
     inputs: list[Input]
     baseline: Comparison | None
+    #: Only with `quorate_proposed`. The whole report is then of the cluster as it would be.
+    proposal: NotRequired[ProposalEntry]
     # These are added when the report is written.
     drills: NotRequired[list[DrillResult]]
     certificates: NotRequired[list[CertificateEntry]]

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import TypedDict
+from typing import TYPE_CHECKING, TypedDict
 
 from .._common.words import count, listing, printable
 from .._findings.finding import CRITICAL, SEVERITIES, WARNING
 from .._findings.report import VERDICTS
 from .._reports import files, html, terminal
+
+if TYPE_CHECKING:
+    from typing_extensions import NotRequired
 
 KIND = "quorate.k8s/index"
 SCHEMA = 1
@@ -30,6 +33,8 @@ class ClusterEntry(TypedDict):
     #: That of its reports. None if it was not judged.
     folder: str | None
     failure: str | None
+    #: With `quorate_proposed`, how many files are proposed for it. The rest is then of the cluster as it would be.
+    proposed: NotRequired[int]
 
 
 class Index(TypedDict):
@@ -95,4 +100,8 @@ def summary(index: Index, folder: Path) -> str:
     for *cells, why in rows:
         lead = "  " + "".join(f"{cell.ljust(width)}  " for cell, width in zip(cells, widths))
         lines += terminal.wrapped(lead, why) or [lead.rstrip()]
+    if proposed := [entry for entry in index["clusters"] if entry.get("proposed")]:
+        lines += ["", "This is with the proposed files."]
+    for entry in proposed:
+        lines += terminal.wrapped(f"  {entry['name']}: ", entry["failure"] or "Nothing new fails the run.")
     return "\n".join([*lines, "", printable(f"Index and reports: {folder}/index.html")])

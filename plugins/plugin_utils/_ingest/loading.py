@@ -30,7 +30,9 @@ class Loaded(NamedTuple):
     sources: dict[tuple[str | None, str], tuple[str, bytes]]
 
 
-def load(source: Path, now: datetime, *, is_given: bool = True, report_folder: Path | None = None) -> Loaded:
+def load(
+    source: Path, now: datetime, *, is_given: bool = True, report_folder: Path | None = None, digest_key: bytes = b""
+) -> Loaded:
     """Read a file, a folder or an archive into a snapshot.
 
     Unless `now` is given, the bundle of a failed bootstrap is judged as of its last log line. A `report_folder` inside
@@ -55,7 +57,7 @@ def load(source: Path, now: datetime, *, is_given: bool = True, report_folder: P
     configured, stored = any(file.parts for file in files.values()), any(file.snapshot for file in files.values())
     if stored and not configured:
         return Loaded(_stored(source, files, homes, summaries), {})
-    hosts = _hosts(files, homes, source, digester(os.urandom(32)))
+    hosts = _hosts(files, homes, source, digester(digest_key or os.urandom(32)))
     found = inputs.describe(files, homes, hosts)
     if not configured and not summaries:
         _require_files(source, files)

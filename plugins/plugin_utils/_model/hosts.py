@@ -15,6 +15,7 @@ from ...module_utils._formats.systemd import read_environment
 from ...module_utils._records.apiserver import Node as NodeRecord
 from ...module_utils._records.boot import Boot
 from ...module_utils._records.files import FileRecord
+from ...module_utils._records.proposed import ProposalTest
 from ...module_utils._records.snapshot import HostEvidence
 from . import recorded_yaml
 
@@ -98,6 +99,11 @@ class Host:
     def boot(self) -> Boot:
         """What it would start from at its next boot. Empty if that was not read."""
         return self.evidence.get("boot", {})
+
+    @property
+    def proposed(self) -> dict[str, ProposalTest]:
+        """The programs that would start from proposed files, each with its own test. None was seen to work so."""
+        return self.evidence.get("proposed", {})
 
     @property
     def macs(self) -> list[str]:

@@ -126,6 +126,9 @@ def changes(report: Report) -> str:
         return ""
     unseen = f", {len(baseline['not_checked'])} not checked again" if baseline["not_checked"] else ""
     numbers = f"{baseline['new']} new, {len(baseline['fixed'])} fixed, {baseline['unchanged']} unchanged{unseen}"
+    if "proposal" in report:
+        present = report["proposal"]["present_verdict"].upper()
+        return f"This is with the proposed files. Without them it is {present}. Findings: {numbers}."
     answers = [
         f"{change['host']} {_QUESTIONS[change['field']]}: {ANSWERS[change['now']]}, was {ANSWERS[change['was']]}"
         for change in baseline.get("answers", [])

@@ -13,7 +13,7 @@ from markupsafe import Markup
 from .._common.words import count, listing, printable
 from .._findings.finding import SEVERITIES
 from .._findings.report import Report, log_faults
-from . import digest, drills, figures, machines
+from . import digest, drills, figures, machines, proposal
 
 _PAGE = Path(__file__).with_name("page")
 #: Everything that has a colour also has one of these, and a word.
@@ -53,7 +53,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters.update(prose=_prose, listing=listing, counted=count, when=digest.when)
     environment.globals.update(signs=_SIGNS, looks=_LOOKS, severities=SEVERITIES)
-    environment.globals.update(digest=digest, drills=drills, figures=figures, machines=machines)
+    environment.globals.update(digest=digest, drills=drills, figures=figures, machines=machines, proposal=proposal)
     environment.globals["style"] = Markup((_PAGE / "report.css").read_text(encoding="utf-8"))  # noqa: S704
     return environment
 

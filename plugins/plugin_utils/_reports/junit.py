@@ -13,7 +13,7 @@ from .._findings import policy
 from .._findings.finding import CRITICAL, WARNING
 from .._findings.report import Diagnosis, FindingEntry, Report, UnmatchedError
 from .._rules import catalog
-from . import digest, machines
+from . import digest, machines, proposal
 
 _COUNTED = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -46,9 +46,9 @@ def render(report: Report) -> str:
     suites["Logs"] += [_of_error(report, error) for error in report["unmatched_errors"] if error["affects_verdict"]]
     suites["Evidence"] = [
         _Case(entry["rule"], entry["host"] or "", "error", entry["reason"], kind="incomplete")
-        for entry in report["not_checked"]
-        if entry["incomplete"]
+        for entry in policy.gaps(report)
     ]
+    suites["Proposal"] = list(_of_proposal(report))
     root = ET.Element("testsuites", name="quorate.k8s")
     root.extend(_suite(name, cases, report["judged_at"]) for name, cases in suites.items() if cases)
     for name in ("tests", *_COUNTED):
@@ -93,6 +93,19 @@ def _of_machines(report: Report) -> Iterator[_Case]:
         yield case("can-lose", host, entry["survives"], entry["because"] or entry["missing"] or unproved)
         reasons = entry.get("returns_because") or entry.get("returns_missing", [])
         yield case("returns", host, entry.get("returns"), reasons)
+
+
+def _of_proposal(report: Report) -> Iterator[_Case]:
+    for entry in report["proposal"]["files"] if "proposal" in report else []:
+        name, said = entry["host"] + entry["path"], proposal.outcome(entry)
+        if entry["test"] == "rejected":
+            yield _Case("file", name, "failure", said, kind="rejected")
+        elif entry["test"] == "not-run" or entry["status"] == "not-checked":
+            yield _Case("file", name, "skipped", said)
+        else:
+            yield _Case("file", name, text=(said,))
+    if losses := policy.losses(report):
+        yield _Case("answers", "", "failure", losses, kind="answers")
 
 
 def _of_diagnosis(report: Report, diagnosis: Diagnosis) -> _Case:

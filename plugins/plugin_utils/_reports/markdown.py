@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from .._common.words import listing, printable
 from .._findings.report import FindingSummary, Report
-from . import digest, machines
+from . import digest, machines, proposal
 from .digest import ANSWERS, Group
 
 _MOST_OF_A_RULE = 10
@@ -18,7 +18,7 @@ _LINKED = re.compile(r"([^\s`]*(?:://|www\.|@|#\d)[^\s`]*)")
 
 
 def render(report: Report) -> str:
-    parts = (_verdict, _survivability, _findings, _fixed, _logs, _not_checked)
+    parts = (_verdict, _proposal, _survivability, _findings, _fixed, _logs, _not_checked)
     return "\n\n".join(block for part in parts for block in part(report) if block) + "\n"
 
 
@@ -54,6 +54,16 @@ def _verdict(report: Report) -> Iterator[str]:
     source = "live hosts" if report["source"] == "live" else "files"
     yield f"Findings: {digest.counts(report)}. Judged from {source} at {digest.when(report['judged_at'])}."
     yield _text(digest.changes(report))
+
+
+def _proposal(report: Report) -> Iterator[str]:
+    if "proposal" not in report:
+        return
+    yield "## What if these files were in place?"
+    yield "\n".join(f"- File {_text(name)}: {_text(outcome)}" for name, outcome in proposal.files(report))
+    changes = [f"- **{label}:** {_text(text)}" for label, text in proposal.changes(report)]
+    yield "What would change:" if changes else "No finding and no answer would change."
+    yield "\n".join(changes)
 
 
 def _survivability(report: Report) -> Iterator[str]:
@@ -103,7 +113,7 @@ def _finding(group: Group) -> Iterator[str]:
 
 
 def _fixed(report: Report) -> Iterator[str]:
-    if not (baseline := report["baseline"]):
+    if not (baseline := report["baseline"]) or "proposal" in report:
         return
     parts = {"Fixed since the baseline": baseline["fixed"], "In the baseline, and not checked": baseline["not_checked"]}
     for title, gone in parts.items():

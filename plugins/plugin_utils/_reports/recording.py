@@ -12,22 +12,32 @@ from .._details import detailing
 from .._findings.report import DrillResult, Report
 from .._fixes import patch
 from .._fixes.originals import Sources
+from .._proposed import judging
+from .._proposed.proposal import Proposal
 from . import files, formats
 from .drills import failed_drills
 
 _BLAME = "The snapshot is damaged, or this is a bug"
 
 
-def record(
+def record(  # noqa: PLR0913
     snapshot: Snapshot,
     settings: Settings,
     folder: Path,
     sources: Sources | None = None,
     drills: list[DrillResult] | None = None,
+    *,
+    proposal: Proposal | None = None,
 ) -> tuple[Report, str]:
-    """Returns the report, and a sentence about the patch."""
+    """Returns the report, and a sentence about the patch.
+
+    With a proposal, only snapshot.json is of the real cluster.
+    """
     try:
-        audit = auditing.evaluate(snapshot, settings)
+        if proposal:
+            audit, judged, sources = judging.evaluate(snapshot, settings, proposal, sources or {})
+        else:
+            audit, judged = auditing.evaluate(snapshot, settings), snapshot
     except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
         raise QuorateError(f"the snapshot is damaged, or this is a bug: {_unexpected(error)}") from error
     if drills is not None:
@@ -36,7 +46,7 @@ def record(
             audit.report["verdict"] = "fail"
     texts = {"snapshot.json": files.as_json(snapshot)}
     try:
-        fixes = patch.make(audit, snapshot, sources or {}, settings.anonymous_auth)
+        fixes = patch.make(audit, judged, sources or {}, settings.anonymous_auth)
         summary = fixes.summary()
     except Exception as error:  # noqa: BLE001 - as for a rule: the findings still stand
         fixes = patch.Patch()

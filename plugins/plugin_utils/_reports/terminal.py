@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from .._common.words import count, listing, printable
 from .._findings.finding import INFO
 from .._findings.report import Diagnosis, Report, log_faults
-from . import digest, machines
+from . import digest, machines, proposal
 from .digest import ANSWERS, Group
 
 WIDTH = 110
@@ -21,13 +21,13 @@ _AROUND_THE_MESSAGE = re.compile(
 
 
 def render(report: Report, folder: str, fixes: str = "") -> str:
-    parts = (_verdict, _survivability, _findings, _logs, _not_checked, _notes)
+    parts = (_verdict, _survivability, _findings, _logs, _not_checked, _notes, _proposal)
     blocks = ["\n".join(map(printable, part(report))) for part in parts]
     return "\n\n".join([*filter(None, [*blocks, fixes]), printable(f"Full report: {folder}/report.html")])
 
 
-def wrapped(label: str, text: str) -> list[str]:
-    indent = " " * len(label)
+def wrapped(label: str, text: str, hanging: int = 0) -> list[str]:
+    indent = " " * (len(label) + hanging)
     return textwrap.wrap(
         printable(text),
         WIDTH,
@@ -185,6 +185,18 @@ def _not_checked(report: Report) -> Iterator[str]:
     rest = {entry["rule"] for entry in report["not_checked"] if not entry["incomplete"]}
     if rest and (report["hosts"] or report["findings"] or not report["logs"]):
         yield f"{count(len(rest), 'rule')} did not apply, or not everywhere; the full report lists them."
+
+
+def _proposal(report: Report) -> Iterator[str]:
+    if "proposal" not in report:
+        return
+    yield "What if these files were in place?"
+    for name, outcome in proposal.files(report):
+        yield from wrapped("  ", f"{name}: {outcome}", hanging=4)
+    for label, text in proposal.changes(report):
+        yield from wrapped("  ", f"{label}: {text}", hanging=4)
+    if not proposal.changes(report):
+        yield "  No finding and no answer would change."
 
 
 def _notes(report: Report) -> Iterator[str]:

@@ -13,7 +13,7 @@ from .._findings.report import HostLoss, Loss, RiskEntry, Survivability
 from .._model import candidates, work
 from .._model.cluster import Cluster
 from .._model.hosts import Host
-from .._model.outcome import Outcome, every, no, some, unknown
+from .._model.outcome import Outcome, every, no, some, unknown, unproved
 from .._rules.judging import Judgement
 from . import audience, returning
 from .damage import Damage
@@ -86,6 +86,8 @@ class Simulation:
         outcomes = [
             self._client_outcome(lost, index) for index, group in enumerate(self.groups) if not group.hosts <= lost
         ]
+        untried = sorted(host.key for group in self.groups for host in group.untried - lost)
+        outcomes += [unproved(f"the kubelet on {host}: it has not run with the proposed files") for host in untried]
         if not any(None in group.hosts or not self._is_local(group) for group in self.groups):
             outcomes.append(unknown("the address that clients use"))
         apis = list(self.cluster.apiservers.values())

@@ -26,6 +26,8 @@ class Group:
     labels: list[str] = field(default_factory=list)
     #: Why they fail already, whatever the way is like.
     cut_off: str | None = None
+    #: Those of them whose kubelet has not run with its proposed files.
+    untried: set[Host] = field(default_factory=set)
 
     def __str__(self) -> str:
         return f"clients of {self.example.target}" if None in self.hosts else listing(self.labels, limit=2)
@@ -53,6 +55,8 @@ def groups(cluster: Cluster, infrastructure: set[Host], damage: Damage) -> list[
         group = found.setdefault(key, Group(client, cut_off=cut_off))
         group.hosts.add(client.host)
         group.labels.append(str(client))
+        if client.host and "kubelet" in client.host.proposed:
+            group.untried.add(client.host)
     return list(found.values())
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE
 from .._findings.finding import CRITICAL
 from .._model import links, pki
 from .._model.cluster import Cluster
@@ -17,8 +18,10 @@ _IN_CERTIFICATE = ("cert-not-valid", "cert-untrusted", "cert-key-mismatch", "cer
 
 @dataclass
 class Damage:
-    #: API servers that cannot start. Only from files: on a live host, /readyz says.
+    #: API servers that cannot start. Only from files and proposals: on a live host, /readyz says.
     apiservers: dict[Host, str] = field(default_factory=dict)
+    #: The components that would not start from their proposed files, with their hosts.
+    refusing: set[tuple[Host, str]] = field(default_factory=set)
     #: Kubelets that cannot complete a handshake, by host and kubeconfig.
     kubeconfigs: dict[tuple[Host | None, str | None], str] = field(default_factory=dict)
     #: Whether etcd's members disagree on which cluster they are, so that no majority can be counted.
@@ -47,7 +50,9 @@ class Damage:
         for finding, fault in judgement.faults:
             if finding.severity != CRITICAL or not (host := fault.host):
                 continue
-            api = cluster.apiservers.get(host) if not cluster.live else None
+            if fault.risk and fault.risk.event == "restart" and fault.risk.process in host.proposed:
+                damage._refuse(host, fault.risk.process, finding.message)
+            api = cluster.apiservers.get(host) if not cluster.live or API_SERVER in host.proposed else None
             leaves = [leaf for leaf in cluster.pki.on(host) if leaf.place.file == finding.file]
             in_manifest = finding.rule in _IN_MANIFEST and api and api.program and finding.file == api.program.file
             for_etcd = finding.rule in _IN_CERTIFICATE and any(leaf.role is pki.ETCD_CLIENT for leaf in leaves)
@@ -58,4 +63,13 @@ class Damage:
                 for path in {finding.file, *(leaf.place.value for leaf in leaves)}:
                     if path and "kubelet" in path.rpartition("/")[2]:
                         damage.kubeconfigs[host, path] = finding.message
+        for host in cluster.hosts:
+            for name, test in host.proposed.items():
+                if name in CONTROL_PLANE and (test.get("ok") is False or name not in host.configured):
+                    damage._refuse(host, name, test.get("message") or "its manifest is damaged")
         return damage
+
+    def _refuse(self, host: Host, component: str, reason: str) -> None:
+        self.refusing.add((host, component))
+        if component == API_SERVER:
+            self.apiservers[host] = reason

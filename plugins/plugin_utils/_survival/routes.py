@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from ...module_utils._formats.addresses import is_loopback
+from ...module_utils._formats.program import KEEPALIVED
 from ...module_utils._formats.source import Setting
 from ...module_utils._proxies.model import Backend, Check
 from .._common.words import listing
@@ -116,6 +117,8 @@ class Routes:
                 untried.setdefault(link.detail, []).append(host)
         outcomes = [unproved(f"{listing(hosts)} to {carrier.host}: {why}") for why, hosts in untried.items()]
         link = links.takeover(vip, carrier)
+        if changed := [one.host for one in vip.carriers if one.instance and KEEPALIVED in one.host.proposed]:
+            link = links.Link(None, f"keepalived on {listing(changed)} has not run with the proposed files")
         return every([*outcomes, YES if link.works else unproved(f"{carrier.host} taking {address}: {link.detail}")])
 
     def _listener_runs(self, host: Host, address: str, port: int | None) -> bool:
@@ -158,6 +161,10 @@ class Routes:
             chosen = [outcome for pair in pool if (outcome := self._backend(balancer, *pair, name))]
             if len(chosen) < balancer.listener.panic_below * len(pool) and len(pool) == len(balancer.active):
                 return self._in_panic(balancer, where, name)
+            if chosen and balancer.proxy.engine in balancer.host.proposed:
+                chosen.append(
+                    unproved(f"{balancer.proxy.engine} on {balancer.host}: it has not run with the proposed files")
+                )
             if chosen:
                 return every(chosen)
         if not balancer.listener.all_backends_known:

@@ -25,7 +25,7 @@ class Servers:
         self.lost = lost
 
     def _member(self, member: Member) -> bool | None:
-        if member.host in self.lost or (member.host, ETCD) in self.damage.stopped:
+        if member.host in self.lost or (member.host, ETCD) in self.damage.stopped | self.damage.refusing:
             return False
         # Files are taken to describe a running cluster, except where saved output says otherwise.
         described = not member.doubted and (self.cluster.etcd.authoritative or (member.host and member.host.listed))
@@ -80,6 +80,8 @@ class Servers:
         )
         if api.refusal_of_admin:
             doubt.append(unknown(f"whom the API server on {api.host} serves: it gives admin.conf no rights"))
+        if API_SERVER in api.host.proposed:
+            doubt.append(unproved(f"the API server on {api.host}: it has not run with the proposed files"))
         return every([self.quorum, self._store(api), *doubt])
 
     def _store(self, api: ApiServer) -> Outcome:
@@ -115,4 +117,6 @@ def _link(one: Member, other: Member) -> Outcome:
     connected = links.are_connected(one, other)
     if connected is None:
         return unproved(f"etcd between {one} and {other}: it was not tried both ways")
+    if connected and (changed := [member for member in (one, other) if member.host and ETCD in member.host.proposed]):
+        return every(unproved(f"etcd on {member}: it has not run with the proposed files") for member in changed)
     return YES if connected else no(f"etcd on {one} and on {other} cannot reach each other")

@@ -7,7 +7,7 @@ from .._common.words import listing
 from .._model import services, work
 from .._model.cluster import Cluster
 from .._model.hosts import Host
-from .._model.outcome import YES, Outcome, every, no, some, unknown
+from .._model.outcome import YES, Outcome, every, no, some, unknown, unproved
 from .damage import Damage
 
 
@@ -42,7 +42,8 @@ class Workings:
             for component in ELECTED:
                 hosts = [host for host, _ in self.cluster.programs(component)]
                 unseen = [host for host in self.cluster.apiservers if not host.read and not host.down]
-                left = some(_can_lead(self.cluster, host, component) for host in (*hosts, *unseen) if host not in lost)
+                able = (host for host in (*hosts, *unseen) if (host, component) not in self.damage.refusing)
+                left = some(_can_lead(self.cluster, host, component) for host in able if host not in lost)
                 idle = [host for host in hosts if host not in lost and _is_idle(self.cluster, host, component)]
                 holder = work.holder(self.cluster, component)
                 if idle and (holder in idle or holder in lost):
@@ -71,6 +72,8 @@ def _can_lead(cluster: Cluster, host: Host, component: str) -> Outcome:
     if work.lacks_files_to_lead(host, component) and work.holder(cluster, component) is not host:
         return Outcome(ok=False)
     is_fit = reaches and work.is_healthy(host, component) and not _is_idle(cluster, host, component)
+    if is_fit and component in host.proposed:
+        return unproved(f"{component} on {host}: it has not run with the proposed files")
     return YES if is_fit else Outcome(ok=False)
 
 

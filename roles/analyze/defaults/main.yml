@@ -8,4 +8,5 @@ quorate_thresholds: {}
 quorate_anonymous_auth: ""
 quorate_baseline: ""
 quorate_fail_on_new: false
+quorate_proposed: ""
 quorate_openshift_version: ""

@@ -46,6 +46,11 @@ argument_specs:
         type: bool
         default: false
         description: Fail only on findings that are not in the baseline, or have grown worse.
+      quorate_proposed:
+        type: str
+        default: ""
+        description: A folder with a folder for each host. The cluster is judged as if those files were in place.
+          Only what is new fails the run.
       quorate_openshift_version:
         type: raw
         default: ""

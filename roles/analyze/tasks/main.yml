@@ -13,6 +13,7 @@
         anonymous_auth: "{{ quorate_anonymous_auth }}"
         baseline: "{{ quorate_baseline }}"
         fail_on_new: "{{ quorate_fail_on_new }}"
+        proposed: "{{ quorate_proposed }}"
         openshift_version: "{{ quorate_openshift_version }}"
       register: quorate_result
   always:

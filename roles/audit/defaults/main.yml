@@ -10,6 +10,7 @@ quorate_thresholds: {}
 quorate_anonymous_auth: ""
 quorate_baseline: ""
 quorate_fail_on_new: false
+quorate_proposed: ""
 quorate_log_minutes: 60
 quorate_log_mib: 16
 quorate_aws: ""

@@ -68,6 +68,11 @@ argument_specs:
         description:
           - How to reach AWS, with the options of the C(amazon.aws) modules, and the name of the C(load_balancer).
           - By default AWS is asked only if the endpoint has a name of a load balancer there. V(false) turns that off.
+      quorate_proposed:
+        type: str
+        default: ""
+        description: A folder with a folder for each host. The cluster is judged as if those files were in place.
+          Each file also goes to its program's own test. Only what is new fails the run.
       quorate_openshift_version:
         type: raw
         default: ""

@@ -13,6 +13,7 @@
     fail_on_new: "{{ quorate_fail_on_new }}"
     log_minutes: "{{ quorate_log_minutes }}"
     log_mib: "{{ quorate_log_mib }}"
+    proposed: "{{ quorate_proposed }}"
   run_once: true
   register: _quorate_run
 
@@ -35,11 +36,14 @@
   ignore_unreachable: true
 
 # Only the clients of a VIP are called again; and one control-plane node, if none has asked whether the cluster works.
+# A host that has proposed files tests them in this task too.
 - name: Try the links to the standby load balancers
   quorate.k8s._follow_up:
     spool: "{{ _quorate_run.spool }}"
     kubeconfig: "{{ quorate_kubeconfig }}"
     timeout: "{{ quorate_timeout }}"
+    report_dir: "{{ quorate_report_dir }}"
+    proposed: "{{ quorate_proposed }}"
   delegate_to: "{{ _quorate_host }}"
   loop: "{{ _quorate_run.reads.get(inventory_hostname, [inventory_hostname]) }}"
   loop_control:
@@ -60,6 +64,7 @@
     anonymous_auth: "{{ quorate_anonymous_auth }}"
     baseline: "{{ quorate_baseline }}"
     fail_on_new: "{{ quorate_fail_on_new }}"
+    proposed: "{{ quorate_proposed }}"
     openshift_version: "{{ quorate_openshift_version }}"
   run_once: "{{ not _quorate_run.is_fleet }}"
   when: not _quorate_run.is_fleet or inventory_hostname in _quorate_run.judges

@@ -32,6 +32,10 @@ class Program:
         """The exit code and the output of one of its commands. `staged` has the texts that lie over the real files."""
         raise NotImplementedError
 
+    def execute(self, command, staged):
+        """For a program to which it matters by which path it is called."""
+        return self.run(command[0].rpartition("/")[2], list(command[1:]), staged)
+
     def serve(self, target, method, path, body):
         """The Reply to an HTTP request, or None if it does not listen there."""
 
@@ -61,6 +65,8 @@ class Machine:
         self.booted, self.now = time.time() + 600, 1000.0
         self.programs, self.processes, self.addresses = [], [], [OWN]
         self.free_bytes, self._last_pid = 2**40, 100
+        #: The command and the Isolation of each trial start.
+        self.trials = []
 
     def __getitem__(self, kind):
         """Its program of that class."""
@@ -117,7 +123,7 @@ class Machine:
         name = command[0].rpartition("/")[2]
         if not (program := self.installer_of(name)):
             raise FileNotFoundError(2, "No such file or directory", command[0])
-        return program.run(name, list(command[1:]), staged or {})
+        return program.execute(command, staged or {})
 
     def serve(self, target, method, path, body):
         for program in self.programs:

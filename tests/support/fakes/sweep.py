@@ -37,7 +37,7 @@ class State(NamedTuple):
 
 
 def _without_times(path, content):
-    if not path.endswith((".tar", hosts.PARCEL)):
+    if not path.endswith((".tar", hosts.PARCEL)) or content.startswith(b"{"):  # a parcel may be JSON
         return content
     with tarfile.open(fileobj=io.BytesIO(content), mode="r:") as archive:
         return tuple((info.name, archive.extractfile(info).read()) for info in archive)

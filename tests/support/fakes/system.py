@@ -18,6 +18,7 @@ from plugins.module_utils._formats.addresses import Target
 from plugins.module_utils._probes import discovery, processes, wire
 from plugins.module_utils._probes.session import ProbeError, Session
 from plugins.module_utils._system.base import BaseSystem
+from plugins.module_utils._system.isolation import Trial
 from plugins.module_utils._system.system import System
 
 from . import root
@@ -30,8 +31,9 @@ FAILS, LOST, KILLED = "fails", "lost", "killed"
 _ONLY_READS = re.compile(
     r"systemctl show|images (list|--output)|snapshot (status|restore --help)|openssl (version|x509)|--write-out"
     r"|^GET |dryRun=|/maintenance/(status|snapshot)|/member/list|/kv/range|accessreviews|^unix \S+ show "
+    r"|kube\w+ (version|--version|config )|--dry-run|--simulate|madison|showhold|versionlock list|--listfiles|--query"
 )
-_RANDOM = re.compile(r"\.quorate-[0-9a-f]{12}")
+_RANDOM = re.compile(r"\.quorate-[0-9a-f]{12}|(?<=canary%3D)[0-9a-f]{8}")
 #: A sleep may always take longer than was asked. That keeps the loops short that look ten times a second.
 _SHORTEST_SLEEP = 0.5
 _FILES = BaseSystem()
@@ -239,6 +241,17 @@ class FakeSystem(System):
         is_test = sandbox and command[0] != "openssl"
         return self.call(" ".join(command), act, fail, changes=False if is_test else None)
 
+    def start_isolated(self, command, env, view, seconds):
+        def act():
+            self.machine.trials.append((command, view))
+            for flag, _, path in (word.partition("=") for word in command):
+                if flag.endswith("-file") and path not in view.staged and not path.startswith(tuple(view.mounts)):
+                    return Trial(True, f"Error: open {path}: no such file or directory\n")
+            code, said = self.machine.run(command)
+            return Trial(bool(code), f"{said}\n")
+
+        return self.call(f"trial {' '.join(command)}", act, changes=False)
+
     # Processes
 
     def discover(self, timeout):
@@ -270,6 +283,10 @@ class FakeSystem(System):
         name = next((one["component"] for one in self.machine.processes if one["pid"] == pid), None)
         gone = partial(_raise, FileNotFoundError(errno.ENOENT, "No such file or directory", f"/proc/{pid}/exe"))
         return self.call(f"executable {pid}", (lambda: f"/usr/local/bin/{name}") if name else gone, gone, changes=False)
+
+    def container_root(self, pid):
+        is_contained = any(one["pid"] == pid and one["contained"] for one in self.machine.processes)
+        return f"/run/containerd/{pid}/rootfs" if is_contained else None
 
     def mount_namespace(self, pid):
         return f"mnt:[{next((one['component'] for one in self.machine.processes if one['pid'] == pid), pid)}]"

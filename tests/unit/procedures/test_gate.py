@@ -135,12 +135,14 @@ def test_the_broken_host_itself_may_go(through_gate, world):
 
 def test_a_worker_passes_without_a_lock(through_gate, world):
     drained(world)
-    assert [through_gate(stage, "w1")[1] for stage in ("enter", "leave")] == [[], []]
+    assert [call.name for call in through_gate("enter", "w1")[1]] == ["ListWorkloads"]
+    assert through_gate("leave", "w1")[1] == []
 
 
 def test_check_mode_takes_and_releases_nothing(through_gate, world):
     drained(world)
-    assert {do for stage in ("enter", "leave") for do, *_ in through_gate(stage, check=True)[1]} == {"Rehearse"}
+    names = {call.name for stage in ("enter", "leave") for call in through_gate(stage, check=True)[1]}
+    assert names == {"Rehearse", "ListWorkloads"}
 
 
 def test_another_hosts_maintenance_is_not_waited_for(through_gate):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from .._errors import RefusedError
 from .._formats import yaml_reader
 from .._formats.draft import Draft
@@ -108,6 +110,7 @@ class _Editor:
         if self.at([key]):
             self.text = yaml_text.replace(self.text, self.at([key]), value)
         else:
+            self.text = re.sub(rf"(?m)^{key}:[ \t]*(?:null|~)?[ \t\r]*(?:#.*)?(?:\n|\Z)", "", self.text)
             self.text = yaml_text.append(self.text, self.at([]), [], [f"{key}: {yaml_text.scalar(value)}"])
 
     def add_volume(self, section: list[str], mount: Mount) -> None:

@@ -33,7 +33,9 @@ def _add_item(text: str, container: Node, key: str, lines: list[str]) -> str:
     if key in container.entries:
         return yaml_text.append(text, container, [key], lines)
     number = container["name"].line or 1
-    indent = " " * lines_of(text)[number - 1].index("name")
+    if not (start := re.match(r" *(?:- +)?(?=name:)", lines_of(text)[number - 1])):
+        raise RefusedError(f"line {number} is written in flow style, which is not edited")
+    indent = " " * start.end()
     return insert_lines(text, number, [indent + line for line in (f"{key}:", *lines)])
 
 
@@ -44,7 +46,8 @@ def with_mount(text: str, path: str, mount: Mount) -> str:
         return text
     if any(one["mountPath"].text.rstrip("/") == mount.point for one in container["volumeMounts"].elements):
         raise RefusedError(f"{path} mounts something else at {mount.point}")
-    name = yaml_text.scalar(mount.name or name_for(mount.point))
+    taken = [volume["name"].text for volume in pod.volumes(document)]
+    name = yaml_text.scalar(mount.name if mount.name not in ("", *taken) else name_for(mount.point))
     lines = [f"- mountPath: {yaml_text.scalar(mount.point)}", f"  name: {name}"]
     text = _add_item(text, container, "volumeMounts", [*lines, "  readOnly: true"] if mount.read_only else lines)
     source = ["- hostPath:", f"    path: {yaml_text.scalar(mount.source)}", f"    type: {yaml_text.scalar(mount.kind)}"]

@@ -24,6 +24,7 @@ _VERSION_ARGUMENTS = {
 }
 #: Unlike /tmp and /run, it is on a disk, and allows programs to run.
 _SCRATCH = "/var/lib"
+_STALE_SECONDS = 6 * PACKAGE_SECONDS
 
 
 def version_of(context: Context, program: str) -> str:
@@ -60,7 +61,11 @@ class Source:
 
     @contextmanager
     def unpacked(self, names: list[str]) -> Iterator[dict[str, str]]:
-        with storage.temporary_folder(self.context.system, _SCRATCH) as folder:
+        system = self.context.system
+        for left in glob.glob(f"{_SCRATCH}/.quorate-*"):  # by a run that was killed
+            if os.path.getmtime(left) < system.time() - _STALE_SECONDS:
+                system.remove_tree(left)
+        with storage.temporary_folder(system, _SCRATCH) as folder:
             paths = self.unpack(names, folder)
             for name, path in paths.items():
                 if (found := version_of(self.context, path)) != self.version:

@@ -121,7 +121,7 @@ class _Canary:
     def lacks_pod(self) -> str | None:
         if self._pods():
             return None
-        conditions = self._client.get(f"{_DEPLOYMENTS}/{_CANARY}").json().get("status", {}).get("conditions", [])
+        conditions = api.peek(self._client, f"{_DEPLOYMENTS}/{_CANARY}").get("status", {}).get("conditions", [])
         failures = (one["message"] for one in conditions if one["type"] == "ReplicaFailure")
         return next(failures, _NO_POD)
 

@@ -25,8 +25,8 @@ _SLICE = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes
 _RECONCILE_SECONDS = 10
 #: kube-proxy writes its rules at most once a second.
 _FOLLOW_SECONDS = 1.6
-#: From the end of the wait until the kubelet has told the API server to stop.
-_STOP_SECONDS = 1.5
+#: From the end of the wait until the kubelet has told the API server to stop: on an idle host, and on a busy one.
+_STOP_SECONDS, _SLOW_STOP_SECONDS = 1.5, 4
 
 
 def withdraw(context: Context, host: Host) -> None:
@@ -56,10 +56,17 @@ def _await_pause(context: Context, remove: Callable[[], bool]) -> None:
         now = context.system.monotonic()
         if remove():
             returns.append(removed := now)
-        is_clear = all((moment - now) % _RECONCILE_SECONDS > _STOP_SECONDS for moment in returns)
+        is_clear = all((moment - now) % _RECONCILE_SECONDS > _margin(returns) for moment in returns)
         if now > began + _RECONCILE_SECONDS and now > removed + _FOLLOW_SECONDS and is_clear:
             return
     raise RefusedError("its address does not stay out of the kubernetes Service")
+
+
+def _margin(returns: list[float]) -> float:
+    """How much of a pause has to be left for the stop. It is as much as the longest pause has room for."""
+    phases = sorted(moment % _RECONCILE_SECONDS for moment in returns)
+    longest = max(later - earlier for earlier, later in zip(phases, [*phases[1:], phases[0] + _RECONCILE_SECONDS]))
+    return max(_STOP_SECONDS, min(_SLOW_STOP_SECONDS, longest - _FOLLOW_SECONDS - 1))
 
 
 def _remove(client: wire.Client, addresses: set[str]) -> bool:

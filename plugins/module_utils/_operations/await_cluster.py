@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 
 from .._formats import admission
@@ -46,10 +47,8 @@ def prove(context: Context, request: Prove) -> Done:
 
     def outdated() -> str | None:
         for name, version in request.versions.items():
-            status = client.get(f"/api/v1/nodes/{name}").json().get("status", {})
-            if not isinstance(status, dict) or not status.get("nodeInfo", {}).get("kubeletVersion", "").startswith(
-                f"v{version}"
-            ):
+            status = api.peek(client, f"/api/v1/nodes/{name}").get("status", {})
+            if not re.match(rf"v{re.escape(version)}\b", status.get("nodeInfo", {}).get("kubeletVersion", "")):
                 return f"the Node {name} does not report the version {version}"
             if not any(one["type"] == "Ready" and one["status"] == "True" for one in status["conditions"]):
                 return f"the Node {name} is not Ready"

@@ -10,7 +10,7 @@ from .._formats.program import API_SERVER
 from .._host import health
 from .._host.context import Context
 from .._host.journal import Contents
-from .._probes import objects, wire
+from .._probes import api, objects, wire
 from .._protocol import targets
 from .._protocol.edits import ClusterConfiguration, SetServer
 from .._system.base import Attributes
@@ -93,7 +93,7 @@ class PublishedKubeconfig(_ConfigMap[targets.PublishedKubeconfig, SetServer]):
         """A large cluster takes long, so each node has the whole timeout."""
 
         def progress() -> tuple[int, int]:
-            found = self._client.get(_KUBE_PROXY).json()
+            found = api.peek(self._client, _KUBE_PROXY)
             status, wanted = found.get("status", {}), found.get("status", {}).get("desiredNumberScheduled", 1)
             if not found.get("spec") or status.get("observedGeneration", 0) < found["metadata"]["generation"]:
                 return 0, wanted

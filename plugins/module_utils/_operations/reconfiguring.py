@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 from typing import cast
@@ -24,6 +25,8 @@ from .component import Baseline, Component, last_words
 class ProvedBaseline(Baseline):
     #: The names of the proofs that have to hold.
     proofs: list[str]
+    #: The digest of the manifest that the old processes were started from.
+    manifest: str
 
 
 class Reconfigure(Operation[targets.Reconfigure, targets.ReconfigureEdit, ProvedBaseline]):
@@ -83,18 +86,21 @@ class Reconfigure(Operation[targets.Reconfigure, targets.ReconfigureEdit, Proved
         baseline = self._component.observe(after)
         baseline["doomed"] = self._pids() if after else []
         names = [name for edit in self.edits if isinstance(edit, edits.KeepWorking) for name in edit.proofs]
-        return cast(ProvedBaseline, {**baseline, "proofs": names})
+        return cast(ProvedBaseline, {**baseline, "proofs": names, "manifest": self._digest()})
 
     def write(self, path: str, text: str | None, like: Attributes | None) -> None:
-        if path == self.target.manifest:
-            self._old_pids = self._pids()
-        elif text is not None:
+        pids = self._pids()
+        if text is not None:
             self.system.make_folder(os.path.dirname(path), 0o755)
         super().write(path, text, like)
+        if path == self.target.manifest:
+            self._old_pids = pids
 
     def activate(self, baseline: ProvedBaseline) -> None:
         context, name = self.context, self.target.component
-        old_pids, awaited = [*baseline["doomed"], *self._old_pids], list(dict.fromkeys([name, *baseline["healthy"]]))
+        # A step that failed before it wrote the manifest has given the kubelet no reason to restart anything.
+        doomed = [] if self._digest() == baseline["manifest"] else baseline["doomed"]
+        old_pids, awaited = [*doomed, *self._old_pids], list(dict.fromkeys([name, *baseline["healthy"]]))
 
         def problem() -> str | None:
             return self._component.outdated(context.discover(), old_pids) or health.first_problem(context, awaited)
@@ -104,6 +110,9 @@ class Reconfigure(Operation[targets.Reconfigure, targets.ReconfigureEdit, Proved
         if name == ETCD:  # its API server was stopped for this step
             temporary.undo(context, {STOPPED: launchers.start_again})
         proofs.require(context, self.target.node, baseline["proofs"])
+
+    def _digest(self) -> str:
+        return hashlib.sha256(storage.encode(self.read(self.target.manifest) or "")).hexdigest()
 
     def _pids(self) -> list[int]:
         return [one["pid"] for one in self.system.processes() if one["component"] == self.target.component]

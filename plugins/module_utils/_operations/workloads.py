@@ -56,7 +56,7 @@ def _replicas_path(pod: Object) -> str:
 
 
 def _ready_replicas(client: wire.Client, path: str) -> int:
-    return int(client.get(path).json().get("status", {}).get("readyReplicas", 0))
+    return int(api.peek(client, path).get("status", {}).get("readyReplicas", 0))
 
 
 def list_workloads(context: Context, request: ListWorkloads) -> Workloads:
@@ -70,6 +70,9 @@ def list_workloads(context: Context, request: ListWorkloads) -> Workloads:
         unowned=_unowned(pods),
         blocked={pod: budget for pod, budget, is_for_good in budgets if is_for_good},
         held=list(dict.fromkeys(budget for _, budget, is_for_good in budgets if not is_for_good)),
+        with_local_data=[
+            _name(pod) for pod in pods if any("emptyDir" in one for one in pod["spec"].get("volumes", []))
+        ],
     )
 
 
@@ -108,13 +111,13 @@ def evict(context: Context, request: Evict) -> Done:
     end, crowded = context.system.monotonic() + request.duration, _all_here(client, pods)
     firsts = {_replicas_path(pod): pod["metadata"]["uid"] for pod in pods if _is_ready(pod)}
     # Of a workload that has all its replicas here, one moves first. So it stays up without a budget too.
-    _move(context, client, request, end, {uid for path, uid in firsts.items() if crowded.get(path, 0) > 1})
+    end += _move(context, client, request, end, {uid for path, uid in firsts.items() if crowded.get(path, 0) > 1})
     _move(context, client, request, end, None)
     return Done()
 
 
-def _move(context: Context, client: wire.Client, request: Evict, end: float, uids: set[str] | None) -> None:
-    """Evict those pods, or else all, and wait for the ones that replace them."""
+def _move(context: Context, client: wire.Client, request: Evict, end: float, uids: set[str] | None) -> float:
+    """Evict those pods, or else all, and wait for the ones that replace them. Returns how long that wait took."""
 
     def left() -> list[Object]:
         return [pod for pod in _pods(client, request.nodes) if uids is None or pod["metadata"]["uid"] in uids]
@@ -135,8 +138,10 @@ def _move(context: Context, client: wire.Client, request: Evict, end: float, uid
         short = (path for path, number in before.items() if _ready_replicas(client, path) < number)
         return next((f"{path.rpartition('/')[2]} has fewer ready pods than before" for path in short), None)
 
+    began = context.system.monotonic()
     if problem := context.wait_until(lacking, min(_REPLACEMENT_SECONDS, request.duration)):
         context.notes.append(problem)
+    return context.system.monotonic() - began
 
 
 def _evict(client: wire.Client, pod: Object) -> str:

@@ -29,6 +29,12 @@ def get(client: wire.Client, path: str, headers: dict[str, str] | None = None, *
     return reply.json()
 
 
+def peek(client: wire.Client, path: str) -> dict[str, Any]:
+    """An object that is polled. Empty after any error, whose `status` is a word."""
+    reply = client.get(path)
+    return reply.json() if reply.ok else {}
+
+
 def items(client: wire.Client, path: str, **query: str | int) -> list[dict[str, Any]]:
     return get(client, path, None, **query).get("items") or []
 

@@ -321,6 +321,8 @@ class Workloads(Message):
     blocked: dict[str, str]
     #: The other budgets that let none of these pods go now.
     held: list[str]
+    #: Those that have an emptyDir.
+    with_local_data: list[str] = field(default_factory=list)
 
 
 @dataclass
@@ -341,7 +343,7 @@ class Evict(Request[Done]):
     duration: float
 
     def seconds(self, timeout: float, ready_timeout: float) -> float:
-        return super().seconds(timeout, ready_timeout) + 2 * self.duration
+        return super().seconds(timeout, ready_timeout) + 3 * self.duration
 
 
 @dataclass

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from ...module_utils._protocol import requests, targets
 from ...module_utils._protocol.edits import KeepWorking
 from .._common.words import listing
-from .calls import HostCall
+from .calls import Call, HostCall, Outcome
 from .run import Run
 
 
@@ -17,7 +17,12 @@ class SurveyProofs(HostCall[requests.Proofs]):
 
     verb = "ask"
     node: str
-    working: list[str] = field(default_factory=list, init=False)
+    #: By each proof's name, why it fails, or None.
+    problems: dict[str, str | None] = field(default_factory=dict, init=False)
+
+    @property
+    def working(self) -> list[str]:
+        return [name for name, problem in self.problems.items() if not problem]
 
     @property
     def label(self) -> str:
@@ -27,7 +32,7 @@ class SurveyProofs(HostCall[requests.Proofs]):
         return requests.SurveyProofs(self.node)
 
     def answered(self, run: Run, answer: requests.Proofs) -> None:
-        self.working = [name for name, problem in answer.problems.items() if not problem]
+        self.problems = answer.problems
         for name, problem in answer.problems.items():
             if problem:
                 run.note(f"Not proved, since it did not hold on {self.host} before either: {name} ({problem}).")
@@ -37,6 +42,24 @@ class SurveyProofs(HostCall[requests.Proofs]):
 
     def failed(self, run: Run, reason: str, *, is_lost: bool) -> None:
         run.refuse(f"the cluster was not seen to work through {self.host}: {reason}")
+
+
+@dataclass(eq=False)
+class CompareProofs(Call):
+    """Where an earlier run has changed a host. What it broke must not pass for something that never held."""
+
+    changed: SurveyProofs
+    unchanged: list[SurveyProofs]
+
+    @property
+    def label(self) -> str:
+        return f"check that as much works through {self.host} as through the others"
+
+    def perform(self, run: Run) -> Outcome:
+        for name, problem in self.changed.problems.items():
+            if problem and any(name in other.working for other in self.unchanged):
+                run.refuse(f"on {self.host}, which an earlier run has changed, it is not true that {name}: {problem}")
+        return Outcome.OK
 
 
 @dataclass(eq=False)

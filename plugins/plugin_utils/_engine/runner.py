@@ -62,7 +62,8 @@ class Runner:
         last = self.run
         self.run = Run(last.procedure, last.variables, last.spool, playbook or last.procedure.playbook, previous=last)
         self.run.controller = last.controller
-        self.run.cut_off = [] if last.steps else last.cut_off
+        if not last.steps:  # it has only settled what those runs left, and has written no record of them
+            self.run.cut_off = last.cut_off
 
     def _require_turns(self, number: int) -> None:
         """Ansible goes on with a loop after an item has crashed. A step must not, with its drain missing."""

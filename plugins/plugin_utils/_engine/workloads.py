@@ -63,6 +63,8 @@ class RehearseDrain(ListWorkloads):
             run.plan.summary.append(
                 f"From {listing(self.nodes)}, {count(len(answer.pods), 'pod')} will be evicted: {listing(answer.pods)}."
             )
+            if answer.with_local_data:
+                run.plan.summary.append(f"What these have in an emptyDir is lost: {listing(answer.with_local_data)}.")
 
 
 @dataclass(eq=False)

@@ -92,11 +92,14 @@ class _Upgrade:
         if run.only_plans:
             return []
         cluster, calls = run.situation().cluster, list[Call]()
+        apis = cluster.apiservers if self.rounds else {}
+        proofs = {host.key: proving.SurveyProofs(host.key, readiness.node_of(host)) for host in apis}
+        older = [proofs[host.key] for host, api in apis.items() if api.version != self.asked.version]
+        calls += proofs.values()
+        calls += [proving.CompareProofs(one.host, one, older) for one in proofs.values() if older and one not in older]
         if self.remaining.cordoned:
             calls.append(workloads.Uncordon(workloads.api_host(cluster, []), self.remaining.cordoned))
-        names = {host.key: readiness.node_of(host) for host in cluster.apiservers}
-        proofs = {one.api_host: proving.SurveyProofs(one.api_host, names[one.api_host]) for one in self.rounds}
-        calls += [*proofs.values(), *(applying.Apply(step.host, step=step) for step in self.pulls)]
+        calls += [applying.Apply(step.host, step=step) for step in self.pulls]
         calls += [survey.SurveyAgain(one.host, one.asked, one.node, one.command) for one in self.surveys if one.untried]
         for one in self.rounds:
             calls += sequence.calls(run, one, self.asked.text, proofs[one.api_host])
@@ -106,7 +109,8 @@ class _Upgrade:
     def say_what_is_left(self, run: Run) -> None:
         begun = [one for one in self.rounds if one.steps[0].has_begun]
         if run.failure and begun:
-            cordoned = f"{listing(begun[-1].nodes)} may stay cordoned. " if self.asked.drain_seconds else ""
+            is_cordoned = self.asked.drain_seconds and not begun[-1].is_uncordoned
+            cordoned = f"{listing(begun[-1].nodes)} may stay cordoned. " if is_cordoned else ""
             run.note(f"{cordoned}Remove the cause, and run the same command again. It goes on where it stopped.")
 
 

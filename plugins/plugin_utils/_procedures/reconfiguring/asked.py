@@ -81,8 +81,8 @@ def _flags(given: object) -> dict[str, Flags]:
     for component, flags in given.items():
         if component not in CONTROL_PLANE:
             raise unknown_name("quorate_flags", component, CONTROL_PLANE)
-        if not isinstance(flags, Mapping):
-            raise QuorateError(f"quorate_flags must have a mapping for each component, {example}")
+        if not isinstance(flags, Mapping) or not flags:
+            raise QuorateError(f"quorate_flags must have a mapping of flags for each component, {example}")
         for key, value in flags.items():
             name = str(key).removeprefix("--").replace("_", "-")
             if not re.fullmatch(r"[A-Za-z][\w.-]*", name, re.ASCII):
@@ -111,7 +111,7 @@ def _file(where: str, entry: Mapping[str, object]) -> File:
     for key in entry:
         if key not in _FILE_KEYS:
             raise unknown_name(where, key, _FILE_KEYS)
-    path, state = posixpath.normpath(str(entry.get("dest") or "")), entry.get("state", "file")
+    path, state = posixpath.normpath(str(entry.get("dest") or "")).replace("//", "/"), entry.get("state", "file")
     if not path.startswith("/") or not path.strip("/") or not path.isprintable():
         raise QuorateError(f"{where} needs a dest, which is an absolute path on the nodes")
     if f"{path}/".startswith(f"{MANIFESTS}/"):

@@ -112,6 +112,11 @@ def _asked(program: Program, asked: Asked, files: list[File]) -> _Change:
             edits.append(PutFile(file.path))
             words.append(f"write {file.path}")
         if program.host_path(file.path) != file.path:
+            if program.component == ETCD:
+                raise QuorateError(
+                    f"quorate_files: etcd does not mount {file.path}, and kubeadm has no setting for a further mount. "
+                    "Choose a place beside etcd's certificates"
+                )
             edits.append(mount_of(file))
             words.append("mount it" if file.text is not None else f"mount {file.path}")
     return edits, words
@@ -122,7 +127,7 @@ def _declared(host: Host, program: Program, config: Kubeadm) -> _Change:
     flags, variables = ([lack.name for lack in lacks if lack.part == part] for part in ("extraArgs", "extraEnvs"))
     extra = config.extra_arguments(program.component)
     for name in flags:
-        require_allowed("kubeadm-config", program.component, name, extra.value(name))
+        require_allowed("kubeadm-config", program.component, name.replace("_", "-"), extra.value(name))
     points = [lack.name for lack in lacks if lack.part == "extraVolumes"]
     volumes = config.section(program.component)["extraVolumes"].elements
     edits: list[Message] = [_declared_mount(volume) for volume in volumes if volume["mountPath"].text in points]

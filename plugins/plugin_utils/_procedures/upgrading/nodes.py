@@ -56,12 +56,12 @@ def remaining(situation: Situation, asked: Asked) -> Remaining:
     ]
     nodes = {host.key: readiness.node_of(host) for host in (*outdated, *workers)}
     others = [node for node in cluster.nodes or [] if node["name"] not in nodes.values()]
-    for node in others:
+    for node in (cluster.nodes or []) if outdated else others:  # the control plane goes first
         version = parse_version(node["version"])
         if version and version[1] + _KUBELET_SKEW < target[1]:
             raise QuorateError(
-                f"the kubelet of {node['name']} is {spelled(version)}, which {asked.text} no longer supports, and this "
-                "run cannot upgrade it. Upgrade or remove that node first"
+                f"the kubelet of {node['name']} is {spelled(version)}, which {asked.text} no longer supports. "
+                "Upgrade or remove that node first"
             )
     done = [node for node in others if parse_version(node["version"]) == target]
     return Remaining(

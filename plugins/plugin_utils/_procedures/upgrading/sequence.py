@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ....module_utils._formats.program import CONTROL_PLANE
-from ....module_utils._protocol import targets
+from ....module_utils._protocol import requests, targets
 from ..._common.errors import QuorateError
+from ..._common.words import listing
 from ..._engine import applying, draining, journals, proving, safety, steps, workloads
-from ..._engine.calls import Call
+from ..._engine.calls import Call, Outcome
 from ..._engine.run import Run
 from ..._engine.steps import Eviction, Step
 from ..._fixes.base import Situation
@@ -28,6 +29,7 @@ class Round:
     #: The host whose API server is asked.
     api_host: str
     is_control_plane: bool
+    is_uncordoned: bool = field(default=False, init=False)
 
 
 def pulls(cluster: Cluster, asked: Asked, surveys: list[Survey]) -> list[Step]:
@@ -94,13 +96,35 @@ def calls(run: Run, one: Round, version: str, survey: proving.SurveyProofs) -> l
         *evictions,
         *(applying.check(first, applying.watched(run)) if one.is_control_plane else ()),
         *drains,
-        *(applying.Apply(step.host, step=step) for step in one.steps),
+        *(Apply(step.host, first, step=step) for step in one.steps),
         proving.Prove(one.api_host, survey, dict.fromkeys(one.nodes, version)),
         *([TakeBack(first.host, one)] if one.is_control_plane else ()),
         *(drain.cleanup() for drain in drains),
-        workloads.Uncordon(one.api_host, one.nodes),
+        Uncordon(one.api_host, one.nodes, one),
         *(eviction.cleanup() for eviction in evictions),
     ]
+
+
+@dataclass(eq=False)
+class Apply(applying.Apply):
+    """The drains belong to the round's first step. They stay if the host is lost in any of the round's steps."""
+
+    first: Step
+
+    def failed(self, run: Run, reason: str, *, is_lost: bool) -> None:
+        super().failed(run, reason, is_lost=is_lost)
+        self.first.is_lost |= is_lost
+        if is_lost and (drained := [host for host in self.first.drains if host in self.first.backends]):
+            run.note(f"{self.host} stays drained on {listing(drained)} until the next run.")
+
+
+@dataclass(eq=False)
+class Uncordon(workloads.Uncordon):
+    round: Round
+
+    def answered(self, run: Run, answer: requests.Settled) -> Outcome:
+        self.round.is_uncordoned = True
+        return super().answered(run, answer)
 
 
 @dataclass(eq=False)

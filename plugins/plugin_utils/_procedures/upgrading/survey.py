@@ -178,5 +178,7 @@ def _of_workloads(pods: requests.Workloads) -> Iterator[Remark]:
     yield from (Remark(f"{reason}, or set quorate_drain=false", stops=True) for reason in workloads.obstacles(pods))
     if pods.held:
         yield Remark(f"a drain would wait, since these disruption budgets let no pod go now: {listing(pods.held)}")
+    if pods.with_local_data:
+        yield Remark(f"what these pods have in an emptyDir is lost: {listing(pods.with_local_data, 12)}")
     if pods.single:
         yield Remark(f"these pods have no second replica, and stop for a while: {listing(pods.single, 12)}")

@@ -80,11 +80,17 @@ def create_previous() -> None:
     cluster.wait_healthy()
 
 
-def _install_previous(machine: Machine) -> None:
+def install_previous_packages(machine: Machine) -> None:
+    """With holds, from the only repository that the machine then has."""
+    build()
     run("cp", "-a", "--reflink=auto", *_linking(), _FOLDER, disks.CONTAINERD / machine.name / "releases")
     machine.write("/etc/apt/sources.list", f"deb [trusted=yes] file:{ON_NODES}/apt ./\n")
     packages = " ".join(f"{ON_NODES}/apt/{name}_{PREVIOUS_KUBERNETES}.deb" for name in PROGRAMS)
     machine.run(f"rm -f /etc/apt/sources.list.d/*; dpkg --install {packages}; apt-mark hold {' '.join(PROGRAMS)}")
+
+
+def _install_previous(machine: Machine) -> None:
+    install_previous_packages(machine)
     images = f"{ON_NODES}/images/{'*' if machine.name in CONTROL_PLANE else 'kube-proxy'}.tar"
     machine.run(f"for image in {images}; do ctr -n k8s.io images import $image; done")
     if machine.name in CONTROL_PLANE:

@@ -115,8 +115,11 @@ def kept():
 
 @pytest.fixture
 def upgrading():
-    """The variables of an upgrade. The lab has no registry, and a CoreDNS that kubeadm would not keep."""
+    """The variables of an upgrade. The lab has no registry, an old CoreDNS, and a pause image that no Job can use."""
     both = {"imagePullPolicy": "Never", "skipPhases": ["addon/coredns"]}
-    apply = {**both, "ignorePreflightErrors": [*IGNORED_CHECKS, "CoreDNSUnsupportedPlugins", "CoreDNSMigration"]}
+    apply = {
+        **both,
+        "ignorePreflightErrors": [*IGNORED_CHECKS, "CoreDNSUnsupportedPlugins", "CoreDNSMigration", "CreateJob"],
+    }
     node = {**both, "ignorePreflightErrors": IGNORED_CHECKS}
     return {"version": KUBERNETES, "upgrade_configuration": {"apply": apply, "node": node}}

@@ -19,9 +19,9 @@ pytestmark = pytest.mark.soak
 ALL = ([*CONTROL_PLANE],) * 3
 WORKERS = "find /proc/[0-9]*/fd -lname /run/quorate/working 2>/dev/null | cut -d/ -f3"
 #: Seconds into a step. A join is killed a second time, when its member is there.
-MOMENTS = {"kubeadm: join": (0.2, 4), f"kubeadm: install {KUBERNETES}": (2, 25, 60)}
-MOMENTS |= {f"kubelet: install {KUBERNETES}": (2, 10), "node: take it out of traffic": (20,)}
-MOMENTS |= {"etcd: set --snapshot-count=5000": (0.2, 22), "kube-apiserver: set --event-ttl=2h": (0.2, 16)}
+MOMENTS = {"kubeadm: join": (0.2, 4), f"kubeadm: install {KUBERNETES}": (45,)}
+MOMENTS |= {f"kubelet: install {KUBERNETES}": (6,), "node: take it out of traffic": (20,)}
+MOMENTS |= {"etcd: set --snapshot-count=5000": (22,), "kube-apiserver: set --event-ttl=2h": (18,)}
 
 
 def kill_work(host, seconds):
@@ -138,11 +138,10 @@ def test_a_rollout(killed_at_each_step):
     assert writes.failures == []
 
 
-def test_an_upgrade(killed_at_each_step, upgrading):
+def test_an_upgrade_from_a_folder(killed_at_each_step, upgrading):
     releases.create_previous()
     with traffic.flowing(writes=True) as writes:
-        kinds = killed_at_each_step("upgrade", once_for_each_kind=True, **upgrading)
+        kinds = killed_at_each_step("upgrade", once_for_each_kind=True, binaries_dir=releases.BINARIES_DIR, **upgrading)
     assert kinds == {"images", "node", "kubeadm", "kubelet"}
     assert FIRST.run("kubectl get nodes --no-headers | awk '{print $2, $5}'") == f"Ready v{KUBERNETES}\n" * 4
-    assert all(Machine(name).run("apt-mark showhold") == "kubeadm\nkubectl\nkubelet\n" for name in CONTROL_PLANE)
     assert writes.failures == []

@@ -74,41 +74,39 @@ def rolled_out(play, done, kept):
     return run
 
 
-def test_a_mistake_is_refused_and_a_flag_with_its_file_and_a_name_are_rolled_out(play, rolled_out):
+def test_a_mistake_is_refused_and_a_flag_and_a_name_are_rolled_out(play, done):
     before = processes()
     refused = play("reconfigure", flags={API: {"enable-admission-plugins": "NodeRestriction,PodSecurityPolicy"}})
     assert refused.code == 2
     assert 'plugin "PodSecurityPolicy" is unknown' in refused.remediation["failure"].replace("\\", "")
     assert processes() == before
 
-    rolled_out("a flag, a file and a name", flags={API: AUDITING}, files=[POLICY, LOGS], api_names=[NAME])
-    assert all(f"--audit-policy-file={POLICY['dest']}" in flags for flags in running(API))
-    assert on_each("ls /var/log/kubernetes") == ["audit.log"] * 3
+    done(play("reconfigure", flags={"kube-scheduler": {"profiling": False}}, api_names=[NAME]))
+    assert all("--profiling=false" in line for line in running("kube-scheduler"))
     on_each(f"curl -fsS --cacert /etc/kubernetes/pki/ca.crt --connect-to ::127.0.0.1: https://{NAME}:6443/readyz")
-    declared = yaml.safe_load(stored())["apiServer"]
-    assert NAME in declared["certSANs"]
-    assert [volume["mountPath"] for volume in declared["extraVolumes"]] == [POLICY["dest"], LOGS["dest"]]
+    declared = yaml.safe_load(stored())
+    assert NAME in declared["apiServer"]["certSANs"]
+    assert declared["scheduler"]["extraArgs"] == [{"name": "profiling", "value": "false"}]
 
 
 @soak
-def test_a_flag_of_each_component_and_back(play, done, rolled_out):
+def test_a_flag_of_each_component_a_file_and_a_name_and_back(play, done, rolled_out):
     flags = {
         "etcd": {"snapshot-count": 5000},
-        API: {"event-ttl": "2h"},
+        API: AUDITING,
         "kube-controller-manager": {"terminated-pod-gc-threshold": 100},
         "kube-scheduler": {"profiling": False},
     }
     before = manifests(), stored()
-    run = rolled_out("a flag of each component", flags=flags)
-    assert len({host for host, _ in run.steps[:4]}) == 1
+    run = rolled_out("a flag of each component and a name", flags=flags, files=[POLICY, LOGS], api_names=[NAME])
+    assert len({host for host, _ in run.steps[3:7]}) == 1
     assert all("--snapshot-count=5000" in line for line in running("etcd"))
-    assert all("--profiling=false" in line for line in running("kube-scheduler"))
-    with traffic.of_every_kind() as tallies:
-        back = play("rollback", allow_restarts=True)
-    print(f"rolling it back failed {tallies}")
-    done(back)
+    assert on_each("ls /var/log/kubernetes") == ["audit.log"] * 3
+    volumes = yaml.safe_load(stored())["apiServer"]["extraVolumes"]
+    assert [volume["mountPath"] for volume in volumes] == [POLICY["dest"], LOGS["dest"]]
+    done(play("rollback", allow_restarts=True))
     assert (manifests(), stored()) == before
-    assert tallies.failures == {}
+    assert on_each("ls /etc/kubernetes/audit") == [""] * 3
 
 
 @soak

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 import hmac
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -46,5 +47,7 @@ def run(
         said = context.system.run(seconds, *command, *arguments.split(), "--config", path)
     if "output" not in said:
         reason = said.get("error", "it is not installed").replace(certificate_key(context), "REDACTED")
+        checks = re.search(r"\[ERROR .*?(?= \[preflight\]|$)", reason)
+        reason = checks[0] if checks else reason
         raise RefusedError(f"kubeadm {arguments.partition(' -')[0]} failed: {reason}")
     return said["output"]

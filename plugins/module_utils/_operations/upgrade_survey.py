@@ -45,6 +45,11 @@ def survey_upgrade(context: Context, request: SurveyUpgrade) -> UpgradeSurvey:
             _validate(context, programs["kubeadm"], request)
             if API_SERVER in host.configured:
                 _survey_control_plane(context, host, programs["kubeadm"], request, folder, found)
+        if request.preflight:
+            checks = f"upgrade apply phase preflight v{request.version} --yes"
+            kubeadm.run(
+                context, PACKAGE_SECONDS, checks, json.dumps(request.configuration), program=programs["kubeadm"]
+            )
     stores = (free for free in map(context.system.free_bytes, _IMAGE_STORES) if free is not None)
     found.free_for_images, found.free_for_backup = next(stores, 0), context.system.free_bytes("/etc/kubernetes") or 0
     found.has_cgroup_v1 = not os.path.exists("/sys/fs/cgroup/cgroup.controllers")

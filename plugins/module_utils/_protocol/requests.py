@@ -416,6 +416,8 @@ class SurveyUpgrade(Request[UpgradeSurvey]):
     #: An UpgradeConfiguration, and the folder of patches that it names for this host.
     configuration: dict[str, Any]
     patches: str
+    #: Whether the checks of `kubeadm upgrade apply` are run too. They pull images, and start a Job.
+    preflight: bool = False
 
     def seconds(self, timeout: float, ready_timeout: float) -> float:
         return 3 * targets.PACKAGE_SECONDS

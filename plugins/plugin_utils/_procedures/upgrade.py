@@ -100,7 +100,9 @@ class _Upgrade:
         if self.remaining.cordoned:
             calls.append(workloads.Uncordon(workloads.api_host(cluster, []), self.remaining.cordoned))
         calls += [applying.Apply(step.host, step=step) for step in self.pulls]
-        calls += [survey.SurveyAgain(one.host, one.asked, one.node, one.command) for one in self.surveys if one.untried]
+        for first in self.surveys:
+            again = survey.SurveyAgain(first.host, self.asked, first.node, first.command)
+            calls += [again] if first.untried or again.has_preflight else []
         for one in self.rounds:
             calls += sequence.calls(run, one, self.asked.text, proofs[one.api_host])
         run.needs_audit = bool(run.steps)

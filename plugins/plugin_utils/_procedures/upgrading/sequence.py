@@ -77,7 +77,7 @@ def _of_control_plane(situation: Situation, asked: Asked, remaining: Remaining, 
 def _upgrading(asked: Asked, command: str, host: str) -> list[Step]:
     section = {**asked.configuration.get(command, {}), "patches": {"directory": asked.patches(command)}}
     target = targets.KubeadmUpgrade(asked.text, asked.binaries_dir, command, {**asked.configuration, command: section})
-    kubeadm = Step(host, f"kubeadm: install {asked.text}, and run `kubeadm upgrade {command}`", target)
+    kubeadm = Step(host, f"kubeadm: install {asked.text}, and run kubeadm upgrade {command}", target)
     kubeadm.extra_seconds = targets.KUBEADM_SECONDS + 2 * targets.PACKAGE_SECONDS
     if command == "apply":
         kubeadm.note("this is the first step that cannot be taken back")

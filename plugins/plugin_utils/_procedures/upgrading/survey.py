@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ....module_utils._formats.program import ETCD
@@ -31,6 +31,8 @@ _IMAGE_BYTES = 2**30
 _WAL_BYTES = 6 * 64 * 10**6
 #: From here on the kubelet does not start on cgroup v1, unless it is told to.
 _FAILS_CGROUP_V1 = (1, 35, 0)
+#: From here on `kubeadm upgrade apply` can run its checks alone.
+_APPLIES_IN_PHASES = (1, 32, 0)
 #: A mount that kubeadm once made by itself.
 _FLEX_VOLUMES = "the mount /usr/libexec/kubernetes/kubelet-plugins/volume/exec"
 
@@ -67,7 +69,19 @@ class Survey(HostCall[UpgradeSurvey]):
 
 @dataclass(eq=False)
 class SurveyAgain(Survey):
-    """Once the images are pulled, and before any node is touched."""
+    """Once the images are pulled, and before any node is touched. The first node also gets kubeadm's own checks."""
+
+    @property
+    def has_preflight(self) -> bool:
+        return (
+            self.command == "apply" and self.asked.version >= _APPLIES_IN_PHASES and not self.asked.skips("preflight")
+        )
+
+    def request(self, run: Run) -> requests.SurveyUpgrade:
+        return replace(super().request(run), preflight=self.has_preflight)
+
+    def failed(self, run: Run, reason: str, *, is_lost: bool) -> None:
+        run.fail(f"{self.host} cannot be upgraded to {self.asked.text}: {reason}. Only images were pulled")
 
     def answered(self, run: Run, answer: UpgradeSurvey) -> None:
         self.found = answer

@@ -16,7 +16,7 @@ PROGRAMS = ("kubeadm", "kubelet", "kubectl")
 ON_NODES = "/var/lib/containerd/releases"
 BINARIES_DIR = f"{ON_NODES}/{KUBERNETES}"
 #: A second name for etcd's image, so that an upgrade restarts etcd as a real one does.
-NEXT_ETCD_TAG = f"{ETCD_TAG}1"
+NEXT_ETCD_TAG = ETCD_TAG.replace("-0", "-1")
 _FOLDER = CACHE / f"releases-{PREVIOUS_KUBERNETES}-{KUBERNETES}"
 
 

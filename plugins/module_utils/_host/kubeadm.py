@@ -47,7 +47,7 @@ def run(
         said = context.system.run(seconds, *command, *arguments.split(), "--config", path)
     if "output" not in said:
         reason = said.get("error", "it is not installed").replace(certificate_key(context), "REDACTED")
-        checks = re.search(r"\[ERROR .*?(?= \[preflight\]|$)", reason)
-        reason = checks[0] if checks else reason
+        cause = re.search(r"\[ERROR .*?(?= \[preflight\]|$)", reason) or re.search("error execution phase .*", reason)
+        reason = cause[0] if cause else reason
         raise RefusedError(f"kubeadm {arguments.partition(' -')[0]} failed: {reason}")
     return said["output"]

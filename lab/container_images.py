@@ -50,6 +50,8 @@ def _write(root: Path, path: Path, tag: str, binaries: list[Path], entrypoint: l
         for library in _libraries(root, binaries):
             tar.add(libraries / library, f"lib/x86_64-linux-gnu/{library}")
         tar.add(libraries / "ld-linux-x86-64.so.2", "lib64/ld-linux-x86-64.so.2")
+        # Without it nft lists protocols by number, and a kube-proxy that restarts deletes its own rules as strangers.
+        tar.add(root / "etc/protocols", "etc/protocols")
         for binary in binaries:
             tar.add(binary, f"usr/local/bin/{binary.name}")
     config = {

@@ -17,7 +17,7 @@ ON_NODES = "/var/lib/containerd/releases"
 BINARIES_DIR = f"{ON_NODES}/{KUBERNETES}"
 #: A second name for etcd's image, so that an upgrade restarts etcd as a real one does.
 NEXT_ETCD_TAG = ETCD_TAG.replace("-0", "-1")
-_FOLDER = CACHE / f"releases-{PREVIOUS_KUBERNETES}-{KUBERNETES}"
+_FOLDER = CACHE / f"releases-{PREVIOUS_KUBERNETES}-{rootfs.path().name}"
 
 
 def build() -> None:
@@ -25,7 +25,7 @@ def build() -> None:
         return
     say(f"building Kubernetes {PREVIOUS_KUBERNETES} (once; cached in {CACHE})")
     work, prefix = CACHE / "building-releases", CACHE / "building-releases/conda"
-    run("rm", "-rf", "--one-file-system", work)
+    run("rm", "-rf", "--one-file-system", work, *CACHE.glob("releases-*"))
     specs = (f"kubernetes-{part}=={PREVIOUS_KUBERNETES}" for part in ("server", "client"))
     conda.install(prefix, *specs, cache=work)
     for version, source in ((PREVIOUS_KUBERNETES, prefix / "bin"), (KUBERNETES, rootfs.path() / "usr/bin")):

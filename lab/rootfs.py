@@ -14,7 +14,7 @@ from lab.topology import CACHE, COREDNS, DEBIAN, ETCD_TAG, FILES, KUBERNETES, OL
 PACKAGES = """
     systemd systemd-sysv dbus python3 openssh-server sudo iproute2 nftables iptables procps curl openssl
     haproxy nginx libnginx-mod-stream keepalived dnsmasq-base etcd-server etcd-client containerd runc busybox-static
-    containernetworking-plugins
+    containernetworking-plugins netbase
 """.split()
 DISABLED = "haproxy nginx keepalived etcd containerd nftables".split()
 MASKED = """

@@ -1,4 +1,4 @@
 ---
-# Backups, etcd's modules, the check before a join, replacements and recoveries.
+# Backups, etcd's modules, the check before a join, replacements, recoveries, new settings and upgrades.
 scenario:
   name: lifecycle

@@ -6,6 +6,7 @@ What held before a change has to hold after it. So a policy that has always refu
 from __future__ import annotations
 
 import glob
+import ipaddress
 import os
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
@@ -76,6 +77,8 @@ def _proofs(context: Context, node: str) -> Iterator[dict[str, Check]]:
             proofs[f"{name} is admitted"] = partial(_get, client, path)
     if token := _token_of_a_pod():
         proofs["running pods are admitted"] = partial(_get, anonymous, "/api", {"Authorization": f"Bearer {token}"})
+    if check := service_check(context, host):
+        proofs["the kubernetes Service answers on the host"] = check
     if node:
         proofs["the API server reaches the kubelet"] = partial(
             _get, admin, f"/api/v1/nodes/{quote(node)}/proxy/healthz"
@@ -85,6 +88,21 @@ def _proofs(context: Context, node: str) -> Iterator[dict[str, Check]]:
         yield proofs
     finally:
         canary.remove()
+
+
+def service_check(context: Context, host: discovery.Host) -> Check | None:
+    """A check of the rules that kube-proxy, or whatever stands in for it, has written on this host."""
+    program = host.program(API_SERVER)
+    if not program or not (networks := program.values("service-cluster-ip-range")):
+        return None
+    address = ipaddress.ip_network(networks[0].value, strict=False)[1]
+    client = context.system.client(Target(str(address), 443), context.timeout, wire.context())
+
+    def problem() -> str | None:
+        reply = client.get("/livez/ping")
+        return None if reply.status else f"{client.target}: {reply.explain()}"
+
+    return problem
 
 
 def _get(client: wire.Client, path: str, headers: dict[str, str] | None = None) -> str | None:

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 
 from .._errors import RefusedError
 from .._formats.program import API_SERVER
-from .._host import health
+from .._host import health, proofs
 from .._host.context import Context
 from .._host.journal import Contents
 from .._probes import api, objects, wire
@@ -83,11 +83,15 @@ class PublishedKubeconfig(_ConfigMap[targets.PublishedKubeconfig, SetServer]):
         if self.target.files[0].endswith("/kube-proxy"):
             now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.system.time()))
             template = {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": now}}}
+            check = proofs.service_check(self.context, self.host) if self.target.awaits_rollout else None
+            has_answered = check and not check()
             reply = self._client.patch(_KUBE_PROXY, {"spec": {"template": template}})
             if not reply.ok and reply.status != 404:
                 raise RefusedError(f"cannot restart kube-proxy: {reply.explain()}")
             if reply.ok and self.target.awaits_rollout:
                 self._await_rollout()
+            if check and has_answered:
+                self.context.require(check, self.context.ready_timeout, steady=2)
 
     def _await_rollout(self) -> None:
         """A large cluster takes long, so each node has the whole timeout."""

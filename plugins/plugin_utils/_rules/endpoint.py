@@ -27,8 +27,8 @@ def _needs_installers_file(cluster: Cluster) -> str | None:
     WARNING,
     needs=[_needs_installers_file],
     why="The installer gives this address to every kubelet and to kube-proxy. They lose the API with that one node.",
-    remedy="Set up a load balancer or a VIP, add it to the API servers' certificates, then put it into "
-    "`controlPlaneEndpoint`, cluster-info, kube-proxy and each kubeconfig.",
+    remedy="Set up a load balancer or a VIP. Then run `quorate.k8s.reconfigure` with `quorate_endpoint`, which puts it "
+    "into the certificates, `controlPlaneEndpoint`, cluster-info, kube-proxy and each kubeconfig.",
     fails="controlplaneEndpoint: 10.0.0.10:6443",
     passes="controlPlaneEndpoint: 10.0.0.10:6443",
 )

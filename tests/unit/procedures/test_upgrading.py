@@ -2,7 +2,7 @@
 
 import pytest
 
-from plugins.module_utils._protocol.requests import Manifest
+from plugins.module_utils._protocol.requests import Manifest, Proofs
 from plugins.plugin_utils._common.errors import QuorateError
 from plugins.plugin_utils._engine.agenda import Backup
 from plugins.plugin_utils._procedures.upgrading.asked import Asked
@@ -312,6 +312,22 @@ def test_it_goes_on_where_the_versions_say(upgrade, world, progress, left):
     done = upgrade(check=True)
     assert done.run.failure == ""
     assert commands(done) == left
+
+
+def test_what_an_earlier_run_has_broken_stops_the_next(upgrade, world):
+    upgraded(world, "cp2")
+    name = "running pods are admitted"
+    done = upgrade({"SurveyProofs": Proofs({name: None}), ("SurveyProofs", "cp2"): Proofs({name: "Unauthorized"})})
+    assert f"on cp2, which an earlier run has changed, it is not true that {name}" in done.run.failure
+    assert done.on("Apply") == []
+    assert upgrade({"SurveyProofs": Proofs({name: "Unauthorized"})}).run.failure == ""
+
+
+def test_kubeadms_own_checks_come_before_any_node_is_drained(upgrade):
+    done = upgrade({"SurveyUpgrade": lambda request: refused("[ERROR CreateJob]") if request.preflight else None})
+    assert "[ERROR CreateJob]. Only images were pulled" in done.run.failure
+    assert done.on("Evict") == []
+    assert done.on("Drain") == []
 
 
 def test_the_kubelets_new_defaults_are_not_taken_for_local_edits(upgrade, world):

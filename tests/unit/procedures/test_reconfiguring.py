@@ -56,7 +56,7 @@ def declare(world, old, new):
         ("event-ttl=2h", "must be a mapping"),
         ({"kube-apiservre": {"v": 1}}, "kube-apiservre.*kube-apiserver"),
         ({"kubelet": {"v": 1}}, "kubelet"),
-        ({API: ["--v=1"]}, "a mapping for each component"),
+        ({API: ["--v=1"]}, "a mapping of flags for each component"),
         ({API: {"v=1": None}}, "'v' must be a flag's name"),
         ({API: {"v": [[1]]}}, "may be a scalar"),
         ({API: {"service-account-issuer": ["a", "b"]}}, "has to be repeated"),

@@ -114,7 +114,7 @@ def test_the_endpoint_moves_to_a_name_and_back(play, done, rolled_out):
     FIRST.run(
         f"kubectl -n kube-system create cm cni --from-literal=KUBERNETES_SERVICE_HOST={ENDPOINT.partition(':')[0]}"
     )
-    FIRST.run("mkdir /root/.kube; cp /etc/kubernetes/admin.conf /root/.kube/config")
+    FIRST.run("mkdir -p /root/.kube; cp /etc/kubernetes/admin.conf /root/.kube/config")
     refused = play("reconfigure", endpoint="nowhere.lab.test:6443")
     assert "the name does not resolve. Nothing was changed" in refused.remediation["failure"]
     for balancer in map(Machine, ("lb1", "lb2")):

@@ -72,7 +72,7 @@ def command(*arguments: str | Path) -> list[str | Path]:
 
 
 def ansible(*arguments: str | Path) -> subprocess.CompletedProcess[str]:
-    return run(*command(*arguments), check=False, timeout=1500)
+    return run(*command(*arguments), check=False, timeout=2400)
 
 
 def play(playbook: str, *arguments: str | Path, **variables: Any) -> Run:

@@ -13,8 +13,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from .._errors import RefusedError
-from . import lease, storage
+from . import lease, sandbox, storage
 from .context import Context
+
+_NO_KUBECONFIG = "/dev/null/kubeconfig"
 
 
 def _derived(context: Context, purpose: str, length: int) -> str:
@@ -36,6 +38,19 @@ def secret_file(context: Context, name: str, text: str) -> Iterator[str]:
     with storage.temporary_folder(context.system, lease.FOLDER) as folder:
         context.system.create_file(f"{folder}/{name}", [storage.encode(text)])
         yield f"{folder}/{name}"
+
+
+def require_valid_upgrade(context: Context, program: str, configuration: str) -> None:
+    """`config validate` passes over an UpgradeConfiguration, and an upgrade only warns of a misspelt field.
+
+    So `upgrade plan` reads it, and then ends for want of a kubeconfig.
+    """
+    with secret_file(context, "kubeadm.yaml", configuration) as path:
+        said = sandbox.run(context, [program, "upgrade", "plan", "--kubeconfig", _NO_KUBECONFIG, "--config", path], {})
+    complaint = re.search(r"(?:strict decoding error|FATAL): (.*)", said.output)
+    if complaint or _NO_KUBECONFIG not in said.output:
+        reason = complaint[1] if complaint else " ".join(said.output.split())[:400]
+        raise RefusedError(f"kubeadm does not accept quorate_upgrade_configuration: {reason}")
 
 
 def run(

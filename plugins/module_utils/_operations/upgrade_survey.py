@@ -42,7 +42,7 @@ def survey_upgrade(context: Context, request: SurveyUpgrade) -> UpgradeSurvey:
         with upgrading.gathered_patches(context, request.patches) as folder:
             found.patches = sorted(os.listdir(folder))
             found.kubelet_edits = list(_kubelet_edits(context, host, folder))
-            _validate(context, programs["kubeadm"], request)
+            kubeadm.require_valid_upgrade(context, programs["kubeadm"], json.dumps(request.configuration))
             if API_SERVER in host.configured:
                 _survey_control_plane(context, host, programs["kubeadm"], request, folder, found)
         if request.preflight:
@@ -55,10 +55,6 @@ def survey_upgrade(context: Context, request: SurveyUpgrade) -> UpgradeSurvey:
     found.has_cgroup_v1 = not os.path.exists("/sys/fs/cgroup/cgroup.controllers")
     found.accepts_cgroup_v1 = _kubelet_config(host)["failCgroupV1"].text == "false"
     return found
-
-
-def _validate(context: Context, program: str, request: SurveyUpgrade) -> None:
-    kubeadm.run(context, PACKAGE_SECONDS, "config validate", json.dumps(request.configuration), program=program)
 
 
 def _try_kubelet(context: Context, host: Host, program: str, found: UpgradeSurvey) -> None:

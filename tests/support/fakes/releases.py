@@ -84,8 +84,9 @@ class Release(Program):
         return self._kubeadm(version, arguments, next(yaml.safe_load_all(root.read(arguments[-1]))))
 
     def _kubeadm(self, version, arguments, config):
-        if arguments[:2] == ["config", "validate"]:
-            return (1, 'unknown field "typo"') if "typo" in config.get("node", {}) else (0, "ok")
+        if arguments[:2] == ["upgrade", "plan"]:
+            warning = 'strict decoding error: unknown field "node.typo"\n' if "typo" in config.get("node", {}) else ""
+            return 1, f"{warning}error: couldn't create a Kubernetes client from file {arguments[3]}"
         if arguments[:2] == ["config", "images"]:
             return 0, f"images.test/kube-proxy:{config['kubernetesVersion']}\n"
         if arguments[0] == "init":

@@ -197,7 +197,7 @@ def test_a_flag_that_the_new_kubelet_rejects():
         (Apt, survey(Apt, "1.35.0"), f"apt has no kubeadm 1.35.0; its newest is {NEW}-1.1"),
         (Dnf, survey(Dnf, "1.35.0"), "dnf failed: Error: Unable to find a match: kubeadm-1.35.0"),
         (None, survey(Apt), "set quorate_binaries_dir"),
-        (None, survey(node={"typo": 1}), 'kubeadm config validate failed: unknown field "typo"'),
+        (None, survey(node={"typo": 1}), 'quorate_upgrade_configuration: unknown field "node.typo"'),
         (None, survey(patches="/opt/patches"), "this host has no folder /opt/patches"),
     ],
 )

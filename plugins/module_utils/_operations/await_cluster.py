@@ -48,9 +48,10 @@ def prove(context: Context, request: Prove) -> Done:
     def outdated() -> str | None:
         for name, version in request.versions.items():
             status = api.peek(client, f"/api/v1/nodes/{name}").get("status", {})
-            if not re.match(rf"v{re.escape(version)}\b", status.get("nodeInfo", {}).get("kubeletVersion", "")):
+            reported = status.get("nodeInfo", {}).get("kubeletVersion", "")
+            if version and not re.match(rf"v{re.escape(version)}\b", reported):
                 return f"the Node {name} does not report the version {version}"
-            if not any(one["type"] == "Ready" and one["status"] == "True" for one in status["conditions"]):
+            if not any(one["type"] == "Ready" and one["status"] == "True" for one in status.get("conditions", [])):
                 return f"the Node {name} is not Ready"
         return None
 

@@ -301,7 +301,7 @@ class Prove(Request[Done]):
     waits = True
     node: str
     proofs: list[str]
-    #: By Node, the version with which it has to be Ready.
+    #: By Node, the version with which it has to be Ready. Empty for any.
     versions: dict[str, str]
 
 

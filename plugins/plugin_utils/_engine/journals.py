@@ -77,3 +77,18 @@ class UndoTemporary(Settle):
 
     def request(self, run: Run) -> requests.Undrain:
         return requests.Undrain()
+
+
+@dataclass(eq=False)
+class AwaitNode(HostCall[requests.Done]):
+    """A kubelet that uses its own node's API server goes NotReady, if that is restarted twice in a row."""
+
+    verb = "wait for"
+    needs_lock = False
+    node: str
+
+    def request(self, run: Run) -> requests.Prove:
+        return requests.Prove(self.node, [], {self.node: ""})
+
+    def failed(self, run: Run, reason: str, *, is_lost: bool) -> None:
+        """The audit that follows says what is wrong."""

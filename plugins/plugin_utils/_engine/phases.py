@@ -68,9 +68,12 @@ def _number(run: Run) -> None:
 
 def settle_first(run: Run) -> Agenda:
     """For a procedure that needs a healthy cluster. What a dead run has stopped or drained would make it refuse."""
-    if run.variables.check or not journals.unfinished(run, run.situation().cluster):
+    cluster = run.situation().cluster
+    if run.variables.check or not (left := {entry.host for entry in journals.unfinished(run, cluster)}):
         return []
-    return [Then(plan, _nothing), Then(lock), Finally(locking.release), Audit(), Then(_tell_what_was_settled)]
+    nodes = [(host.key, host.node["name"]) for host in cluster.apiservers if host.key in left and host.node]
+    waits = Calls("Wait for the nodes that it left", [journals.AwaitNode(*node) for node in nodes])
+    return [Then(plan, _nothing), Then(lock), Finally(locking.release), waits, Audit(), Then(_tell_what_was_settled)]
 
 
 def _nothing(_run: Run, _situation: Situation) -> Plan:

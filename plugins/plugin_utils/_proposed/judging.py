@@ -41,6 +41,8 @@ def evaluate(real: Snapshot, settings: Settings, proposal: Proposal, sources: So
         gaps += _put_in_force(present.cluster, snapshot, placed)
     audit = auditing.evaluate(snapshot, settings)
     report = audit.report
+    if present.report["survivability"]["serving"] and report["survivability"]["serving"] is None:
+        gaps.append(NotChecked("proposed", None, "it is no longer known whether every client reaches the API", True))
     report["not_checked"] = [*(gap.entry() for gap in dict.fromkeys(gaps)), *report["not_checked"]]
     _compare(report, present.report)
     report["proposal"] = {

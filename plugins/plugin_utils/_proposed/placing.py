@@ -223,6 +223,8 @@ def _unknown_path(host: str, path: str, evidence: HostEvidence, *, is_sure: bool
     lack = f"{host} has no {path}" if is_sure else f"the evidence of {host} has no {path}"
     absent = [name for name in DAEMONS if f"/{name}/" in path and name not in _daemon_names(evidence)]
     hint = f" No {absent[0]} was found on it." if absent else f" Did you mean {nearest[0]}?" if nearest else ""
+    if path.endswith(("~", ".bak", ".orig", ".rej", ".swp")):
+        hint = " If it is an editor's backup, remove it."
     return QuorateError(f"{VARIABLE}: {lack}, and nothing that is audited would read such a file.{hint}")
 
 

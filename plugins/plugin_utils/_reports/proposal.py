@@ -55,8 +55,9 @@ def _changes(report: Report) -> Iterator[tuple[str, str]]:
     if proposal["unproved"]:
         yield "No longer proved", f"that the cluster survives the loss of {listing(proposal['unproved'], 10, 'or')}"
     for gap in report["not_checked"]:
-        if gap["rule"] == "proposed" and not gap["reason"].startswith(tuple(_own_gaps(report))):
-            yield "Not checked", f"{gap['host']}: {gap['reason']}"
+        is_new = gap["rule"] == "proposed" or gap in proposal["not_checked"]
+        if is_new and not gap["reason"].startswith(tuple(_own_gaps(report))):
+            yield "Not checked", ": ".join(filter(None, [gap["host"], gap["reason"]]))
     if proposal["ignored"]:
         yield "In no host's folder", listing(proposal["ignored"])
 

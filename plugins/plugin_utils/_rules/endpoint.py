@@ -127,8 +127,8 @@ def _why_unreachable(cluster: Cluster, client: Client) -> list[Cause]:
     passes="From w1, https://10.0.0.10:6443: 401",
 )
 def unreachable(cluster: Cluster) -> Results:
-    """From some host, the address in its kubeconfig gives no HTTP answer over TLS. With `quorate_outside_view`,
-    the controller tries the endpoint too."""
+    """From some host, the address in its kubeconfig gives no HTTP answer over TLS, or the kubeconfig does not use TLS.
+    With `quorate_outside_view`, the controller tries the endpoint too."""
     for target, clients in _by_target(cluster).items():
         errors = {
             host: client.reached for host, client in clients.items() if client.reached and client.reached["error"]
@@ -139,6 +139,10 @@ def unreachable(cluster: Cluster) -> Results:
             message = f"{target} cannot be reached from {'any host' if everywhere else host}: {outcome['detail']}"
             follows = _why_unreachable(cluster, clients[host])
             yield Fault(host, clients[host].server, message, "an answer", outcome["detail"], follows=follows)
+    for client in cluster.clients:
+        if client.server.value.startswith("http://") and client.reached and client.reached["status"]:
+            message, remedy = f"{client} speaks plain HTTP to {client.target}, which speaks TLS", "Write `https://`."
+            yield Fault(client.host, client.server, message, "https://", "http://", remedy=remedy)
     for target, client in cluster.endpoints.items():
         if (outside := cluster.outside.get(str(target))) and outside["error"]:
             message = f"{target} cannot be reached from the controller: {outside['detail']}"

@@ -34,7 +34,8 @@ def _relevant(cluster: Cluster) -> list[Proxy]:
 def _is_too_broken(cluster: Cluster, proxy: Proxy) -> bool:
     if may_be_bystander(proxy.daemon) and not failover.has_unexplained_port(cluster, proxy.host):
         return False
-    return bool(proxy.config.problems) and not (cluster.live and proxy.config.listeners)
+    serves_others = cluster.live and proxy.config.listeners and not failover.has_unexplained_port(cluster, proxy.host)
+    return bool(proxy.config.problems) and not serves_others
 
 
 def _unseen(cluster: Cluster) -> Results:

@@ -242,6 +242,21 @@ def test_a_program_that_is_down_is_not_taken_for_cured(w):
     assert "only a start shows whether the proposal cures kube-apiserver" in w.shown
 
 
+def test_a_misspelt_backend_beside_a_listener_that_works(w):
+    w.edit(LB, HAPROXY, ("default_backend apiservers", "default_backend apiserver")).run()
+    assert w.new >= {("lb-config-invalid", "lb1"), ("lb-config-invalid", "lb2")}
+
+
+@pytest.mark.parametrize(
+    ("server", "words"),
+    [(f"https://{VIP}:6444", "Not checked it is no longer known"), (f"http://{VIP}:6443", "speaks plain HTTP")],
+)
+def test_a_kubeconfig_with_a_wrong_port_or_scheme_does_not_pass(w, server, words):
+    w.add("w1", KUBELET, f"clusters:\n- name: k\n  cluster: {{server: '{server}'}}\n").run()
+    assert w.failure
+    assert words in w.shown.replace("checked:", "checked")
+
+
 def test_a_kubeconfig_that_names_one_node(w):
     user = "users:\n- name: u\n  user: {token: CnryToken}\ncontexts:\n- name: c\n  context: {cluster: k, user: u}\n"
     text = f"clusters:\n- name: k\n  cluster: {{server: 'https://{IP['cp1']}:6443'}}\n{user}current-context: c\n"

@@ -86,7 +86,9 @@ def _flags(given: object) -> dict[str, Flags]:
         for key, value in flags.items():
             name = str(key).removeprefix("--").replace("_", "-")
             if not re.fullmatch(r"[A-Za-z][\w.-]*", name, re.ASCII):
-                raise QuorateError(f"quorate_flags: {name.partition('=')[0]!r} must be a flag's name, and no more")
+                raise QuorateError(
+                    f"quorate_flags: {name.partition('=')[0]!r} must be a flag's name, with no = or space"
+                )
             try:
                 found.setdefault(component, {})[name] = spelled(name, value)
             except RefusedError as error:

@@ -77,6 +77,8 @@ def _configuration(given: object) -> dict[str, Any]:
     if not isinstance(given, Mapping):
         raise QuorateError("quorate_upgrade_configuration must be a mapping, as kubeadm's UpgradeConfiguration is")
     for key in given:
+        if key in ("patches", "skipPhases", "ignorePreflightErrors", "imagePullPolicy", "etcdUpgrade"):
+            raise QuorateError(f"quorate_upgrade_configuration: {key} belongs under `apply`, and under `node`")
         if key not in _SECTIONS:
             raise unknown_name("quorate_upgrade_configuration", key, _SECTIONS)
     for command in ("apply", "node"):

@@ -280,6 +280,17 @@ def test_a_run_that_was_cut_off_is_settled_and_goes_on(reconfigure, world):
     assert done.trace("Settle", "Apply")[5:] == ["cp3 reconfigure", "cp1 reconfigure", "cp1 kubeadm"]
 
 
+def test_a_node_that_a_dead_run_has_left_not_ready_gets_time_to_report(reconfigure, world):
+    def report(_request):
+        world.node("cp2", ready=True).set("cp2", "repairs", [])
+
+    entry = {"run": "dead", "name": "0001", "subject": {"kind": "aside"}}
+    world.node("cp2", ready=False).set("cp2", "repairs", [{**entry, "state": "applying", "step": {"title": "a step"}}])
+    done = reconfigure({"Prove": report}, flags=TTL)
+    assert done.run.failure == ""
+    assert done.on("Prove") == ["cp2"]
+
+
 def test_files_travel_in_a_parcel_and_are_mounted(reconfigure, tmp_path):
     log, nested = "/var/log/audit", f"{PKI}/nested.conf"
     files = [{"dest": nested, "content": "a secret"}, {"dest": POLICY, "content": f"path: {nested}\n"}]

@@ -57,6 +57,7 @@ def lose_nothing(proxy):
     return cut, watches
 
 
+@pytest.mark.soak
 def test_haproxy(inject, disks):
     inject("untuned-haproxy", *CERTIFICATES)
     untouched = disks()

@@ -73,17 +73,16 @@ def test_a_node_that_is_behind_is_brought_up_to_date(play, done, upgrading):
 
 
 @soak
-def test_from_apt_beside_the_upgrade_by_the_book(previous, play, kept, upgrading):
+def test_from_apt_beside_the_upgrade_by_the_book(previous, play, done, kept, upgrading):
     FIRST.run("kubectl cordon cp3")
     with measured("an upgrade from apt") as (tallies, web):
         run = play("upgrade", **upgrading)
-    assert run.code == 0, run.output[-6000:]
-    assert run.causes <= {"dns-single-host"}  # the scheduler places evicted pods as it likes
+    done(run)
     require_upgraded()
     kept(tallies)
     assert on_each("apt-mark showhold") == [HELD.strip()] * 4
     assert FIRST.run(CORDONED) == "node/cp3\n"
-    assert play("upgrade", **upgrading).steps == []
+    assert done(play("upgrade", **upgrading)).steps == []
 
     releases.create_previous()
     with measured("the upgrade by the book") as (by_the_book, _):

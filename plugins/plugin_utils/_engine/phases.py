@@ -68,8 +68,10 @@ def _number(run: Run) -> None:
 
 def settle_first(run: Run) -> Agenda:
     """For a procedure that needs a healthy cluster. What a dead run has stopped or drained would make it refuse."""
+    if run.variables.check:
+        return []
     cluster = run.situation().cluster
-    if run.variables.check or not (left := {entry.host for entry in journals.unfinished(run, cluster)}):
+    if not (left := {entry.host for entry in journals.unfinished(run, cluster)}):
         return []
     nodes = [(host.key, host.node["name"]) for host in cluster.apiservers if host.key in left and host.node]
     waits = Calls("Wait for the nodes that it left", [journals.AwaitNode(*node) for node in nodes])

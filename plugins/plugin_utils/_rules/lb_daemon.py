@@ -32,10 +32,10 @@ def _relevant(cluster: Cluster) -> list[Proxy]:
 
 
 def _is_too_broken(cluster: Cluster, proxy: Proxy) -> bool:
-    if may_be_bystander(proxy.daemon) and not failover.has_unexplained_port(cluster, proxy.host):
+    if not proxy.config.problems:
         return False
-    serves_others = cluster.live and proxy.config.listeners and not failover.has_unexplained_port(cluster, proxy.host)
-    return bool(proxy.config.problems) and not serves_others
+    may_serve_others = may_be_bystander(proxy.daemon) or (cluster.live and proxy.config.listeners)
+    return not may_serve_others or failover.has_unexplained_port(cluster, proxy.host)
 
 
 def _unseen(cluster: Cluster) -> Results:

@@ -17,6 +17,8 @@ from .reach import HostAction
 
 #: A path is expanded on the host.
 _SPEC = {**OPTIONS, "timeout": {"type": "float", "required": True}, "kubeconfig": {"type": "str"}}
+#: If Python ends before it has read the script, SSH breaks its pipe, and the host would seem to be unreachable.
+_READ_THE_REST = "{ status=$?; cat >/dev/null; exit $status; }"
 
 
 class Collecting(HostAction):
@@ -30,7 +32,7 @@ class Collecting(HostAction):
             return self.reach("control_plane_info", options, task_vars, "evidence", seconds)
 
         def call() -> dict[str, object]:
-            command = f"{self._compute_environment_string()} {python}".strip()
+            command = f"{self._compute_environment_string()} {python} || {_READ_THE_REST}".strip()
             done = self._low_level_execute_command(command, in_data=bundle.script(checked.validated_parameters))
             for line in reversed(done["stdout_lines"]):
                 with suppress(ValueError):

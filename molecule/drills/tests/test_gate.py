@@ -30,6 +30,15 @@ def boots(names):
     return each(names, lambda name: Machine(name).run("cat /proc/sys/kernel/random/boot_id"))
 
 
+def lasting_connections(balancer, node):
+    """As the node sees them: the balancer may still hold its end of one from before a power cut of an earlier test.
+
+    HAProxy also checks a drained server, so a single look may catch the connection of a check.
+    """
+    look = f"ss -Htn state established sport 6443 dst {Machine(balancer).address} | awk '{{print $4}}'; sleep 1"
+    return set.intersection(*(set(node.run(look).split()) for _ in range(3)))
+
+
 def leftovers():
     script = "find /run/quorate/lease /var/lib/quorate -type f 2>/dev/null || true"
     return "".join(each(HOSTS, lambda name: Machine(name).run(script)))
@@ -112,7 +121,7 @@ def test_it_holds_the_lock_until_the_host_has_left(maintain):
     assert cluster.leads(host) is False, entered.output
     assert tallies.failures == {}
     assert node.address not in node.run(listed)
-    assert Machine("lb1").run(f"ss -Htn state established dst {node.address}:6443") == ""
+    assert lasting_connections("lb1", node) == set()
     assert [cluster.backends(Machine(name))[host] for name in BALANCERS] == ["DRAIN"] * 2
     repair = playbooks.remediate()
     assert repair.code == 2, repair.output

@@ -24,7 +24,8 @@ from ..plugin_utils._fixes.catalog import FIXES
 from ..plugin_utils._fixes.options import Options, chosen_rules
 from ..plugin_utils._procedures import catalog
 
-_DRAIN: Spec = {"drain": {"type": "bool", "default": False}}
+#: What a role asks for, where text from the command line has to become another type.
+_TYPED: Spec = {"drain": {"type": "bool"}, "extend": {"type": "bool"}, "ca_days": {"type": "float"}}
 
 
 def _is_first(*key: object) -> bool:
@@ -58,8 +59,7 @@ class ActionModule(Beginning):
         variables = self._variables(args, host, frozenset(map(str, task_vars["ansible_play_hosts_all"])))
         if procedure.is_per_host:
             variables = replace(variables, companions=tuple(str(other) for other in batch if other != host))
-        if "drain" in args["asked"]:
-            args["asked"] = validate(_DRAIN, args["asked"])
+        args["asked"] = validate({name: _TYPED[name] for name in _TYPED if name in args["asked"]}, args["asked"])
         begun = self.begin(args, task_vars, batch if args["in_step"] else [host])
         run = Run(procedure, variables, Spool(Path(begun["spool"])), procedure.playbook)
         Runner(run, list(procedure.agenda(run, **args["asked"]))).save(run.spool.folder)

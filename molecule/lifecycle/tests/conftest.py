@@ -123,3 +123,9 @@ def upgrading():
     }
     node = {**both, "ignorePreflightErrors": IGNORED_CHECKS}
     return {"version": KUBERNETES, "upgrade_configuration": {"apply": apply, "node": node}}
+
+
+@pytest.fixture
+def cluster_id():
+    status = json.loads(cluster.FIRST.run(f"{ETCDCTL} endpoint status -w json"))[0]["Status"]
+    return format(status["header"]["cluster_id"], "x")

@@ -22,6 +22,7 @@ WORKERS = "find /proc/[0-9]*/fd -lname /run/quorate/working 2>/dev/null | cut -d
 MOMENTS = {"kubeadm: join": (0.2, 4), f"kubeadm: install {KUBERNETES}": (45,)}
 MOMENTS |= {f"kubelet: install {KUBERNETES}": (6,), "node: take it out of traffic": (20,)}
 MOMENTS |= {"etcd: set --snapshot-count=5000": (22,), "kube-apiserver: set --event-ttl=2h": (18,)}
+MOMENTS |= {"files: bring ca to trusted": (25,), "files: bring ca to finished": (25,)}
 
 
 def kill_work(host, seconds):
@@ -144,4 +145,15 @@ def test_an_upgrade_from_a_folder(killed_at_each_step, upgrading):
         kinds = killed_at_each_step("upgrade", once_for_each_kind=True, binaries_dir=releases.BINARIES_DIR, **upgrading)
     assert kinds == {"images", "node", "kubeadm", "kubelet"}
     assert FIRST.run("kubectl get nodes --no-headers | awk '{print $2, $5}'") == f"Ready v{KUBERNETES}\n" * 4
+    assert writes.failures == []
+
+
+def test_a_rotation(killed_at_each_step, cluster_id):
+    names, old = "ca,etcd-ca,service-account-key,encryption-key", FIRST.read("/etc/kubernetes/pki/ca.crt")
+    asked = {"rotate": names, "rotate_until": "finished", "confirm": cluster_id}
+    with traffic.flowing(writes=True) as writes:
+        kinds = killed_at_each_step("rotate", once_for_each_kind=True, **asked | {"rotate_until": "switched"})
+    kinds |= killed_at_each_step("rotate", once_for_each_kind=True, **asked)
+    assert kinds >= {"keys", "stage", "files", "published CAs", "tokens", "resources", "add-ons"}
+    assert old not in FIRST.read("/etc/kubernetes/pki/ca.crt")
     assert writes.failures == []

@@ -20,6 +20,9 @@ from .._records.etcd import Alarm, EtcdAnswer
 from . import cluster
 from .cluster import Member
 
+#: A value may have 1.5 MiB, and an answer 128 MiB.
+_PAGE = 50
+
 
 def title(member: Member) -> str:
     return f"{member['name']} ({member['id']})" if member["name"] else str(member["id"])
@@ -49,6 +52,24 @@ def call_own(context: Context, method: str, body: Mapping[str, object], harmless
     if not (program := host.program(ETCD)):
         raise RefusedError("this host has no etcd member")
     _post(*_connect(context, host, etcd.own_endpoint(program)), method, body, harmless)
+
+
+def values(context: Context, folder: str) -> Iterator[tuple[str, bytes]]:
+    """The keys below a folder, with their values. They come from this host's member, or its API server's first."""
+    host = context.discover()
+    client, prefix = _connect(context, host, etcd.seeds(host)[0])
+    start, end = folder.encode(), folder.rstrip("/").encode() + b"0"  # the character after the slash
+    while True:
+        bounds = {"key": base64.b64encode(start).decode(), "range_end": base64.b64encode(end).decode()}
+        page = _post(client, prefix, "kv/range", {**bounds, "limit": _PAGE}, "")
+        if "header" not in page:
+            raise RefusedError(f"etcd's answer for {folder} cannot be read")
+        for entry in page.get("kvs", []):
+            key = base64.b64decode(entry["key"])
+            yield key.decode(), base64.b64decode(entry.get("value", ""))
+            start = key + b"\0"
+        if not page.get("more"):
+            return
 
 
 class Gateway:

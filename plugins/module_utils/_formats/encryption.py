@@ -11,6 +11,24 @@ from .yaml_reader import Node
 if TYPE_CHECKING:
     from .._records.files import EncryptionGroup, EncryptionKey
 
+IDENTITY = "identity"
+
+
+def key(provider: str, name: str, digest: str = "") -> EncryptionKey:
+    return {"provider": provider, "name": name, "digest": digest, "line": None}
+
+
+def groups_for(groups: list[EncryptionGroup], resource: str) -> list[EncryptionGroup]:
+    """Only the closest name counts: a wildcard lends no keys to a resource that is listed by itself."""
+    names = (resource, f"*.{resource.partition('.')[2]}", "*.*")
+    matches = ([group for group in groups if name in group["resources"]] for name in names)
+    return next(filter(None, matches), [])
+
+
+def stored_prefix(writer: EncryptionKey) -> bytes:
+    """What a value in etcd begins with, if this key wrote it."""
+    return b"" if writer["provider"] == IDENTITY else f"k8s:enc:{writer['provider']}:v1:{writer['name']}:".encode()
+
 
 def describe(document: Node, digest: Digest) -> list[EncryptionGroup]:
     """For each group of resources, the keys in the order that they are tried. The first one writes."""

@@ -11,7 +11,7 @@ from .._edits import kubeconfig as kubeconfig_edits
 from .._errors import RefusedError
 from .._formats import kubeconfig, pem
 from .._formats.addresses import is_ip
-from .._protocol.edits import IssueCertificate
+from .._protocol.edits import IssueCertificate, Terms
 from . import journal, lease, sandbox, storage
 from .context import Context
 
@@ -25,6 +25,15 @@ def openssl(context: Context, *arguments: str) -> str:
         said = re.search(r"(?m)^[\w -]*(?:does not match|unable to|Could not)[\w -]*", result.output)
         raise RefusedError(f"`openssl {arguments[0]}` failed" + (f": {said[0]}" if said else ""))
     return result.output
+
+
+def new_key(context: Context, kind: list[str | int]) -> str:
+    """`kind` is the algorithm, and the size or curve."""
+    algorithm, size = kind
+    option = f"rsa_keygen_bits:{size}" if algorithm == "RSA" else f"ec_paramgen_curve:{size}"
+    if not (key := KEY.search(openssl(context, "genpkey", "-algorithm", str(algorithm), "-pkeyopt", option))):
+        raise RefusedError("`openssl genpkey` gave no key")
+    return key[0]
 
 
 def _new_key_path(issue: IssueCertificate) -> str:
@@ -66,10 +75,7 @@ def _extensions(issue: IssueCertificate) -> str:
 def signing_request(context: Context, issue: IssueCertificate) -> str:
     system = context.system
     if issue.new_key and not os.path.exists(_new_key_path(issue)):
-        algorithm, size = issue.new_key
-        option = f"rsa_keygen_bits:{size}" if algorithm == "RSA" else f"ec_paramgen_curve:{size}"
-        key = KEY.search(openssl(context, "genpkey", "-algorithm", str(algorithm), "-pkeyopt", option))
-        storage.write_private(system, _new_key_path(issue), key[0] if key else None)
+        storage.write_private(system, _new_key_path(issue), new_key(context, issue.new_key))
     subject = "".join(f"/{name}=" + re.sub(r"([\\/+=])", r"\\\1", value) for name, value in issue.subject)
     with storage.temporary_folder(system, lease.FOLDER) as folder:
         storage.write(system, f"{folder}/key", key_for(issue))
@@ -81,24 +87,35 @@ def signing_request(context: Context, issue: IssueCertificate) -> str:
 
 
 def sign(context: Context, issue: IssueCertificate) -> str:
-    """Sign with `openssl ca`, since in older versions nothing else sets the start of validity."""
-    authority = issue.terms.authority
+    return run_ca(context, issue.request, issue.terms, _extensions(issue))
+
+
+def run_ca(context: Context, request: str, terms: Terms, extensions: str) -> str:
+    """Sign with `openssl ca`, since in older versions nothing else sets the start of validity.
+
+    If the authority has no certificate yet, the request is signed with its own key.
+    """
+    authority = terms.authority
     with storage.temporary_folder(context.system, lease.FOLDER) as folder:
         settings = f"""[ca]\ndefault_ca=own\n[own]\ndatabase={folder}/index\nserial={folder}/serial
-new_certs_dir={folder}\ndefault_md=sha256\npolicy=any\n[any]\ncommonName=optional\n{_extensions(issue)}"""
+new_certs_dir={folder}\ndefault_md=sha256\npolicy=any\n[any]\ncommonName=optional\n{extensions}"""
         if authority["has_key_id"]:
             settings += "authorityKeyIdentifier=keyid\n"
+        elif not openssl(context, "version").startswith(("OpenSSL 1", "LibreSSL")):
+            # Or else it names one certificate of the CA, and OpenSSL takes neither a cross-signed nor an extended one.
+            settings += "authorityKeyIdentifier=none\n"
         inputs = {
             "config": settings,
             "index": "",
             "serial": f"{secrets.randbits(126) | 1 << 126:032x}\n",
-            "in": issue.request,
+            "in": request,
             "cert": authority["certificate"],
         }
         for name, text in inputs.items():
             storage.write(context.system, f"{folder}/{name}", text)
         key = ("-keyfile", authority["key_path"] or "", "-passin", "pass:")
-        dates = ("-startdate", issue.terms.not_before, "-enddate", issue.terms.not_after)
-        files = [word for name in ("config", "in", "cert", "out") for word in (f"-{name}", f"{folder}/{name}")]
+        dates = ("-startdate", terms.not_before, "-enddate", terms.not_after)
+        files = [word for name in ("config", "in", "out") for word in (f"-{name}", f"{folder}/{name}")]
+        files += ["-cert", f"{folder}/cert"] if authority["certificate"] else ["-selfsign"]
         openssl(context, "ca", "-batch", "-notext", "-preserveDN", "-extensions", "leaf", *key, *dates, *files)
         return storage.read(f"{folder}/out") or ""

@@ -52,19 +52,19 @@ class Launcher:
         if self.unit:
             services.systemctl(context, "stop", self.unit)
         elif self.manifest and os.path.lexists(self.manifest):
-            context.system.rename(self.manifest, _hidden(self.manifest))
+            context.system.rename(self.manifest, hidden(self.manifest))
 
     def start(self, context: Context) -> None:
         if self.unit:
             services.systemctl(context, "start", self.unit)
-        elif self.manifest and os.path.lexists(hidden := _hidden(self.manifest)):
+        elif self.manifest and os.path.lexists(renamed := hidden(self.manifest)):
             if os.path.lexists(self.manifest):
-                context.notes.append(f"{self.manifest} was written meanwhile, so the old one stays in {hidden}")
+                context.notes.append(f"{self.manifest} was written meanwhile, so the old one stays in {renamed}")
             else:
-                context.system.rename(hidden, self.manifest)
+                context.system.rename(renamed, self.manifest)
 
 
-def _hidden(manifest: str) -> str:
+def hidden(manifest: str) -> str:
     """The kubelet ignores a name that begins with a dot."""
     folder, name = os.path.split(manifest)
     return os.path.join(folder, f".{name}.maintenance")

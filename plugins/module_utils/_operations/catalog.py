@@ -7,7 +7,7 @@ from typing import Any
 
 from .._errors import RefusedError
 from .._host.context import Context
-from .._protocol import targets
+from .._protocol import rotation, targets
 from .._protocol.messages import Message
 from . import (
     aws,
@@ -31,6 +31,7 @@ from . import (
     upgrading,
 )
 from .base import AnyOperation
+from .rotation import files, keys, published, rewriting, tokens
 
 OPERATIONS: dict[type[Message], Callable[[Context, Any, list[Any]], AnyOperation]] = dict(
     [
@@ -67,6 +68,14 @@ OPERATIONS: dict[type[Message], Callable[[Context, Any, list[Any]], AnyOperation
         targets.EnterMaintenance.changed_by(maintenance.EnterMaintenance),
         targets.LeaveMaintenance.changed_by(maintenance.LeaveMaintenance),
         targets.Outage.changed_by(outage.Outage),
+        rotation.BeginRotation.changed_by(keys.BeginRotation),
+        rotation.CopyRotation.changed_by(keys.CopyRotation),
+        rotation.RecordStage.changed_by(keys.RecordStage),
+        rotation.RotateFiles.changed_by(files.RotateFiles),
+        rotation.PublishTrust.changed_by(published.PublishTrust),
+        rotation.RestartAddons.changed_by(published.RestartAddons),
+        rotation.RefreshTokens.changed_by(tokens.RefreshTokens),
+        rotation.RewriteEncrypted.changed_by(rewriting.RewriteEncrypted),
     ]
 )
 

@@ -52,7 +52,7 @@ class Certificates(Operation[targets.Certificates, IssueCertificate, Baseline]):
         for issue in self.edits:
             self.remember(issue.path)
             if issue.signed:
-                _install(draft, issue)
+                install(draft, issue)
         return dict(draft.changed)
 
     def rehearse(self, after: Contents, *, final: bool) -> None:
@@ -115,7 +115,7 @@ class Certificates(Operation[targets.Certificates, IssueCertificate, Baseline]):
             context.notes.append(f"it did not work before, and does not yet: {problem}")
 
 
-def _install(draft: Draft, issue: IssueCertificate) -> None:
+def install(draft: Draft, issue: IssueCertificate) -> None:
     path, key = issue.path, issuing.key_for(issue)
     if issue.embedded:
         old = kubeconfig_format.embedded(kubeconfig.settings(draft[path], path), "certificate")

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import time
-from functools import cached_property, partial
+from functools import cached_property
 
 from .._errors import RefusedError
 from .._formats.program import API_SERVER
-from .._host import health, proofs
+from .._host import health, proofs, rollouts
 from .._host.context import Context
 from .._host.journal import Contents
-from .._probes import api, objects, wire
+from .._probes import objects, wire
 from .._protocol import targets
 from .._protocol.edits import ClusterConfiguration, SetServer
 from .._system.base import Attributes
 from .base import E, SimpleOperation, T
-
-_KUBE_PROXY = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy"
 
 
 def _locate(path: str) -> tuple[str, str]:
@@ -79,33 +76,11 @@ class PublishedKubeconfig(_ConfigMap[targets.PublishedKubeconfig, SetServer]):
         return {} if self.remember(self.target.files[0]) is None else super().draft()
 
     def run(self) -> None:
-        """kube-proxy reads its kubeconfig only at its start. This is what `kubectl rollout restart` does."""
+        """kube-proxy reads its kubeconfig only at its start."""
         if self.target.files[0].endswith("/kube-proxy"):
-            now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.system.time()))
-            template = {"metadata": {"annotations": {"kubectl.kubernetes.io/restartedAt": now}}}
             check = proofs.service_check(self.context, self.host) if self.target.awaits_rollout else None
             has_answered = check and not check()
-            reply = self._client.patch(_KUBE_PROXY, {"spec": {"template": template}})
-            if not reply.ok and reply.status != 404:
-                raise RefusedError(f"cannot restart kube-proxy: {reply.explain()}")
-            if reply.ok and self.target.awaits_rollout:
-                self._await_rollout()
+            if rollouts.restart(self.context, self._client, rollouts.KUBE_PROXY) and self.target.awaits_rollout:
+                rollouts.await_rollout(self.context, self._client, rollouts.KUBE_PROXY)
             if check and has_answered:
                 self.context.require(check, self.context.ready_timeout, steady=2)
-
-    def _await_rollout(self) -> None:
-        """A large cluster takes long, so each node has the whole timeout."""
-
-        def progress() -> tuple[int, int]:
-            found = api.peek(self._client, _KUBE_PROXY)
-            status, wanted = found.get("status", {}), found.get("status", {}).get("desiredNumberScheduled", 1)
-            if not found.get("spec") or status.get("observedGeneration", 0) < found["metadata"]["generation"]:
-                return 0, wanted
-            return max(status.get("updatedNumberScheduled", 0) - status.get("numberUnavailable", 0), 0), wanted
-
-        def stuck_at(done: int) -> str | None:
-            now, wanted = progress()
-            return None if now > done or now >= wanted else f"kube-proxy runs anew on only {now} of {wanted} nodes"
-
-        while (state := progress())[0] < state[1]:
-            self.context.require(partial(stuck_at, state[0]), self.context.ready_timeout)

@@ -13,7 +13,7 @@ from .._host.context import Context
 from .._probes import carriers
 from .._probes.files import explain
 from .._probes.session import ProbeError
-from .._protocol import requests
+from .._protocol import requests, rotation
 from .._protocol.messages import Message
 from .._protocol.requests import Envelope, Reply
 from .._system.system import System
@@ -29,6 +29,7 @@ from . import (
     witness,
     workloads,
 )
+from .rotation import dependents, keys
 
 
 def _read(context: Context, request: requests.Read) -> requests.Evidence:
@@ -56,6 +57,9 @@ HANDLERS: dict[type[Message], Callable[[Context, Any], Message]] = dict(
         requests.SurveyUpgrade.handled_by(upgrade_survey.survey_upgrade),
         requests.RequestCertificates.handled_by(certificates.request_certificates),
         requests.SignCertificates.handled_by(certificates.sign_certificates),
+        rotation.MakeTransportKey.handled_by(keys.make_transport_key),
+        rotation.EncryptRotation.handled_by(keys.encrypt_rotation),
+        rotation.FindDependents.handled_by(dependents.find),
         requests.StartTraffic.handled_by(witness.start),
         requests.ObserveTraffic.handled_by(witness.observe),
         requests.EndOutage.handled_by(outage.end),

@@ -23,7 +23,7 @@ from .._protocol.requests import FindUsers, Users
 from . import kubeconfig
 from .base import Action
 
-_KUBECONFIGS = ("/etc/kubernetes/*.conf", "/root/.kube/config", "/home/*/.kube/config", "/etc/cni/net.d/*kubeconfig")
+KUBECONFIGS = ("/etc/kubernetes/*.conf", "/root/.kube/config", "/home/*/.kube/config", "/etc/cni/net.d/*kubeconfig")
 _KINDS = {
     "ConfigMap": "/api/v1/configmaps",
     "DaemonSet": "/apis/apps/v1/daemonsets",
@@ -50,7 +50,7 @@ class TryEndpoint(Action[targets.TryEndpoint]):
 
 
 def find_users(context: Context, request: FindUsers) -> Users:
-    found = [path for pattern in _KUBECONFIGS for path in sorted(glob.glob(pattern)) if _server(path) in request.old]
+    found = [path for pattern in KUBECONFIGS for path in sorted(glob.glob(pattern)) if _server(path) in request.old]
     if request.in_cluster and context.discover().program(API_SERVER):
         found += _objects(health.api_client(context), request.old)
     return Users(found)

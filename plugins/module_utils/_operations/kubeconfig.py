@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import ssl
-
 from .._edits import kubeconfig as kubeconfig_edits
 from .._errors import RefusedError
 from .._formats import kubeconfig
@@ -29,8 +27,7 @@ def client_of(context: Context, path: str, text: str, server: str = "", server_n
     tls = next(credentials.from_kubeconfigs([path]), None) or wire.context()
     ca = kubeconfig.embedded(settings, "ca") or storage.read(kubeconfig.referenced(settings, "ca", path) or "")
     if ca:
-        tls.load_verify_locations(cadata=ca)
-        tls.verify_mode, tls.check_hostname = ssl.CERT_REQUIRED, True
+        wire.verifying(tls, ca)
     name = server_name or settings.get("tls-server-name", Node()).text or None
     return context.system.client(target, context.timeout, tls, name)
 

@@ -39,12 +39,12 @@ def items(client: wire.Client, path: str, **query: str | int) -> list[dict[str, 
     return get(client, path, None, **query).get("items") or []
 
 
-def every(client: wire.Client, path: str) -> Iterator[dict[str, Any]]:
+def every(client: wire.Client, path: str, **query: str) -> Iterator[dict[str, Any]]:
     """A list that may be long, a page at a time."""
-    page = get(client, path, limit=200)
+    page = get(client, path, None, limit=200, **query)
     yield from page.get("items") or []
     while token := page.get("metadata", {}).get("continue"):
-        page = get(client, path, None, limit=200, **{"continue": token})
+        page = get(client, path, None, limit=200, **query, **{"continue": token})
         yield from page.get("items") or []
 
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from .._records.network import Reached
 
 _KUBEADM = [f"/etc/kubernetes/{name}.conf" for name in ("admin", "super-admin", "controller-manager", "scheduler")]
+#: Only with serverTLSBootstrap.
+_KUBELET_SERVING = "/var/lib/kubelet/pki/kubelet-server-current.pem"
 
 
 def read_kubeconfigs(host: Host) -> None:
@@ -23,9 +25,12 @@ def read_kubeconfigs(host: Host) -> None:
     for path in (own, *_KUBEADM):
         host.files.exists(path, "kubeconfig")
     host.files.exists("/etc/kubernetes/pki/ca.crt", "pem")  # what the kubelet checks the API server against
+    host.files.exists(_KUBELET_SERVING, "pem")
     for record in list(host.files.records.values()):
         if record["kind"] == "kubeconfig":
             read_credentials(host, record)
+        elif "client_ca" in record:
+            host.files.exists(record["client_ca"], "pem")
 
 
 def read_credentials(host: Host, record: FileRecord) -> None:

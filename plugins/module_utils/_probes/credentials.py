@@ -39,7 +39,4 @@ def from_kubeconfigs(paths: Iterable[str], *, verifying: bool = False) -> Iterat
                     kubeconfig.embedded(settings, piece) or (read_bytes(file).decode("latin-1") if file else "")
                 )
             client = wire.context_from_text(*texts[:2])
-            if verifying:
-                client.load_verify_locations(cadata=texts[2])
-                client.verify_mode, client.check_hostname = ssl.CERT_REQUIRED, True
-            yield client
+            yield wire.verifying(client, texts[2]) if verifying else client

@@ -96,7 +96,7 @@ def _yaml(kind: str, text: str, path: str, digest: Digest, reader: YamlReader) -
     if kind == "authentication":
         return _authentication(reader.load(text)["anonymous"])
     if kind == "kubelet-config":
-        return {"manifests": reader.load(text)["staticPodPath"].text}
+        return _kubelet_config(reader.load(text))
     return {"text": masking.yaml_text(text, reader)}
 
 
@@ -111,6 +111,13 @@ def _pod(text: str, reader: YamlReader) -> FileContent:
         content["mounts"] = pod.host_paths(document)
     if port := pod.health_port(document):
         content["health_port"] = port
+    return content
+
+
+def _kubelet_config(document: Node) -> FileContent:
+    content: FileContent = {"manifests": document["staticPodPath"].text}
+    if path := document["authentication"]["x509"]["clientCAFile"].text:
+        content["client_ca"] = path
     return content
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from . import apiserver, discovery, etcd, liveness, patches, peers, restarts
+from . import apiserver, discovery, etcd, liveness, patches, peers, restarts, rotations
 from .discovery import Host
 from .session import Probes
 
@@ -36,4 +36,5 @@ def probes(host: Host, others: dict[str, Host], kubeconfig: str | None, hash_lim
         "liveness": ("manifest-probe-fails", lambda: liveness.probe(host)),
         "restarts": ("api-restarting", restarts.read),
         "patches": ("kubeadm-config-not-in-force", patches.read),
+        "rotations": ("rotation-*", rotations.read_all),
     }

@@ -32,6 +32,8 @@ _CHUNK, _MAX_CHUNKS = 2**16, 2048
 _PADDING = {"X-Padding": "0" * 3000}
 #: An answer on a connection is taken to show, for this long, that it still works.
 _FRESH_SECONDS = 1
+#: OpenSSL's flags. Python names the second only from 3.10 on.
+_TRUSTED_FIRST, _PARTIAL_CHAIN = 0x8000, 0x80000
 
 
 @dataclass
@@ -82,6 +84,14 @@ def context(certificate: str | None = None, key: str | None = None) -> ssl.SSLCo
     client.check_hostname, client.verify_mode = False, ssl.CERT_NONE
     if certificate:
         client.load_cert_chain(certificate, key, password=lambda: "")  # never prompt
+    return client
+
+
+def verifying(client: ssl.SSLContext, authorities: str) -> ssl.SSLContext:
+    """Make the client check its server. As in Go, a CA is trusted even if it is no root."""
+    client.load_verify_locations(cadata=authorities)
+    client.verify_mode, client.check_hostname = ssl.CERT_REQUIRED, True
+    client.verify_flags = ssl.VerifyFlags(_TRUSTED_FIRST | _PARTIAL_CHAIN)
     return client
 
 

@@ -58,6 +58,8 @@ class Target(Message, Generic[E]):
     is_always_journaled: ClassVar[bool] = False
     #: Whether the step may have to wait for a pod that the kubelet holds back.
     meets_back_off: ClassVar[bool] = False
+    #: Whether it takes KeepWorking.
+    proves_work: ClassVar[bool] = False
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -177,6 +179,7 @@ class Reconfigure(Target[ReconfigureEdit]):
     """A static pod of the control plane, with the files that its flags name."""
 
     kind = "reconfigure"
+    proves_work = True
     component: str
     manifest: str
     #: The name of the host's Node.

@@ -82,6 +82,8 @@ class FileContent(Pem, Output, total=False):
     # Other kinds
     #: The kubelet's staticPodPath.
     manifests: str
+    #: The CA file for the kubelet's own clients.
+    client_ca: str
     #: Of an encryption configuration.
     groups: list[EncryptionGroup]
     #: Of an authentication configuration.

@@ -19,6 +19,7 @@ from .journal import JournalSummary
 from .logs import LastWords, LogSummary
 from .network import CarrierLink, DnsAnswers, Link, Outcome, Reached
 from .proposed import ProposalTest
+from .rotations import RotationState
 from .work import Work
 
 if TYPE_CHECKING:
@@ -71,6 +72,8 @@ class HostEvidence(TypedDict, total=False):
     liveness: dict[str, FailedProbe]
     restarts: dict[str, Restarts]
     patches: dict[str, list[str]]
+    #: By what is rotated.
+    rotations: dict[str, RotationState]
     #: None if the second call to the host failed.
     work: Work | None
     # Added by the controller

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ...module_utils._protocol import requests, targets
 from .._common.words import listing, printable
-from . import cloud, draining, pausing, precautions, reading, safety, signing
+from . import cloud, draining, pausing, precautions, reading, safety, signing, transporting
 from .calls import Call, HostCall, Outcome, StepCall
 from .run import Parcel, Run
 from .steps import DONE, PLANNED, WAITING, Step
@@ -28,7 +28,7 @@ def carry_out(step: Step) -> list[Call]:
         return [change, apply] if step.undoes else [apply, change]
     drains, pauses = draining.drains(step), pausing.pauses(step)
     cleanups = [*(pause.cleanup() for pause in pauses), *(drain.cleanup() for drain in drains)]
-    return [*signing.calls(step), *drains, *pauses, apply, *cleanups]
+    return [*signing.calls(step), *transporting.calls(step), *drains, *pauses, apply, *cleanups]
 
 
 @dataclass(eq=False)

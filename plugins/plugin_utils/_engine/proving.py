@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ...module_utils._protocol import requests, targets
+from ...module_utils._protocol import requests
 from ...module_utils._protocol.edits import KeepWorking
 from .._common.words import listing
 from .calls import Call, HostCall, Outcome
@@ -37,7 +37,7 @@ class SurveyProofs(HostCall[requests.Proofs]):
             if problem:
                 run.note(f"Not proved, since it did not hold on {self.host} before either: {name} ({problem}).")
         for step in run.steps:
-            if step.host == self.host and isinstance(step.target, targets.Reconfigure):
+            if step.host == self.host and step.target.proves_work:
                 step.edits.append(KeepWorking(self.working))
 
     def failed(self, run: Run, reason: str, *, is_lost: bool) -> None:

@@ -8,8 +8,9 @@ from cryptography import x509
 
 from ...module_utils._formats import flag_files
 from ...module_utils._protocol.edits import Terms
-from .._model import certs, pki
+from .._model import certs, pki, rotations
 from .._model.certs import Certificate
+from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._model.pki import Leaf
 from .base import HoldError, Situation
@@ -18,7 +19,7 @@ from .base import HoldError, Situation
 _BACKDATED = timedelta(minutes=5)
 
 
-def _stamp(moment: datetime) -> str:
+def stamp(moment: datetime) -> str:
     """RFC 5280 wants two digits for a year before 2050."""
     return moment.strftime("%y%m%d%H%M%SZ" if moment.year < 2050 else "%Y%m%d%H%M%SZ")
 
@@ -26,27 +27,32 @@ def _stamp(moment: datetime) -> str:
 def _terms(situation: Situation, ca: Certificate, near: Host, end: datetime) -> Terms:
     """Without a host that has the CA's key, the CA is external."""
     cluster = situation.cluster
+    in_rotation = any(ca.key in rotation.keys for rotation in rotations.under_way(cluster).values())
     keys = [
         (bundle.host, key)
         for bundle in cluster.pki.bundles
-        if ca in bundle.roots
+        if bundle.roots[0].key == ca.key or (ca in bundle.roots and not in_rotation)
         for key in flag_files.key_beside(bundle.place.file or "")
         if "modified" in (bundle.host.files.record(key) or {})
     ]
     signer, key_path = min(keys, key=lambda pair: pair[0] is not near, default=(None, None))
+    return terms(cluster, ca, signer, key_path, end)
+
+
+def terms(cluster: Cluster, ca: Certificate, signer: Host | None, key_path: str | None, end: datetime) -> Terms:
     has_key_id = any(isinstance(extension.value, x509.SubjectKeyIdentifier) for extension in ca.raw.extensions)
     return Terms(
         signer=signer.key if signer else None,
         authority={"certificate": ca.pem, "key_path": key_path, "has_key_id": has_key_id},
-        not_before=_stamp(cluster.now - _BACKDATED),
-        not_after=_stamp(min(end, ca.not_after)),
+        not_before=stamp(cluster.now - _BACKDATED),
+        not_after=stamp(min(end, ca.not_after)),
     )
 
 
 def for_leaf(situation: Situation, leaf: Leaf) -> Terms:
     """The CA that signed it."""
     cluster = situation.cluster
-    known = [*leaf.chain[1:], *(root for bundle in cluster.pki.bundles for root in bundle.roots)]
+    known = [*(root for bundle in cluster.pki.bundles for root in bundle.roots), *leaf.chain[1:]]
     issuers = [ca for ca in known if ca.is_ca and certs.signed_by(leaf.certificate, ca)]
     if not issuers:
         raise HoldError(f"none of the cluster's CAs signed it. Have {leaf.certificate.issuer} issue it again")

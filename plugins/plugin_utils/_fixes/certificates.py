@@ -9,10 +9,11 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from ...module_utils._formats.addresses import identifies
 from ...module_utils._formats.program import API_SERVER, ELECTED, ETCD
 from ...module_utils._protocol import targets
-from ...module_utils._protocol.edits import ClusterConfiguration, IssueCertificate
+from ...module_utils._protocol.edits import ClusterConfiguration, IssueCertificate, Terms
 from .._common.words import listing
 from .._findings.rule import Fault
 from .._model import naming, pki, vips
+from .._model.certs import Certificate
 from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._model.pki import Leaf
@@ -39,9 +40,8 @@ def _own_names(host: Host) -> list[str]:
     return [name for name in names if name and identifies(name)]
 
 
-def _new_key(leaf: Leaf) -> list[str | int]:
-    """Like the old one."""
-    key = leaf.certificate.raw.public_key()
+def key_like(certificate: Certificate) -> list[str | int]:
+    key = certificate.raw.public_key()
     if isinstance(key, ec.EllipticCurvePublicKey):
         return ["EC", _CURVES.get(key.curve.name, "P-256")]
     return ["RSA", max(key.key_size, 2048) if isinstance(key, rsa.RSAPublicKey) else 2048]
@@ -54,7 +54,9 @@ def _has_other_use(cluster: Cluster, leaf: Leaf, key_path: str | None) -> bool:
     return signs or any(o.key is leaf.key and o.place.file != leaf.place.file for o in cluster.pki.on(leaf.host))
 
 
-def _request(situation: Situation, leaf: Leaf) -> IssueCertificate:
+def request(
+    situation: Situation, leaf: Leaf, terms: Terms | None = None, *, with_new_key: bool = False
+) -> IssueCertificate:
     """The same whichever finding asks, so that a file is issued once, with all that is wrong put right."""
     cluster, host, path, old = situation.cluster, leaf.host, leaf.place.file or "", leaf.certificate
     roles = [other for other in cluster.pki.on(host) if other.place.file == path]
@@ -79,22 +81,26 @@ def _request(situation: Situation, leaf: Leaf) -> IssueCertificate:
         path=path,
         key_path=key_path,
         embedded=embedded,
-        new_key=_new_key(leaf) if not fits or (owner and not shared) else None,
+        new_key=key_like(old) if not fits or ((owner or with_new_key) and not shared) else None,
         subject=subject,
         names=list(dict.fromkeys(names)),
         usages=sorted(usages) if old.usages else [],
-        terms=authorities.for_leaf(situation, leaf),
+        terms=terms or authorities.for_leaf(situation, leaf),
         replaces=old.fingerprint,
     )
+
+
+def served_ports(cluster: Cluster, host: Host, path: str) -> list[targets.ServedPort]:
+    roles = [leaf.role for leaf in cluster.pki.on(host) if leaf.place.file == path]
+    return [{"by": _PORTS[role], "path": path} for role in roles if role in _PORTS]
 
 
 def issuing(situation: Situation, leaf: Leaf) -> Fix[IssueCertificate]:
     """API servers and etcd read a changed certificate by themselves. The kubelet does not."""
     path, kubelet = leaf.place.file or "", leaf.role is pki.KUBECONFIG and clients.is_kubelets(leaf.place.value)
-    roles = [other.role for other in situation.cluster.pki.on(leaf.host) if other.place.file == path]
-    target = targets.Certificates([{"by": _PORTS[role], "path": path} for role in roles if role in _PORTS], kubelet)
+    target = targets.Certificates(served_ports(situation.cluster, leaf.host, path), kubelet)
     what = f"new {path.partition('/pki/')[2] or posixpath.basename(path)}"
-    fix = Fix(leaf.host, Stage.CERTIFICATES, target, _request(situation, leaf), what, "kubelet" if kubelet else "")
+    fix = Fix(leaf.host, Stage.CERTIFICATES, target, request(situation, leaf), what, "kubelet" if kubelet else "")
     if not leaf.certificate.valid_at(situation.cluster.now):
         fix.irreversible = "the earlier certificate is not valid"
     return fix
@@ -126,14 +132,14 @@ def renew(situation: Situation, fault: Fault[Leaf | None]) -> Fixes:
         program = leaf.host.configured.get(component)
         if program and leaf.place.value == program.file_of("kubeconfig"):
             yield components.restart(leaf.host, component)
-    yield from _restart_other_pods(cluster, leaf)
+    yield from restart_other_pods(cluster, leaf)
     # An API server that has been without etcd backs off for minutes.
     api = cluster.apiservers.get(leaf.host)
     if expired and api and not api.ready and leaf.role.component in (API_SERVER, ETCD):
         yield components.restart(leaf.host, API_SERVER, "if-unready")
 
 
-def _restart_other_pods(cluster: Cluster, leaf: Leaf) -> Fixes:
+def restart_other_pods(cluster: Cluster, leaf: Leaf) -> Fixes:
     """kube-vip reads its kubeconfig once. Of any other static pod that mounts the file, the same has to be assumed."""
     host, files = leaf.host, [path for path in (leaf.place.value, leaf.place.file) if path]
     if vips.kube_vips_kubeconfig(host) in files:

@@ -5,14 +5,16 @@ from __future__ import annotations
 import posixpath
 from dataclasses import replace
 
-from ...module_utils._formats.program import API_SERVER
-from ...module_utils._protocol.edits import IssueCertificate, Pool
+from ...module_utils._formats.program import API_SERVER, Program
+from ...module_utils._protocol.edits import IssueCertificate, Pool, Terms
 from .._findings.rule import Fault
 from .._model import health_checks
-from .._model.balancers import Balancer
+from .._model.balancers import Balancer, Proxy
+from .._model.cluster import Cluster
 from . import authorities, pools
 from .base import Fixes, HoldError, Situation, proxy_target
 
+CERTIFICATE = "quorate-check.pem"
 _PATH = "/readyz"
 _INTERVAL, _FALL = 2, 2
 _BLIND = (
@@ -62,8 +64,8 @@ def switch(situation: Situation, fault: Fault[Balancer]) -> Fixes:
     if anonymous or (all(check.certificate for check in checks) and not rejected):
         yield fix
     elif situation.options.check_certificate:
-        certificate, inside = _certificate(situation, balancer)
-        yield replace(fix, edit=certificate, what="issue the check a client certificate without privileges")
+        issue, inside = _certificate(situation, balancer)
+        yield replace(fix, edit=issue, what="issue the check a client certificate without privileges")
         yield replace(fix, edit=replace(pool, check_certificate=inside))
     elif all(check.path == _PATH and 401 in check.accepts for check in checks) or any(
         api.probe.get("anonymous_status") == 403 for api in apis
@@ -80,7 +82,7 @@ def _certificate(situation: Situation, balancer: Balancer) -> tuple[IssueCertifi
     It is in no group, and lasts as long as the CA: its expiry would take every backend down at once.
     """
     proxy = proxy_target(balancer.proxy)
-    path = posixpath.join(posixpath.dirname(proxy.files[0]), "quorate-check.pem")
+    path = posixpath.join(posixpath.dirname(proxy.files[0]), CERTIFICATE)
     mounts = proxy.mounts if proxy.mounts is not None else {"": ""}
     inside = [
         point + path[len(source) :]
@@ -89,7 +91,11 @@ def _certificate(situation: Situation, balancer: Balancer) -> tuple[IssueCertifi
     ]
     if not inside:
         raise HoldError(f"the pod does not mount {posixpath.dirname(path)}, so it would not see a certificate there")
-    certificate = IssueCertificate(
+    return certificate(path, authorities.for_clients(situation, balancer.host)), inside[0]
+
+
+def certificate(path: str, terms: Terms) -> IssueCertificate:
+    return IssueCertificate(
         path=path,
         key_path=path,
         embedded=False,
@@ -97,6 +103,18 @@ def _certificate(situation: Situation, balancer: Balancer) -> tuple[IssueCertifi
         subject=[["CN", "quorate-health-check"]],
         names=[],
         usages=["clientAuth"],
-        terms=authorities.for_clients(situation, balancer.host),
+        terms=terms,
     )
-    return certificate, inside[0]
+
+
+def files(cluster: Cluster) -> dict[Proxy, list[str]]:
+    """By proxy, the client certificates and the CAs that its health checks use, as paths on its host."""
+    found: dict[Proxy, list[str]] = {}
+    for balancer in cluster.balancers:
+        view = Program("", "pod", mounts=balancer.proxy.daemon.get("mounts"))
+        checks = (backend.check for backend in balancer.listener.active if backend.check)
+        for named in filter(None, (path for check in checks for path in (check.certificate, check.authority))):
+            paths = found.setdefault(balancer.proxy, [])
+            if (path := view.host_path(named) or named) not in paths:
+                paths.append(path)
+    return found

@@ -27,6 +27,7 @@ def _rancher(name: str) -> Installer:
         "version": f"install a {name} release of {{value}}, or name it in the system-upgrade-controller's Plan",
         "names": f"add {{value}} to `tls-san` {config}",
         "certificates": f"run `{name.lower()} certificate rotate`",
+        "authorities": f"run `{name.lower()} certificate rotate-ca`, or `{name.lower()} secrets-encrypt rotate-keys`",
         "clients": f"set `server: {{value}}` {config}",
     }
     return Installer(name, settings)
@@ -61,6 +62,7 @@ _INSTALLERS = (
             "version": "set `spec.kubernetesVersion: {value}` with `kops edit cluster`",
             "names": "add {value} to `spec.additionalSans` with `kops edit cluster`",
             "certificates": "replace the node with `kops rolling-update cluster --force`",
+            "authorities": "use `kops create keypair`, `kops promote keypair` and `kops distrust keypair`",
         },
     ),
     Installer(

@@ -38,6 +38,7 @@ class Thresholds:
     cert_warning_days: float = _limit(30, "A certificate with fewer days left is a warning")
     cert_critical_days: float = _limit(7, "A certificate with fewer days left is critical")
     cert_ca_warning_days: float = _limit(365, "A CA with fewer days left is a warning")
+    rotation_warning_days: float = _limit(30, "A rotation that has rested at one stage for longer is a warning")
     api_handshake_errors_per_minute: float = _limit(3, "Rate of handshake errors that counts as steady")
     api_restarts: float = _limit(3, "Restarts after which a short-lived container is looping")
     api_restart_window_seconds: float = _limit(600, "How close together, and how recent, its last two starts must be")

@@ -6,20 +6,18 @@ from functools import partial
 
 from ...module_utils._formats.addresses import Target, parse_target
 from ...module_utils._protocol import targets
-from ...module_utils._protocol.edits import ClusterConfiguration
 from .._common.words import listing
 from .._engine import phases, proving, safety
 from .._engine.agenda import Agenda, Audit, Calls, Then
 from .._engine.run import Run
-from .._engine.steps import WAITING, Plan, Step
-from .._fixes.base import Situation, Stage
+from .._engine.steps import WAITING, Plan
+from .._fixes.base import Situation
 from .._model import pki
 from .._model.cluster import Cluster
-from .._model.hosts import Host
-from .._model.kubeadm import STORED, Kubeadm
+from .._model.kubeadm import Kubeadm
 from .._rules import kubeadm_config
 from . import readiness
-from .reconfiguring import components, endpoint, names
+from .reconfiguring import components, endpoint, names, storing
 from .reconfiguring.asked import Asked
 
 
@@ -42,7 +40,7 @@ def plan(asked: Asked, run: Run, situation: Situation) -> Plan:
     steps = names.steps(situation, wanted)
     steps += endpoint.steps(cluster, target, api_host) if target else []
     steps += components.steps(run, situation, asked, config)
-    steps += [_storing(cluster, asked, config, api_host)] if asked else []
+    steps += [storing.step(cluster, asked, config)] if asked else []
     safety.require_permitted(situation, steps)
     return Plan(steps, offers_rollback=True)
 
@@ -64,20 +62,6 @@ def _endpoint(situation: Situation, asked: Asked, config: Kubeadm) -> Target | N
         fault.place == config.endpoint for fault in situation.judgement.faults_of(kubeadm_config.not_in_force)
     )
     return parse_target(config.endpoint.value, 6443)._replace(scheme="") if config.endpoint and is_unused else None
-
-
-def _storing(cluster: Cluster, asked: Asked, config: Kubeadm, api_host: Host) -> Step:
-    edit = ClusterConfiguration(flags=asked.flags, names=list(asked.names))
-    for component, files in components.files_by_component(cluster, asked).items():
-        programs = [program for _, program in cluster.programs(component)]
-        edit.mounts[component] = [
-            components.mount_of(file) for file in files if not components.is_kubeadms(programs, file)
-        ]
-    if asked.endpoint:
-        edit.endpoint = str(asked.endpoint)
-        edit.names += endpoint.former_names(config, endpoint.moving(cluster, asked.endpoint))
-    title = "kubeadm's configuration: declare the same, for upgrades and new nodes"
-    return Step(api_host.key, title, targets.KubeadmConfig([STORED]), [edit], Stage.AFTERWARDS)
 
 
 def _let_the_first_lead(run: Run) -> None:

@@ -12,6 +12,7 @@ from .._engine.agenda import Agenda, Audit, Backup, Preflight, Task, Then
 from .._engine.run import Run
 from .._engine.steps import Plan, Step
 from .._fixes.base import Situation
+from . import rotate
 from .replacement import foresight, joining, leaving, lists, nodes, reliance
 from .replacement.nodes import Asked, Request
 
@@ -22,7 +23,7 @@ def replace_node(
     _run: Run, *, remove: object, add: object, join: object, drain: bool = False, drain_timeout: object = 360
 ) -> Agenda:
     asked = replace(Asked.parse(remove, add, join), drain_seconds=workloads.drain_seconds(drain, drain_timeout))
-    return [Audit(), Then(replace_nodes, asked)]
+    return [Audit(), Then(replace_nodes, asked), Then(rotate.catch_up)]
 
 
 def replace_nodes(run: Run, asked: Asked, *, after_recovery: bool = False) -> Agenda:

@@ -2,25 +2,41 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from functools import partial
 
-from ...module_utils._protocol import names, targets
+from ...module_utils._protocol import names, rotation, targets
 from .._common.errors import QuorateError, unknown_name
 from .._common.words import listing
 from .._engine import journals, phases, steps
-from .._engine.agenda import Agenda, Audit
+from .._engine.agenda import Agenda, Audit, Then
 from .._engine.journals import Recorded
 from .._engine.run import Run
 from .._engine.steps import Plan, Step
 from .._fixes import cloud
 from .._fixes.base import Held, Situation, Stage
 from .._model.cluster import Cluster
+from . import rotate
 from .repairs import vetting
 
 
 def rollback(_run: Run, *, run_id: str) -> Agenda:
     """Without an id, of the last run that changed a file."""
-    return [Audit(), phases.phase(partial(plan, run_id))]
+    return [Audit(), Then(_choose, run_id)]
+
+
+def _choose(run: Run, run_id: str) -> Agenda:
+    """A rotation does not go back by its journal: kubelets have renewed, and tokens were issued, since then."""
+    with suppress(QuorateError):  # the phase says what is wrong
+        if any(_is_of_rotation(one) for one in _entries(run.situation().cluster, run_id)):
+            return [Then(phases.settle_first), Then(rotate.roll_back)]
+    return [phases.phase(partial(plan, run_id))]
+
+
+def _is_of_rotation(recorded: Recorded) -> bool:
+    target = targets.load(recorded.entry["subject"])
+    is_staged = isinstance(target, rotation.RotateFiles) and target.names
+    return bool(is_staged or isinstance(target, (rotation.BeginRotation, rotation.RecordStage)))
 
 
 def plan(run_id: str, _run: Run, situation: Situation) -> Plan:

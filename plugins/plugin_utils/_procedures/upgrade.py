@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from .._common.errors import QuorateError
 from .._common.words import count, listing
 from .._engine import applying, phases, proving, safety, workloads
 from .._engine.agenda import Agenda, Audit, Backup, Calls, Then
@@ -11,6 +12,7 @@ from .._engine.calls import Call
 from .._engine.run import Run
 from .._engine.steps import Plan, Step
 from .._fixes.base import Situation
+from .._model import rotations
 from . import readiness
 from .upgrading import nodes, sequence, survey
 from .upgrading.asked import Asked
@@ -26,6 +28,8 @@ def _survey(run: Run, asked: Asked) -> Agenda:
     readiness.require_unowned(situation.cluster, "version", value=asked.text)
     readiness.require_healthy(situation)
     readiness.stored_configuration(situation.cluster)
+    for rotation in rotations.under_way(situation.cluster).values():
+        raise QuorateError(f"{rotation} is under way, and kubeadm would break it. Finish it first, or roll it back")
     remaining = nodes.remaining(situation, asked)
     safety.require_permitted(
         situation, [step for one in sequence.rounds(situation, asked, remaining) for step in one.steps]

@@ -26,7 +26,7 @@ _MAKE_ANEW = (
     "Make new Ignition files in an empty folder with `openshift-install create ignition-configs`, and install every "
     "machine from them within 12 hours."
 )
-_ROTATE_CA = "Plan the rotation of this CA. Everything that it signed stops working with it."
+_ROTATE_CA = "Everything that this CA signed stops working with it. `quorate.k8s.rotate` extends or replaces it."
 #: The kubelet renews its own certificate when 10% to 30% of its life is left.
 _ROTATION_OVERDUE = 0.1
 _SLACK_SECONDS = 2

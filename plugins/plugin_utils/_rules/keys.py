@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ...module_utils._formats import pem
+from ...module_utils._formats import encryption, pem
 from ...module_utils._formats.program import API_SERVER
 from ...module_utils._formats.source import Setting
 from ...module_utils._records.files import EncryptionGroup, FileContent
@@ -90,13 +90,7 @@ _PLAIN: Key = ("identity", "", "")
 
 
 def _keys_for(groups: list[EncryptionGroup], resource: str) -> list[Key]:
-    """The encryption keys of a resource.
-
-    Only the closest name counts: a wildcard lends no keys to a resource that is listed by itself.
-    """
-    names = (resource, f"*.{resource.partition('.')[2]}", "*.*")
-    matches = ([group for group in groups if name in group["resources"]] for name in names)
-    matching: list[EncryptionGroup] = next(filter(None, matches), [])
+    matching = encryption.groups_for(groups, resource)
     return [(key["provider"], key["name"], key["digest"]) for group in matching for key in group["keys"]] or [_PLAIN]
 
 

@@ -20,7 +20,9 @@ KUBE_PROXY = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy"
 READY_NODE = {"spec": {}, "status": {"conditions": [{"type": "Ready", "status": "True"}]}}
 #: What differs from one run to the next.
 _VOLATILE = ("resourceVersion", "expiration", "kubectl.kubernetes.io/restartedAt", "generation", "observedGeneration")
-_LIST = re.compile(r"(.*?)(/namespaces/[^/]+)?/(pods|configmaps|poddisruptionbudgets|\w+sets|deployments|cronjobs)")
+_LIST = re.compile(
+    r"(.*?)(/namespaces/[^/]+)?/(pods|configmaps|poddisruptionbudgets|\w+sets|deployments|cronjobs|secrets)"
+)
 
 
 def failure(status, message="", **more):

@@ -48,6 +48,8 @@ class Etcd(Program):
 
     def __init__(self, machine):
         super().__init__(machine)
+        #: By key. A page of a range has two.
+        self.values = {}
         self.members = {number: Member(f"cp{number}", at) for number, at in enumerate((OWN, *PEERS), 1)}
         self.leader, self.alarms, self.has_gateway = 1, [], True
         self.size, self.in_use, self.is_compacted = 300 * 2**20, 100 * 2**20, False
@@ -133,7 +135,12 @@ class Etcd(Program):
     # Each call that needs a quorum returns its answer, or its error as a string.
 
     def _range(self, asked, body):
-        return {}
+        if "limit" not in body or "range_end" not in body:
+            return {}
+        start, end = (base64.b64decode(body[name]).decode() for name in ("key", "range_end"))
+        keys = [key for key in sorted(self.values) if start <= key < end]
+        pairs = [[base64.b64encode(text.encode()).decode() for text in (key, self.values[key])] for key in keys[:2]]
+        return {"header": {}, "kvs": [{"key": key, "value": value} for key, value in pairs], "more": bool(keys[2:])}
 
     def _compaction(self, asked, body):
         was_compacted, self.is_compacted = self.is_compacted, True
@@ -189,4 +196,4 @@ class Etcd(Program):
 
     def state(self):
         members = sorted((member.address, member.is_learner) for member in self.members.values())
-        return members, self.alarms, self.size, self.is_compacted, self.has_quorum()
+        return members, self.alarms, self.size, self.is_compacted, self.has_quorum(), self.values

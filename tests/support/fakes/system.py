@@ -29,7 +29,7 @@ from .tools import Dnsmasq, Witness
 FAILS, LOST, KILLED = "fails", "lost", "killed"
 
 _ONLY_READS = re.compile(
-    r"systemctl show|images (list|--output)|snapshot (status|restore --help)|openssl (version|x509)|--write-out"
+    r"systemctl show|images (list|--output)|snapshot (status|restore --help)|openssl (version|x509 -noout)|--write-out"
     r"|^GET |dryRun=|/maintenance/(status|snapshot)|/member/list|/kv/range|accessreviews|^unix \S+ show "
     r"|kube\w+ (version|--version|config )|--dry-run|--simulate|madison|showhold|versionlock list|--listfiles|--query"
 )

@@ -65,6 +65,12 @@ class Openssl(Program):
 
     def run(self, name, arguments, staged):
         after = dict(pairwise(arguments))
+        if arguments[0] == "cms":
+            text = root.read(after["-in"])
+            root.write(after["-out"], text.encode().hex() if "-encrypt" in arguments else bytes.fromhex(text))
+        if "-x509toreq" in arguments:
+            root.write(after["-out"], f"a request like {root.read(after['-in'])[:20]}")
+            return 0, ""
         if arguments[0] == "req":
             root.write(
                 after["-out"], f"a request of {after['-subj']} with {len(root.read(after['-key']))} bytes of key"

@@ -11,7 +11,7 @@ from ...module_utils._formats import rotation as names
 from ...module_utils._formats.rotation import BEGUN, FINISHED, STAGES, SWITCHED, TRUSTED
 from .._common.errors import QuorateError
 from .._common.words import listing
-from .._engine import phases, proving, safety
+from .._engine import journals, phases, proving, safety
 from .._engine.agenda import Agenda, Audit, Backup, Calls, Then
 from .._engine.run import Planner, Run
 from .._engine.steps import Plan, Step
@@ -274,4 +274,6 @@ def _take(run: Run) -> Agenda:
     """What works through an API server is noted before its node changes, and has to work afterwards."""
     changed = {step.host for step in run.steps if step.target.proves_work and not run.only_plans}
     hosts = [host for host in run.situation().cluster.apiservers if host.key in changed]
-    return phases.take_steps(run, first=[proving.SurveyProofs(host.key, readiness.node_of(host)) for host in hosts])
+    surveys = [proving.SurveyProofs(host.key, readiness.node_of(host)) for host in hosts]
+    waits = [journals.AwaitNode(host.key, readiness.node_of(host)) for host in hosts if host.node]
+    return [*phases.take_steps(run, first=surveys), Calls("Wait for the Nodes to be Ready", waits)]

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from lab import playbooks, releases, traffic
-from lab.cluster import FIRST
+from lab.cluster import ETCDCTL, FIRST
 from lab.faults import external
 from lab.machines import Machine
 from lab.topology import ADDRESS, CONTROL_PLANE, ENDPOINT_NAME, ETCD_INVENTORY, INVENTORY, KUBERNETES
@@ -148,12 +148,28 @@ def test_an_upgrade_from_a_folder(killed_at_each_step, upgrading):
     assert writes.failures == []
 
 
-def test_a_rotation(killed_at_each_step, cluster_id):
-    names, old = "ca,etcd-ca,service-account-key,encryption-key", FIRST.read("/etc/kubernetes/pki/ca.crt")
-    asked = {"rotate": names, "rotate_until": "finished", "confirm": cluster_id}
+def test_a_rotation_and_its_way_back(killed_at_each_step, play, done, cluster_id):
+    files = "cd /etc/kubernetes/pki; cat ca.crt ca.key etcd/ca.crt etcd/ca.key front-proxy-ca.crt sa.pub sa.key"
+    before = [Machine(name).run(files) for name in CONTROL_PLANE]
+    FIRST.run("kubectl create secret generic planted --from-literal key=precious")
+    names = "ca,etcd-ca,front-proxy-ca,service-account-key,encryption-key"
     with traffic.flowing(writes=True) as writes:
-        kinds = killed_at_each_step("rotate", once_for_each_kind=True, **asked | {"rotate_until": "switched"})
-    kinds |= killed_at_each_step("rotate", once_for_each_kind=True, **asked)
-    assert kinds >= {"keys", "stage", "files", "published CAs", "tokens", "resources", "add-ons"}
+        kinds = killed_at_each_step("rotate", once_for_each_kind=True, rotate=names, confirm=cluster_id)
+        (finding, *_) = done(play("rollback", allow_restarts=True)).findings("rotation-under-way")
+        assert "is at the stage trusted" in finding["message"]
+        assert done(play("rollback", allow_restarts=True)).findings("rotation-under-way") == []
+    print(f"there and back failed {writes}")
+    assert kinds >= {"keys", "stage", "files", "published CAs", "tokens", "resources"}
+    assert [Machine(name).run(files) for name in CONTROL_PLANE] == before
+    assert "precious" in FIRST.run(f"{ETCDCTL} get /registry/secrets/default/planted | tr -cd ' -~'")
+    assert writes.failures == []
+
+
+def test_the_last_stage_of_a_rotation(killed_at_each_step, play, done, cluster_id):
+    old, asked = FIRST.read("/etc/kubernetes/pki/ca.crt"), {"rotate": "ca", "confirm": cluster_id}
+    done(play("rotate", **asked))
+    with traffic.flowing(writes=True) as writes:
+        kinds = killed_at_each_step("rotate", once_for_each_kind=True, rotate_until="finished", **asked)
+    assert kinds >= {"stage", "add-ons", "files", "published CAs"}
     assert old not in FIRST.read("/etc/kubernetes/pki/ca.crt")
     assert writes.failures == []

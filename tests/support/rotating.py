@@ -89,7 +89,7 @@ class Hosts:
     def _read(self, path):
         return self.files[self._at].get(path)
 
-    def _like(self, text, ca):
+    def like(self, text, ca):
         old = certs.decode(text)
         usages = [usage.removesuffix("Auth") for usage in old.usages]
         return pki.issue(old.common_name, self.cas[ca], now=self.now, sans=old.names, usages=usages, days=(-1, 300))
@@ -98,11 +98,11 @@ class Hosts:
         for path, record in copy.deepcopy(self.world.hosts[host]["files"]).items():
             if record["kind"] == "kubeconfig":
                 own = record["certificate"].get("certificates")
-                pair = own and self._like(own[0], "ca")
+                pair = own and self.like(own[0], "ca")
                 self.write(host, path, _kubeconfig(record["server"], self.cas["ca"].pem, pair))
             elif record.get("certificates") and not path.endswith("ca.crt"):
                 ca = "etcd-ca" if "etcd" in path else "front-proxy-ca" if "front" in path else "ca"
-                pair = self._like(record["certificates"][0], ca)
+                pair = self.like(record["certificates"][0], ca)
                 self.write(host, path, pair.pem + (pair.key_pem if path == KUBELET_PEM else ""))
                 if path != KUBELET_PEM:
                     self.write(host, path.replace(".crt", ".key"), pair.key_pem)

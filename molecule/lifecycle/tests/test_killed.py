@@ -168,6 +168,8 @@ def test_a_rotation_and_its_way_back(killed_at_each_step, play, done, cluster_id
 def test_the_last_stage_of_a_rotation(killed_at_each_step, play, done, cluster_id):
     old, asked = FIRST.read("/etc/kubernetes/pki/ca.crt"), {"rotate": "ca", "confirm": cluster_id}
     done(play("rotate", **asked))
+    Machine("cp2").run("kubeadm certs renew all")
+    assert {finding["host"] for finding in play("audit").findings("rotation-broken")} == {"cp2"}
     with traffic.flowing(writes=True) as writes:
         kinds = killed_at_each_step("rotate", once_for_each_kind=True, rotate_until="finished", **asked)
     assert kinds >= {"stage", "add-ons", "files", "published CAs"}

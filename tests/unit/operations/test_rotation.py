@@ -219,13 +219,12 @@ class Storage(Program):
         return None
 
 
-def encrypting():
+def encrypting(resources="secrets"):
     machine, path = control_plane(), "/etc/kubernetes/encryption.yaml"
     machine.programs.insert(0, Storage(machine))
     machine.programs.pop()
-    write(
-        path, encryption.spelled([{"resources": ["secrets"], "keys": [key("aescbc", "new", "a"), key("identity", "")]}])
-    )
+    keys = [key("aescbc", "new", "a"), key("aescbc", "old", "b"), key("identity", "")]
+    write(path, encryption.spelled([{"resources": [resources], "keys": keys}]))
     flags = (*apiserver.FLAGS, f"--encryption-provider-config={path}")
     write(f"{MANIFESTS}/kube-apiserver.yaml", manifest("kube-apiserver", *flags))
     machine.wait(3)
@@ -248,6 +247,14 @@ def test_what_etcd_does_not_show_under_the_new_key_is_no_success():
     assert "etcd still has 2 secrets under another key" in ask(machine, apply(protocol.RewriteEncrypted("new"))).refused
     machine[Etcd].values = {}
     assert "were not found in etcd" in ask(machine, apply(protocol.RewriteEncrypted("new"))).refused
+
+
+def test_an_object_that_the_api_does_not_serve_keeps_the_old_key_in_place():
+    machine, unserved = encrypting("*.*"), "/registry/example.com/widgets/n/a"
+    machine[Etcd].values["/registry/configmaps/kube-system/a"] = Storage.writes
+    assert not ask(machine, apply(protocol.RewriteEncrypted("new"))).refused
+    machine[Etcd].values[unserved] = "k8s:enc:aescbc:v1:old:"
+    assert f"etcd has {unserved} under the key" in ask(machine, apply(protocol.RewriteEncrypted("new"))).refused
 
 
 @sweeps(protocol.FindDependents)

@@ -1,5 +1,6 @@
 """rotate, on hosts with real keys. After every step, each host has to accept what any other uses."""
 
+import base64
 from datetime import timedelta
 
 import pytest
@@ -350,3 +351,33 @@ def test_upgrade_refuses_in_the_middle_of_one(rotate, procedure):
     order = {"version": "1.35.0", "binaries_dir": "", "configuration": {}, "batch": 1, "accept": []}
     controller = procedure("upgrade", order={**order, "drain": False, "drain_timeout": 9})
     assert "the rotation of front-proxy-ca is under way" in controller.run.failure
+
+
+def test_a_key_in_place_of_its_path_is_not_shown(rotate):
+    ours = pki.issue("ours")
+    for text in (ours.key_pem, base64.b64encode(ours.key_pem.encode()).decode()):
+        with pytest.raises(
+            QuorateError, match=r"^quorate_supplied_cas takes the paths of files, and not their contents$"
+        ):
+            rotate(["ca"], supplied={"ca": {"certificate": "ca.crt", "key": text}})
+
+
+def test_a_new_ca_has_to_last(rotate):
+    assert "the new ca ends too soon" in rotate(["ca"], ca_days=1).run.failure
+
+
+def test_the_clusters_ca_is_not_rotated_under_a_name_with_fewer_checks(hosts, rotate):
+    for host in CP:
+        client = hosts.like(hosts.files[host][f"{PKI}/front-proxy-client.crt"], "ca")
+        hosts.write(host, f"{PKI}/front-proxy-client.crt", client.pem)
+        hosts.write(host, f"{PKI}/front-proxy-client.key", client.key_pem)
+        hosts.write(host, f"{PKI}/front-proxy-ca.crt", hosts.cas["ca"].pem)
+    assert "front-proxy-ca is the same CA as ca. Name only ca" in rotate(["front-proxy-ca"]).run.failure
+
+
+def test_another_key_that_stays_accepted_is_named(hosts, rotate):
+    other = pki.issue("other")
+    for host in CP:
+        hosts.write(host, f"{PKI}/sa.pub", hosts.files[host][f"{PKI}/sa.pub"] + other.public_pem)
+    told = words(succeeded(rotate(["service-account-key"])))
+    assert f"does not withdraw another key in {PKI}/sa.pub" in told

@@ -56,7 +56,8 @@ def _client_problem(context: Context, wanted: ProveClient) -> str | None:
 
 def _token_key_problem(context: Context, wanted: ProveTokenKey) -> str | None:
     reply = health.api_client(context).get("/openid/v1/jwks")
-    if reply.status == 404:  # its issuer is no URL
+    if reply.status == 404:
+        context.notes.append("its token keys were not checked: an API server lists them only if its issuer is a URL")
         return None
     if not reply.ok:
         return f"the API server's keys cannot be listed: {api.explain(reply)}"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
 from ..._edits.encryption import has_key
@@ -18,6 +18,9 @@ from ..._probes import api, wire
 from ..._protocol import rotation as protocol
 from ..base import Action
 from . import dependents
+
+if TYPE_CHECKING:
+    from ..._records.files import EncryptionGroup
 
 #: Built-in resources that etcd has under another name.
 _STORED_AS = {
@@ -50,16 +53,31 @@ class RewriteEncrypted(Action[protocol.RewriteEncrypted]):
         groups = encryption.describe(yaml_reader.load(self.read(path) or ""), lambda _: "")
         with closing(wire.Pool(1)) as pool:
             client = replace(health.api_client(self.context), pool=pool, timeout=self.context.ready_timeout)
-            for resource in list(_resources(client)):
+            resources, done = list(_resources(client)), []
+            for resource in resources:
                 own = encryption.groups_for(groups, resource.name)
-                if own and has_key(own[0], self.target.key_name):
-                    self._rewrite(client, resource, encryption.stored_prefix(own[0]["keys"][0]))
+                is_keyed = own and any(key["provider"] != encryption.IDENTITY for key in own[0]["keys"])
+                if is_keyed and api.items(client, f"{resource.base}/{resource.plural}", limit=1):
+                    done.append(self._folder(resource))
+                    if has_key(own[0], self.target.key_name):
+                        self._rewrite(client, resource, done[-1], encryption.stored_prefix(own[0]["keys"][0]))
+        rotated = [group for group in groups if has_key(group, self.target.key_name)]
+        if {name for group in rotated for name in group["resources"]} - {resource.name for resource in resources}:
+            self._require_none_unserved(rotated, tuple(done))
 
-    def _rewrite(self, client: wire.Client, resource: _Resource, prefix: bytes) -> None:
+    def _require_none_unserved(self, groups: list[EncryptionGroup], served: tuple[str, ...]) -> None:
+        """A wildcard also covers what the API does not list, such as a custom resource with no served version."""
+        leaving = tuple(filter(None, (encryption.stored_prefix(key) for group in groups for key in group["keys"][1:])))
+        for key, value in gateway.values(self.context, f"{self._root}/"):
+            if value.startswith(leaving) and not key.startswith(served):
+                raise RefusedError(
+                    f"etcd has {key} under the key that is to go, and the API does not serve that resource. "
+                    "Serve it again, or delete its definition"
+                )
+
+    def _rewrite(self, client: wire.Client, resource: _Resource, folder: str, prefix: bytes) -> None:
         """Only what etcd shows to be under another key is written, so a second pass costs one read."""
-        if not api.items(client, f"{resource.base}/{resource.plural}", limit=1):
-            return
-        folder, left = self._folder(resource), []
+        left = []
         for _ in range(_TRIES):
             stored = [(key, _has_prefix(value, prefix)) for key, value in gateway.values(self.context, folder)]
             if not (left := [key.removeprefix(folder) for key, is_right in stored if not is_right]):
@@ -70,9 +88,12 @@ class RewriteEncrypted(Action[protocol.RewriteEncrypted]):
                 _store_again(client, resource, name)
         raise RefusedError(f"etcd still has {len(left)} {resource.name} under another key, such as {left[0]}")
 
+    @property
+    def _root(self) -> str:
+        return "/" + self.host.configured[API_SERVER].value("etcd-prefix", "/registry").strip("/")
+
     def _folder(self, resource: _Resource) -> str:
-        root = "/" + self.host.configured[API_SERVER].value("etcd-prefix", "/registry").strip("/")
-        group = resource.name.partition(".")[2]
+        root, group = self._root, resource.name.partition(".")[2]
         for name in (f"{group}/{resource.plural}", _STORED_AS.get(resource.name, resource.plural)):
             if next(gateway.values(self.context, f"{root}/{name}/"), None):
                 return f"{root}/{name}/"

@@ -12,13 +12,15 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from ....module_utils._formats import pem
-from ....module_utils._formats.rotation import AUTHORITIES, FINISHED, NAMES, STAGES, SWITCHED
+from ....module_utils._formats.rotation import AUTHORITIES, FINISHED, NAMES, STAGES, SWITCHED, TRUSTED
 from ..._common.errors import QuorateError, unknown_name
 from ..._common.words import listing
 from ..._model import candidates, certs
 
 CERTIFICATES = "certificates"
 _SUPPLIED = "quorate_supplied_cas"
+_BEGIN_IN_BASE64 = "LS0tLS1CRUdJT"
+_CURVES = ("secp256r1", "secp384r1", "secp521r1")
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,8 @@ class Asked:
         supplied = _supplied(given["supplied"] or {}, names)
         if extends and (supplied or not names or not set(names) <= set(AUTHORITIES)):
             raise QuorateError(f"quorate_extend_ca is for {listing(AUTHORITIES)} alone, and not for a supplied CA")
+        if extends and until == TRUSTED:
+            raise QuorateError(f"quorate_extend_ca has only one stage, so it cannot stop at {TRUSTED}")
         if not 1 <= (days := float(str(given["ca_days"]))) <= 36500:
             raise QuorateError(f"quorate_ca_days must be from 1 to 36500, and is {days:g}")
         confirm, backups = str(given["confirm"] or ""), str(given["backup_dir"])
@@ -63,7 +67,7 @@ class Asked:
 
 
 def _supplied(given: object, names: list[str]) -> dict[str, Supplied]:
-    if not isinstance(given, Mapping):
+    if not isinstance(given, Mapping) or "key" in given:
         raise QuorateError(f"{_SUPPLIED} must be a mapping, such as {{ca: {{certificate: FILE, key: FILE}}}}")
     for name, files in given.items():
         if name not in AUTHORITIES:
@@ -79,7 +83,11 @@ def _supplied(given: object, names: list[str]) -> dict[str, Supplied]:
 
 
 def _path(given: object) -> Path:
-    return Path(str(given)).expanduser().absolute()
+    """What may be a key is not shown."""
+    text = str(given)
+    if "-----BEGIN" in text or text.startswith(_BEGIN_IN_BASE64) or "\n" in text:
+        raise QuorateError(f"{_SUPPLIED} takes the paths of files, and not their contents")
+    return Path(text).expanduser().absolute()
 
 
 def _read(path: Path) -> str:
@@ -112,6 +120,8 @@ def _checked(certificate: Path, key_file: Path) -> Supplied:
         raise QuorateError(f"{key_file} holds no PEM private key") from None
     if not isinstance(key, (rsa.RSAPrivateKey, ec.EllipticCurvePrivateKey)):
         raise QuorateError(f"{key_file} is neither RSA nor EC, and kubeadm reads no other kind")
+    if key.key_size < 2048 if isinstance(key, rsa.RSAPrivateKey) else key.curve.name not in _CURVES:
+        raise QuorateError(f"{key_file} has to be RSA of at least 2048 bits, or EC on P-256, P-384 or P-521")
     if key.public_key() != ca.raw.public_key():
         raise QuorateError(f"{key_file} is not the key of {certificate}")
     return Supplied(ca.pem, str(key_file))

@@ -12,7 +12,6 @@ from ....module_utils._formats.encryption import IDENTITY
 from ....module_utils._protocol.rotation import BeginRotation, CopyRotation, NewAuthority
 from ....module_utils._records.rotations import RotationState
 from ..._common.errors import QuorateError
-from ..._common.words import listing
 from ..._engine.steps import Step
 from ..._fixes import authorities, certificates
 from ..._model import certs, pki, rotated_files, rotations
@@ -98,14 +97,21 @@ def _for_authority(cluster: Cluster, asked: Asked, state: RotationState) -> tupl
     old, supplied = present_ca(cluster, name), asked.supplied.get(name)
     if not (keys := _key_files(cluster, [old.key or ""])):
         raise QuorateError(f"{name} is an external CA: no host has its key beside its certificate")
-    if twins := [other for other in asked.names if other != name and _is_also(cluster, other, old)]:
-        raise QuorateError(f"{name} is also {listing(twins)}. Name one of them, which rotates both")
+    if (first := twins(cluster, name)[0]) != name:  # the first has the most checks
+        raise QuorateError(f"{name} is the same CA as {first}. Name only {first}, which rotates both")
     host, state["old"] = next(iter(keys)), old.pem
     new = certs.decode(supplied.certificate) if supplied else None
     end = new.not_after if new else cluster.now + timedelta(days=asked.ca_days)
+    if (end - cluster.now).days <= cluster.limits.cert_warning_days:
+        raise QuorateError(f"the {'supplied' if new else 'new'} {name} ends too soon, on {end:%F}")
     wanted = NewAuthority(authorities.terms(cluster, old, host, keys[host], end), authorities.stamp(end))
     if new:
         _require_fit(cluster, name, old, new)
+        if new.key == old.key and asked.until != names.FINISHED:
+            raise QuorateError(
+                f"the supplied {name} has the present key. So it revokes nothing, and is installed in one stage that "
+                "cannot be rolled back. To do that, add -e quorate_rotate_until=finished"
+            )
         wanted.supplied, wanted.key_id, wanted.path_length = new.pem, _key_id(new), _path_length(new)
         title = f"take the supplied {name}, {new.subject}"
     elif asked.extends:
@@ -122,9 +128,15 @@ def _for_authority(cluster: Cluster, asked: Asked, state: RotationState) -> tupl
     return list(keys), step
 
 
-def _is_also(cluster: Cluster, name: str, ca: Certificate) -> bool:
-    bundles = (one for one in cluster.pki.bundles if name in _AUTHORITIES and one.purpose == _AUTHORITIES[name][0])
-    return any(bundle.roots[0].key == ca.key for bundle in bundles)
+def trusted(cluster: Cluster, name: str) -> list[tuple[Certificate, ...]]:
+    """The CAs that each host trusts for this purpose."""
+    return [tuple(bundle.roots) for bundle in cluster.pki.bundles if bundle.purpose == _AUTHORITIES[name][0]]
+
+
+def twins(cluster: Cluster, name: str) -> list[str]:
+    """The names that this CA has, its own included."""
+    keys = {other: {roots[0].key for roots in trusted(cluster, other)} for other in _AUTHORITIES}
+    return [other for other in _AUTHORITIES if other == name or keys[other] & keys[name]]
 
 
 def _require_fit(cluster: Cluster, name: str, old: Certificate, new: Certificate) -> None:
@@ -132,8 +144,6 @@ def _require_fit(cluster: Cluster, name: str, old: Certificate, new: Certificate
         raise QuorateError(f"the supplied {name} has the present key under another subject, which helps no client")
     if new.key != old.key and any(root.key == new.key for bundle in cluster.pki.bundles for root in bundle.roots):
         raise QuorateError(f"the cluster trusts the supplied {name} already, for this or for another purpose")
-    if (new.not_after - cluster.now).days <= cluster.limits.cert_warning_days:
-        raise QuorateError(f"the supplied {name} ends too soon, on {new.not_after:%F}")
 
 
 def _require_extensible(name: str, old: Certificate, *, is_longer: bool) -> None:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from ....module_utils._edits.encryption import has_key
 from ....module_utils._formats import rotation as names
 from ....module_utils._formats.rotation import FINISHED, NEW, OLD, SWITCHED
 from ....module_utils._protocol.rotation import Dependents, FindDependents
@@ -15,12 +15,13 @@ from ..._common.words import count, listing
 from ..._engine.calls import HostCall
 from ..._engine.run import Run
 from ..._fixes import checks
-from ..._model import certs
+from ..._model import certs, rotated_files
 from ..._model.cluster import Cluster
 from ..._model.hosts import Host
 from ..._model.rotations import Rotation
 from ..._model.snapshots import timestamp
 from .. import readiness
+from . import beginning
 from .nodes import Goal
 
 #: The rotations that reach every node.
@@ -94,10 +95,31 @@ def remarks(run: Run, cluster: Cluster, goals: list[Goal], done: list[Search], b
             one for search in own if search.question.in_cluster for one in _objects(rotation, stage, search.found)
         ]
         if stage == FINISHED and not rotation.is_extension:
-            found += _backups(rotation, rotation.reached(SWITCHED) or cluster.now, Path(backup_dir).expanduser())
+            found += _others(cluster, rotation)
         if stage == FINISHED and rotation.name in _UNSEEN:
             found.append(Remark(f"not visible from here: {_UNSEEN[rotation.name].format(host=rotation.holders[0])}"))
-    return found
+    replaced = [rotation for rotation, stage in goals if stage == FINISHED and not rotation.is_extension]
+    return [*found, *_backups(cluster, replaced, Path(backup_dir).expanduser())]
+
+
+def _others(cluster: Cluster, rotation: Rotation) -> Iterator[Remark]:
+    """A rotation withdraws only the key that was in use. Whatever else is accepted may have leaked too."""
+    if rotation.name in names.AUTHORITIES:
+        roots = (root for roots in beginning.trusted(cluster, rotation.name) for root in roots)
+        others = [f"the CA {root.subject}" for root in roots if root.key not in rotation.keys]
+    elif rotation.name == names.SERVICE_ACCOUNT_KEY:
+        files = [(host, path) for host in cluster.apiservers for path in rotated_files.token_key_files(host)[0]]
+        keys = ((path, key) for host, path in files for key in host.files.get(path).get("public_keys", []))
+        others = [f"another key in {path}" for path, key in keys if key not in rotation.keys]
+    else:
+        records = (host.files.get(rotated_files.encryption_file(host)) for host in cluster.apiservers)
+        groups = [group for record in records for group in record.get("groups", [])]
+        unrotated = (group for group in groups if not has_key(group, rotation.state["new"].partition(":")[2]))
+        others = [
+            f"{key['name']} for {listing(one['resources'])}" for one in unrotated for key in one["keys"] if key["name"]
+        ]
+    if others:
+        yield Remark(f"the rotation of {rotation.name} does not withdraw {listing(dict.fromkeys(others))}")
 
 
 def _nodes(cluster: Cluster, rotation: Rotation) -> Iterator[Remark]:
@@ -167,12 +189,12 @@ def _objects(rotation: Rotation, stage: str, found: Dependents) -> Iterator[Rema
         )
 
 
-def _backups(rotation: Rotation, switched: datetime, folder: Path) -> Iterator[Remark]:
+def _backups(cluster: Cluster, replaced: list[Rotation], folder: Path) -> Iterator[Remark]:
+    switched = max(((one.reached(SWITCHED) or cluster.now).timestamp() for one in replaced), default=0)
     archives = [path for pattern in ("*.tar", "*.tar.gpg") for path in sorted(folder.glob(pattern))]
-    if old := [path.name for path in archives if path.stat().st_mtime < switched.timestamp()]:
-        yield Remark(
-            f"these backups in {folder} have the old {rotation.name}, and need it: {listing(old)}. Make a new one"
-        )
+    if old := [path.name for path in archives if path.stat().st_mtime < switched]:
+        keys = listing(rotation.name for rotation in replaced)
+        yield Remark(f"these backups in {folder} need the old {keys}: {listing(old)}. Make a new backup")
 
 
 def sentences(found: list[Remark]) -> list[str]:

@@ -10,7 +10,7 @@ from ..._fixes.base import Situation
 from ..._model import certs, rotations
 from ..._model.cluster import Cluster
 from .. import readiness
-from . import nodes
+from . import beginning, nodes
 from .asked import Asked
 from .dependents import OF_NODES
 
@@ -38,10 +38,14 @@ def require(situation: Situation, asked: Asked) -> None:
             _require_same(rotation, asked)
     for host in nodes.in_order(cluster) if asked.names else []:
         restarted = [
-            name for name in (ETCD, API_SERVER) if host.runs(name) and (name != ETCD or names.ETCD_CA in asked.names)
+            name for name in (ETCD, API_SERVER) if host.runs(name) and (name != ETCD or _reaches_etcd(cluster, asked))
         ]
         if reason := nodes.restart_obstacle(situation, host.key, restarted):
             raise QuorateError(f"a rotation restarts {listing(restarted)} on {host}, and {reason}")
+
+
+def _reaches_etcd(cluster: Cluster, asked: Asked) -> bool:
+    return not set(beginning.twins(cluster, names.ETCD_CA)).isdisjoint(asked.names)
 
 
 def _require_hosts(situation: Situation, asked: Asked) -> None:
@@ -55,9 +59,9 @@ def _require_hosts(situation: Situation, asked: Asked) -> None:
     unlisted = [host.key for host in cluster.apiservers if not host.listed]
     if unlisted := unlisted or [node["name"] for node in cluster.nodes if with_workers and node["name"] not in listed]:
         raise QuorateError(f"the inventory lacks the nodes {listing(unlisted, 20)}. Add them, or delete their Nodes")
-    if names.ETCD_CA in asked.names or asked.renews:
+    if _reaches_etcd(cluster, asked) or asked.renews:
         absent = [member for member in cluster.etcd.members if not (member.host and member.host.live)]
-        if absent and asked.names:
+        if absent and _reaches_etcd(cluster, asked):
             raise QuorateError(f"the hosts of the etcd members {listing(absent)} are not in the inventory, or are down")
         needed += [member.host for member in cluster.etcd.members if member.host]
     if barred := [host for host in needed if host.live and not situation.options.may_change(host.key)]:

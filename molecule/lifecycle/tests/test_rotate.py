@@ -9,7 +9,7 @@ import pytest
 from lab import cluster, playbooks, traffic
 from lab.cluster import ETCDCTL, FIRST
 from lab.machines import Machine
-from lab.shell import each
+from lab.shell import each, wait_until
 from lab.topology import CONTROL_PLANE, ENDPOINT, ETCD_HOSTS, ETCD_INVENTORY, INVENTORY, NODES
 from tests.support import pki
 
@@ -169,6 +169,7 @@ def test_a_ca_is_extended(rotate, done):
 @soak
 def test_an_external_etcd_gets_a_supplied_ca(inject, play, done, tmp_path):
     inject("external-etcd")
+    wait_until("the leaders have their leases again", lambda: play("audit", "-i", ETCD_INVENTORY).code == 0)
     ours = pki.issue("the company's etcd", pki.issue("the company's root"), ca=True)
     (tmp_path / "ca.crt").write_text(ours.pem)
     (tmp_path / "ca.key").write_text(ours.key_pem)

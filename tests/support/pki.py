@@ -42,7 +42,7 @@ def _san(name):
         return x509.DNSName(name)
 
 
-def issue(name, by=None, *, sans=(), usages=(), days=(-1, 3650), now=None, key=None, ca=None, unit=None):
+def issue(name, by=None, *, sans=(), usages=(), days=(-1, 3650), now=None, key=None, ca=None, unit=None, limits=None):
     """A CA, or a leaf signed `by` one."""
     key, now = key or ec.generate_private_key(ec.SECP256R1()), now or datetime.now(timezone.utc)
     names = {NameOID.ORGANIZATIONAL_UNIT_NAME: unit, NameOID.COMMON_NAME: name}
@@ -57,6 +57,8 @@ def issue(name, by=None, *, sans=(), usages=(), days=(-1, 3650), now=None, key=N
     ).add_extension(x509.BasicConstraints(ca=not by if ca is None else ca, path_length=None), critical=True)
     if sans:
         builder = builder.add_extension(x509.SubjectAlternativeName(map(_san, sans)), critical=False)
+    if limits:
+        builder = builder.add_extension(limits, critical=True)
     if usages:
         builder = builder.add_extension(x509.ExtendedKeyUsage([USAGES[usage] for usage in usages]), critical=False)
     return Pair(builder.sign(by.key if by else key, hashes.SHA256()), key)

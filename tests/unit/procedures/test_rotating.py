@@ -2,8 +2,10 @@
 
 import base64
 from datetime import timedelta
+from ipaddress import ip_network
 
 import pytest
+from cryptography import x509
 
 from plugins.module_utils._protocol import rotation as protocol
 from plugins.module_utils._protocol.requests import Applied
@@ -212,6 +214,25 @@ def test_a_supplied_ca_is_used_once(world, hosts, rotate, supply):
     succeeded(rotate(["ca"], "finished", supplied=supplied))
     assert hosts.files["w1"][f"{PKI}/ca.crt"] == ours.pem
     assert succeeded(rotate(["ca"], supplied=supplied)).on("Apply") == []
+
+
+@pytest.mark.parametrize(
+    ("permitted", "excluded", "barred"),
+    [
+        ([x509.DNSName("example.com")], None, "api.lab.test, cp1, kubernetes"),
+        ([x509.IPAddress(ip_network("192.0.2.0/24"))], None, "10.96.0.1, which"),
+        (None, [x509.DNSName(".cluster.local")], "kubernetes.default.svc.cluster.local, which"),
+    ],
+)
+def test_a_ca_that_may_not_sign_the_clusters_names_is_refused(rotate, supply, permitted, excluded, barred):
+    ours = pki.issue("ours", days=(-9000, 9000), limits=x509.NameConstraints(permitted, excluded))
+    assert f"forbid {barred}" in rotate(["ca"], supplied=supply(ours.pem, ours.key_pem)).run.failure
+
+
+def test_name_constraints_that_allow_the_clusters_names_are_no_obstacle(rotate, supply):
+    limits = x509.NameConstraints([x509.IPAddress(ip_network("0.0.0.0/0"))], [x509.DNSName("local.example")])
+    ours = pki.issue("ours", days=(-9000, 9000), limits=limits)
+    assert succeeded(rotate(["ca"], "trusted", supplied=supply(ours.pem, ours.key_pem))).on("Apply")
 
 
 CA = pki.issue("ours")

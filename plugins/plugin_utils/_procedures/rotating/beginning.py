@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from datetime import timedelta
 from typing import TypeVar
-
-from cryptography import x509
 
 from ....module_utils._formats import rotation as names
 from ....module_utils._formats.encryption import IDENTITY
 from ....module_utils._protocol.rotation import BeginRotation, CopyRotation, NewAuthority
 from ....module_utils._records.rotations import RotationState
 from ..._common.errors import QuorateError
+from ..._common.words import listing
 from ..._engine.steps import Step
 from ..._fixes import authorities, certificates
 from ..._model import certs, pki, rotated_files, rotations
@@ -21,9 +21,13 @@ from ..._model.hosts import Host
 from ..._model.rotations import Rotation
 from ..._model.snapshots import timestamp
 from .. import readiness
+from . import constraints
 from .asked import Asked
 
-X = TypeVar("X", bound=x509.ExtensionType)
+with suppress(ImportError):  # a run names what is missing before it begins
+    from cryptography import x509
+
+X = TypeVar("X", bound="x509.ExtensionType")
 
 #: By name: the bundle that begins with the CA, the certificates that it signs, and kubeadm's name for it.
 _AUTHORITIES = {
@@ -144,6 +148,13 @@ def _require_fit(cluster: Cluster, name: str, old: Certificate, new: Certificate
         raise QuorateError(f"the supplied {name} has the present key under another subject, which helps no client")
     if new.key != old.key and any(root.key == new.key for bundle in cluster.pki.bundles for root in bundle.roots):
         raise QuorateError(f"the cluster trusts the supplied {name} already, for this or for another purpose")
+    if limits := _extension(new, x509.NameConstraints):
+        for leaf in (leaf for leaf in cluster.pki.leaves if certs.signed_by(leaf.certificate, old)):
+            if barred := constraints.forbidden(limits, leaf.certificate):
+                raise QuorateError(
+                    f"the name constraints of the supplied {name} forbid {listing(barred, 4)}, "
+                    f"which {leaf} on {leaf.host} needs"
+                )
 
 
 def _require_extensible(name: str, old: Certificate, *, is_longer: bool) -> None:

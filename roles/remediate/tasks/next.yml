@@ -7,6 +7,7 @@
   run_once: "{{ _quorate_strategy.in_step }}"
   register: _quorate_next
 
+# The file name has a default since ansible-core 2.17 also evaluates it without the host's variables, to find its folder.
 - name: Go on to {{ _quorate_next.tasks | default('the end') }}
-  ansible.builtin.include_tasks: "{{ _quorate_next.tasks }}.yml"
+  ansible.builtin.include_tasks: "{{ _quorate_next.tasks | default('next') }}.yml"
   when: _quorate_next.tasks is defined

@@ -6,7 +6,7 @@ LAB := .venv/bin/python -m lab
 SCENARIOS := -s default -s outages -s critical -s survivability -s repair -s drills -s lifecycle -s platforms
 export PATH := $(VENV)/bin:$(PATH)
 
-.PHONY: setup demo test lane-1 lane-2 checks lint programs unit molecule soak campaign bench docs lab-build lab-up lab-down
+.PHONY: setup example demo test lane-1 lane-2 checks lint sanity programs unit molecule soak campaign bench docs lab-build lab-up lab-down
 
 setup: .venv/ready
 
@@ -21,6 +21,21 @@ setup: .venv/ready
 	echo '$(VENV)/collections' > "$$(.venv/bin/python -c 'import site; print(site.getsitepackages()[0])')/quorate.pth"
 	touch $@
 
+# It needs neither root nor Linux, and installs only what a user of the collection would.
+example: .venv-example/ready
+	@ANSIBLE_COLLECTIONS_PATH=.venv-example ANSIBLE_STDOUT_CALLBACK=quorate.k8s.summary \
+		ANSIBLE_INVENTORY_UNPARSED_WARNING=false ANSIBLE_LOCALHOST_WARNING=false PYTHONWARNINGS=ignore \
+		.venv-example/bin/ansible-playbook quorate.k8s.analyze -e quorate_fail_on=never \
+		-e quorate_from=examples/broken-cluster.json
+
+.venv-example/ready: requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit("Python 3.10 or later is needed; name it with PYTHON=" * (sys.version_info < (3, 10)) or 0)'
+	$(PYTHON) -m venv .venv-example
+	.venv-example/bin/pip install --quiet -r requirements.txt
+	mkdir -p .venv-example/ansible_collections/quorate
+	ln -sfn ../../.. .venv-example/ansible_collections/quorate/k8s
+	touch $@
+
 demo: setup
 	@$(LAB) demo
 
@@ -29,7 +44,7 @@ test: programs
 	$(MAKE) -j2 --output-sync lane-1 lane-2
 	$(MAKE) molecule
 
-lane-1: lab-build
+lane-1: lab-build sanity
 	.venv/bin/pytest -q -p no:cacheprovider tests/playbooks
 
 lane-2: lint
@@ -47,6 +62,14 @@ lint: setup
 	.venv/bin/python -m tools.actionlint .github/workflows/*.yml
 	.venv/bin/antsibull-changelog lint
 	.venv/bin/antsibull-docs lint-collection-docs --plugin-docs --skip-rstcheck .
+
+sanity: setup .venv/importer/ready
+	.venv/bin/python -m tools.sanity
+
+.venv/importer/ready: | setup
+	$(PYTHON) -m venv .venv/importer
+	.venv/importer/bin/pip install --quiet --no-compile galaxy-importer==0.4.44 $$(grep ^ansible-core requirements-dev.txt)
+	touch $@
 
 programs: setup
 	@tools/install-programs

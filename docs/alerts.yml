@@ -1,5 +1,5 @@
 ---
-# Example alerts on metrics.prom, for an audit that runs every hour.
+# Alerts for Prometheus. They expect an audit every hour and a backup every day.
 groups:
   - name: quorate
     rules:
@@ -41,3 +41,29 @@ groups:
           severity: warning
         annotations:
           summary: There is no audit from the last three hours, so the other alerts say nothing.
+      - alert: ControlPlaneHostWouldNotReturn
+        expr: quorate_host_returns == 0 and quorate_host_read == 1
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.host }} would not come back after a reboot."
+      - alert: ControlPlaneBackupStale
+        expr: time() - quorate_backup_timestamp_seconds > 26 * 3600
+        for: 10m
+        labels:
+          severity: critical
+        annotations:
+          summary: The last backup is more than 26 hours old.
+      - alert: ControlPlaneBackupMissing
+        expr: quorate_audit_timestamp_seconds unless quorate_backup_timestamp_seconds
+        for: 26h
+        labels:
+          severity: warning
+        annotations:
+          summary: The cluster is audited, and has never had a backup. Remove this rule if you back it up in another way.
+      - alert: ControlPlaneBackupPartial
+        expr: quorate_backup_complete == 0
+        labels:
+          severity: warning
+        annotations:
+          summary: The last backup lacks the files of a host, or was made without a quorum.

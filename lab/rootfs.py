@@ -47,6 +47,8 @@ def build() -> None:
     for tool in ("kubeadm", "kubelet", "kubectl"):
         shutil.copy(kubernetes / "bin" / tool, root / "usr/bin")
     python.rename(root / "opt/oldest-python")
+    # A distribution compiles the standard library when it installs Python.
+    run("chroot", root, "/opt/oldest-python/bin/python3", "-m", "compileall", "-qx", "test", "/opt/oldest-python/lib")
     # As on a real kubeadm node, etcd's tools are in its image and not on the host's path.
     (root / "opt/etcd").mkdir()
     for program in list(root.glob("usr/bin/etcd*")):

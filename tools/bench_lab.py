@@ -37,7 +37,7 @@ def figures(folder: Path) -> Iterator[Figure]:
         if json.loads((folder / "report.json").read_text())["verdict"] == "incomplete":
             raise LabError("the audit did not read everything")
         ping, whole = map(statistics.median, zip(*rounds))
-        yield ratio("audit / one ping per host", whole, ping, 2.5)
+        yield ratio("audit / one ping per host", whole, ping, 2.0)
         yield ratio(
             "stock modules / one ping per host", statistics.median(_timed(_STOCK) for _ in range(3)), ping, None
         )
@@ -50,6 +50,10 @@ def figures(folder: Path) -> Iterator[Figure]:
             "what three dead hosts add / one timeout", _timed("-i", folder / "dead.ini", *audit) - whole, waits, 1.2
         )
         yield from _costs(audit)
+        with faults.injected("power-cut:cp1", "power-cut:cp2"):  # their SSH connections are open
+            outage = _timed(*audit)
+            lifecycle.close_ssh_connections()
+        yield ratio("audit with two of three nodes down / one timeout", outage, waits, 2.7)
     finally:
         if not borrowed:
             lifecycle.down()
@@ -59,7 +63,8 @@ def _costs(audit: list[str]) -> Iterator[Figure]:
     """Of the module's process and what it starts. Of the control-plane nodes, the most that any has."""
     kinds = {"a control-plane node": CONTROL_PLANE, "a load balancer": BALANCERS, "a worker": (WORKER,)}
     for name in (name for names in kinds.values() for name in names):
-        Machine(name).run(f"cat > {_METER}; chmod +x {_METER}", stdin=Path(metered_python.__file__).read_text())
+        script = f"#!/usr/bin/python3\n{Path(metered_python.__file__).read_text()}"
+        Machine(name).run(f"cat > {_METER}; chmod +x {_METER}", stdin=script)
     _timed(*audit, "-e", f"ansible_python_interpreter={_METER}")
     for kind, names in kinds.items():
         costs = [json.loads(Machine(name).read(metered_python.RESULT)) for name in names]

@@ -1,4 +1,3 @@
-#!/usr/bin/python3
 """Stands in for Python on a host of the lab. It runs the module on its input, and writes down what that has cost."""
 
 from __future__ import annotations

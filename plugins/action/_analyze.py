@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..module_utils._records.snapshot import Snapshot
+from ..plugin_utils._ansible import mistakes
 from ..plugin_utils._ansible.arguments import SETTINGS
 from ..plugin_utils._ansible.controller_action import ControllerAction, publish, publish_index, report_folder
 from ..plugin_utils._audit.settings import Settings, declared_version, parse_time
@@ -22,6 +23,7 @@ class ActionModule(ControllerAction):
     ARGUMENTS = SETTINGS
 
     def act(self, args: dict[str, Any], task_vars: dict[str, object]) -> dict[str, object]:
+        mistakes.warn(mistakes.defined(task_vars))
         now = parse_time("quorate_now", args["now"]) if args["now"] else datetime.now(timezone.utc)
         is_fleet, version = isinstance(args["source"], list), declared_version(args)
         paths = args["source"] if is_fleet else [args["source"]]

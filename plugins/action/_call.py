@@ -5,9 +5,7 @@ from __future__ import annotations
 import multiprocessing
 import os
 
-from ansible.utils.display import Display
-
-from ..plugin_utils._ansible import progress
+from ..plugin_utils._ansible import progress, screen
 from ..plugin_utils._ansible.engine import EngineAction
 from ..plugin_utils._collecting.spool import Spool
 from ..plugin_utils._common.words import printable
@@ -32,5 +30,5 @@ class ActionModule(EngineAction):
             with progress.shown(f"{call.host} ({call.label})"):
                 outcome = resumed.make_call(index)
         if run.failure and not had_failed:
-            Display().display(f"Stopping: {printable(run.failure)}", color="red")
+            screen.show(f"Stopping: {printable(run.failure)}")
         return {"changed": outcome is Outcome.CHANGED, "skipped": outcome is Outcome.SKIPPED}

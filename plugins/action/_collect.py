@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, cast
 from ..module_utils._probes.session import DEADLINE_FACTOR
 from ..plugin_utils._ansible.arguments import PROBE_LIMITS, SETTINGS, validate
 from ..plugin_utils._ansible.collecting import Collecting
+from ..plugin_utils._ansible.controller_action import failed
 from ..plugin_utils._audit.settings import require_probe_limits
 from ..plugin_utils._collecting import follow_up
 from ..plugin_utils._collecting.spool import Spool
@@ -36,7 +37,9 @@ class ActionModule(Collecting):
             args = validate(PROBE_LIMITS, self._task.args)
             require_probe_limits(args)  # each host may have its own
         except QuorateError as error:
-            return {"failed": True, "msg": str(error)}
+            return failed(error)
+        if spool.get(host).get("unreachable") and not self.answers_at_once():
+            return {"changed": False, "read": False}  # a run waits for a dead host only once
         options = {name: args[name] for name in _OPTIONS if args.get(name) not in ("", None)}
         if "thresholds" in args:
             options["etcd_hash_max_mib"] = _hash_limit(args["thresholds"])

@@ -13,10 +13,21 @@ from ..plugin_utils._ansible.controller_action import ControllerAction, failed, 
 from ..plugin_utils._audit.settings import Settings, declared_version
 from ..plugin_utils._collecting.spool import Spool
 from ..plugin_utils._common.errors import QuorateError
+from ..plugin_utils._findings.baselines import CLUSTERS
 from ..plugin_utils._fleet import entries, naming
 from ..plugin_utils._platforms import building
+from ..plugin_utils._reports import textfile
 
 _ARGUMENTS: Spec = {**SETTINGS, "outside_view": {"type": "bool"}, "timeout": {"type": "float"}}
+
+
+def _publish_metrics(cluster: str, args: dict[str, Any]) -> None:
+    """Those of a proposal are not of the real cluster."""
+    if (target := textfile.folder(args.get("metrics_dir"))) and not args.get("proposed"):
+        folder = report_folder(args)
+        written = (folder / CLUSTERS / cluster if cluster else folder) / "metrics.prom"
+        if written.exists():
+            textfile.publish(target, "audit", cluster, written.read_text())
 
 
 class ActionModule(ControllerAction):
@@ -25,6 +36,7 @@ class ActionModule(ControllerAction):
         spool = Spool(Path(args["spool"]), str(args.get("cluster", "")))
         try:
             verdict = self._judge(spool, validate(_ARGUMENTS, args), task_vars)
+            _publish_metrics(spool.cluster, args)
         except QuorateError as error:
             verdict = entries.broken(spool.cluster, error) if spool.cluster else failed(error)
         spool.put_verdict(dict(verdict))

@@ -12,12 +12,14 @@ from typing import Any, ClassVar
 
 from ansible import constants
 
+from ..plugin_utils._ansible import mistakes
 from ..plugin_utils._ansible.arguments import Spec, validate
 from ..plugin_utils._ansible.beginning import Beginning
 from ..plugin_utils._ansible.controller_action import report_folder
 from ..plugin_utils._audit.settings import Settings
 from ..plugin_utils._collecting.spool import Spool
 from ..plugin_utils._common.errors import QuorateError
+from ..plugin_utils._common.variables import require_spelled
 from ..plugin_utils._engine.run import Run, Variables
 from ..plugin_utils._engine.runner import Runner
 from ..plugin_utils._fixes.catalog import FIXES
@@ -26,6 +28,11 @@ from ..plugin_utils._procedures import catalog
 
 #: What a role asks for, where text from the command line has to become another type.
 _TYPED: Spec = {"drain": {"type": "bool"}, "extend": {"type": "bool"}, "ca_days": {"type": "float"}}
+#: Without one of these a playbook does more, or something else. So a name that is near it stops the run.
+_NARROWING = {
+    "reconfigure": ("quorate_flags", "quorate_files", "quorate_api_names", "quorate_endpoint"),
+    "rotate": ("quorate_rotate_until", "quorate_extend_ca", "quorate_supplied_cas"),
+}
 
 
 def _is_first(*key: object) -> bool:
@@ -55,6 +62,7 @@ class ActionModule(Beginning):
             raise QuorateError(f"the {procedure.playbook} lets one host go at a time: give the play `serial: 1`")
         if not procedure.is_per_host and not _is_first(self._task._uuid, turn):
             return {"runner": ""}
+        require_spelled(mistakes.defined(task_vars), _NARROWING.get(procedure.playbook, ()))
         args = json.loads(json.dumps(args, default=str))  # Ansible's own types of text cannot all be pickled
         variables = self._variables(args, host, frozenset(map(str, task_vars["ansible_play_hosts_all"])))
         if procedure.is_per_host:

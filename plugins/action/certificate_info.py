@@ -7,12 +7,18 @@ from typing import Any
 
 from ansible.plugins.action import ActionBase
 
+from ..plugin_utils._ansible import mistakes
+from ..plugin_utils._common.errors import QuorateError
 from ..plugin_utils._model import certs
 
 
 class ActionModule(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, object] | None = None) -> dict[str, object]:
         super().run(tmp, task_vars)
+        try:
+            mistakes.require_library("cryptography")
+        except QuorateError as error:
+            return {"failed": True, "msg": str(error)}
         result: dict[str, Any] = self._execute_module(module_name="quorate.k8s.certificate_info", task_vars=task_vars)
         if "certificates" not in result:
             return result

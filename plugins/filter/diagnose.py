@@ -64,12 +64,14 @@ from collections.abc import Callable
 from ansible.errors import AnsibleFilterError
 from ansible.utils.unsafe_proxy import wrap_var
 
+from ..plugin_utils._ansible import mistakes
 from ..plugin_utils._audit import of_text
 from ..plugin_utils._common.errors import QuorateError
 
 
 def diagnose(text: object, program: object = None, snapshot: object = None, now: object = None) -> object:
     try:
+        mistakes.require_library("cryptography")
         # Before ansible-core 2.19, a sample that holds braces would be templated unless it is marked.
         return wrap_var(of_text.diagnose(text, program, snapshot, now))
     except QuorateError as error:

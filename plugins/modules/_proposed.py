@@ -6,7 +6,7 @@ from __future__ import annotations
 DOCUMENTATION = r"""
 module: _proposed
 short_description: Private to the collection's roles
-version_added: 0.2.0
+version_added: 1.0.0
 author: The quorate.k8s maintainers
 description: Tests the files of C(quorate_proposed) for the role C(quorate.k8s.audit). It may change in any release.
 options:

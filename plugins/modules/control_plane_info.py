@@ -47,14 +47,14 @@ options:
       - The maintenance gate does that for the host that it lets go.
     type: bool
     default: false
-    version_added: 0.2.0
+    version_added: 1.0.0
   survey:
     description:
       - Whether to also ask, through the endpoint, if the cluster works. That takes about 40 reads and dry runs.
       - It needs a ready API server on this host. One host of a cluster is enough.
     type: bool
     default: false
-    version_added: 0.2.0
+    version_added: 1.0.0
 seealso:
   - module: quorate.k8s.etcd_info
   - module: quorate.k8s.apiserver_info

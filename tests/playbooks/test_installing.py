@@ -30,7 +30,7 @@ def install_and_run(folder, source):
     return {path.name for path in (folder / "installed/ansible_collections/quorate/k8s").iterdir() if path.is_dir()}
 
 
-SHIPPED = {"changelogs", "docs", "meta", "playbooks", "plugins", "roles"}
+SHIPPED = {"changelogs", "docs", "examples", "meta", "playbooks", "plugins", "roles"}
 
 
 @pytest.fixture(scope="module")

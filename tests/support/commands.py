@@ -8,6 +8,7 @@ from pathlib import Path
 from lab.playbooks import ANSIBLE
 
 BIN, ROOT = Path(sys.executable).parent, Path(__file__).parents[2]
+QUIET = {"ANSIBLE_STDOUT_CALLBACK": "quorate.k8s.summary"}
 
 
 def ansible(folder, *arguments, program="ansible-playbook", **environment):

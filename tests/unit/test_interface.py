@@ -8,9 +8,12 @@ from pathlib import Path
 import pytest
 import yaml
 
+from plugins.plugin_utils._common import variables
 from tools import module_reference
 
 ROOT = Path(__file__).parents[2]
+#: These take a mapping or false, and true, false or nothing. Ansible has no type for that.
+UNIONS = {"quorate_aws", "quorate_anonymous_auth"}
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "plugins/modules").glob("[!_]*.py")))
@@ -35,10 +38,17 @@ def test_a_modules_documentation_matches_its_arguments(name):
 @pytest.mark.parametrize("role", sorted((ROOT / "roles").iterdir()), ids=lambda path: path.name)
 def test_a_roles_defaults_match_its_argument_specs_and_the_manual(role):
     options = yaml.safe_load((role / "meta/argument_specs.yml").read_text())["argument_specs"]["main"]["options"]
-    assert {name: option["default"] for name, option in options.items()} == yaml.safe_load(
-        (role / "defaults/main.yml").read_text()
-    )
+    defaults = yaml.safe_load((role / "defaults/main.yml").read_text())
+    # Ansible accepts null only for an option whose spec has no default.
+    assert {name: option.get("default", defaults[name]) for name, option in options.items()} == defaults
+    assert {name for name, option in options.items() if option["type"] == "raw"} <= UNIONS
     assert [name for name in options if f"`{name}`" not in (ROOT / "docs/variables.md").read_text()] == []
+
+
+def test_the_known_variables_are_those_of_the_roles_and_of_the_hosts():
+    defaults = (yaml.safe_load(path.read_text()) for path in ROOT.glob("roles/*/defaults/main.yml"))
+    names = {name for role in defaults for name in role} | {"quorate_cluster", "quorate_zone"}
+    assert {f"quorate_{name}" for name in variables.NAMES} == names
 
 
 def test_the_module_reference_is_current():

@@ -43,7 +43,7 @@ def test_a_host_dies_under_an_open_ssh_connection(inject):
     audit = playbooks.audit(quorate_timeout=2)
     assert audit.code == 2, audit.output
     assert audit.report["verdict"] == "incomplete", audit.output
-    assert "no answer within" in gaps(audit, "w1")
+    assert "unreachable" in gaps(audit, "w1")
 
 
 @pytest.mark.soak

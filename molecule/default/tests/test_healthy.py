@@ -10,6 +10,7 @@ from lab import playbooks
 from lab.machines import Machine
 from lab.shell import run
 from lab.topology import BALANCERS, CONTROL_PLANE, ENDPOINT, HOSTS, INVENTORY, NAME
+from tests.support.commands import QUIET, ansible
 
 testinfra_hosts = [f"ansible://{name}" for name in HOSTS]
 
@@ -39,6 +40,15 @@ def test_it_passes(audit):
         *("openshift-bootstrap-in-lb", "openshift-dns", "openshift-machine-config"),
         *("etcd-disk-slow", "etcd-diverged"),  # a cluster that is seconds old, or is just compacting
     }
+
+
+def test_the_callback_shows_it_on_one_screen(tmp_path):
+    given = json.dumps({"quorate_thresholds": playbooks.FORGIVING})
+    code, output = ansible(tmp_path, "-i", INVENTORY, "quorate.k8s.audit", "-e", given, **QUIET)
+    print(output)
+    assert code == 0
+    assert "Verdict: PASS" in output
+    assert len(output.splitlines()) <= 25
 
 
 def test_its_logs_are_read_and_point_to_no_fault(audit):

@@ -65,7 +65,7 @@ def test_ssh_accepts_and_never_answers(inject):
     run = audit()
     assert run.report["verdict"] == "incomplete"
     assert run.causes == set()
-    assert "no answer within" in unseen(run, "cp2")
+    assert "timed out" in unseen(run, "cp2")
 
 
 def test_a_host_has_no_room_for_the_module(inject):

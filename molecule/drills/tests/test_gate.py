@@ -153,8 +153,8 @@ def test_a_second_entry_and_a_host_that_does_not_come_back(maintain):
 @pytest.mark.parametrize(
     ("fault", "hosts", "serial", "reason"),
     [
-        ("member-down:cp3", "control", 1, "cp1 may not be taken out now: it would cost quorum"),
-        ("pinned-worker", "cp1", 1, "the cluster cannot do without cp1"),
+        ("member-down:cp3", "control", 1, "cp1 may not be taken out now: etcd would lose its quorum"),
+        ("pinned-worker", "cp1", 1, "the cluster still needs cp1"),
         ("copied-pki:cp2", "cp2", 1, "etcd would not survive a restart"),
         (None, "control", 2, "give the play `serial: 1`"),
     ],

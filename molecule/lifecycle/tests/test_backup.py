@@ -89,7 +89,7 @@ def test_a_survivors_backup_is_marked_and_the_good_one_stays(inject, tmp_path):
     assert run.code == 0, run.output
     assert "cp3 has no quorum" in run.output, run.output
     good, doubtful = sorted(tmp_path.glob("*.tar"))
-    assert doubtful.name.endswith("-no-quorum.tar")
+    assert doubtful.name.endswith("-partial-no-quorum.tar")
     assert [archive.verify(path, "")["quorum"] for path in (good, doubtful)] == [True, False]
 
 

@@ -64,7 +64,10 @@ def test_a_restart_that_the_cluster_would_not_survive(refused):
     symptoms.wait_for_api("cp3", ready=False)
     limits = playbooks.FORGIVING | {"etcd_fragmented_mib": 0, "etcd_in_use_percent": 101}
     refused(
-        "it would cost quorum", quorate_allow_restarts=True, quorate_fix="etcd-fragmented", quorate_thresholds=limits
+        "etcd would lose its quorum",
+        quorate_allow_restarts=True,
+        quorate_fix="etcd-fragmented",
+        quorate_thresholds=limits,
     )
 
 

@@ -227,7 +227,9 @@ def source(context: Context, version: str, folder: str) -> Source:
         return Apt(context, version)
     if "output" in context.system.run(PACKAGE_SECONDS, "rpm", "--query", "kubeadm"):
         return Dnf(context, version)
-    raise RefusedError("kubeadm is no package of apt or dnf here. Bring the new programs, and set quorate_binaries_dir")
+    raise RefusedError(
+        "kubeadm is no package of apt or dnf here. Copy the new programs to it, and set quorate_binaries_dir"
+    )
 
 
 def hold_again(context: Context, entry: Entry) -> None:

@@ -58,11 +58,11 @@ def _stage(context: Context, request: StageBackup, *, check: bool) -> Staged:
         return Staged()
     folder = _prepare(context.system, context.run)
     snapshot = snapshots.save(source, f"{folder}/{SNAPSHOT}", tool) if source else None
-    files = _pack(context, with_kubeadm_config=request.with_kubeadm_config)
+    files, left_out = _pack(context, with_kubeadm_config=request.with_kubeadm_config)
     context.system.create_file(f"{folder}/{FILES}", [files])
     for name in os.listdir(folder):  # which itself stays root's
         context.system.chown(f"{folder}/{name}", request.reader, -1)
-    return Staged(hashlib.sha256(files).hexdigest(), snapshot)
+    return Staged(hashlib.sha256(files).hexdigest(), snapshot, left_out)
 
 
 def _clear(system: System, run: str) -> None:
@@ -91,8 +91,9 @@ def _paths(host: Host) -> Iterator[str]:
     yield from (path for path, record in host.files.records.items() if not record.get("missing"))
 
 
-def _pack(context: Context, *, with_kubeadm_config: bool) -> bytes:
-    buffer = io.BytesIO()
+def _pack(context: Context, *, with_kubeadm_config: bool) -> tuple[bytes, list[str]]:
+    """The archive, and the files that it lacks."""
+    buffer, left_out = io.BytesIO(), []
     with tarfile.open(fileobj=buffer, mode="w") as archive:
         for name in sorted(set(_paths(context.discover()))):
             try:
@@ -101,11 +102,13 @@ def _pack(context: Context, *, with_kubeadm_config: bool) -> bytes:
                 raise RefusedError(f"cannot read {name}: {explain(error)}") from None
             except OSError as error:
                 context.notes.append(f"{name} is left out: {explain(error)}")
+                if os.path.isfile(name):
+                    left_out.append(name)
         if with_kubeadm_config and (text := _kubeadm_config(context)):
             info = tarfile.TarInfo(STORED)
             info.size, info.mode, info.mtime = len(text), 0o600, int(context.system.time())
             archive.addfile(info, io.BytesIO(text))
-    return buffer.getvalue()
+    return buffer.getvalue(), left_out
 
 
 def _kubeadm_config(context: Context) -> bytes:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypedDict
 
 from .messages import Message
@@ -50,6 +50,8 @@ class Staged(Message):
 
     files_sha256: str = ""
     snapshot: Snapshot | None = None
+    #: The files that are there, and could not be packed.
+    left_out: list[str] = field(default_factory=list)
 
 
 @dataclass

@@ -15,6 +15,8 @@ from .._collecting.spool import Spool
 from .._common.errors import QuorateError
 from .._fleet import naming
 from .._proposed import folder
+from .._reports import textfile
+from . import mistakes
 from .arguments import PROBE_LIMITS, SETTINGS, Spec, validate
 from .controller_action import ControllerAction, report_folder
 
@@ -27,6 +29,7 @@ class Beginning(ControllerAction):
     def begin(self, args: dict[str, Any], task_vars: dict[str, Any], readers: list[str]) -> dict[str, Any]:
         """Makes the spool. `readers` are the hosts of the play through which the cluster is read."""
         hosts = self._matching(args["hosts"] or self._task.get_play().hosts, task_vars["groups"])
+        mistakes.warn(mistakes.defined(task_vars, hosts))
         named = {host: task_vars["hostvars"][host].get("quorate_cluster") for host in hosts}
         clusters = naming.split(named, task_vars["ansible_play_hosts_all"])
         if clusters and not args.get("fleet"):
@@ -40,6 +43,9 @@ class Beginning(ControllerAction):
                 proposed.of_cluster("", {"": hosts})
         if "report_dir" in args:
             report_folder(args)
+        if args.get("outside_view"):
+            mistakes.require_library("requests", "for quorate_outside_view")
+        textfile.folder(args.get("metrics_dir"))
         spool = Spool(Path(tempfile.mkdtemp(prefix="quorate-", dir=constants.DEFAULT_LOCAL_TMP)))
         spool.expect(hosts)
         spool.divide(clusters)

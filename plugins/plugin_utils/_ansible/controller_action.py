@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, ClassVar
 
 from ansible.plugins.action import ActionBase
-from ansible.utils.display import Display
 
 from ...module_utils._records.snapshot import Snapshot
 from .._audit.settings import Settings
@@ -19,7 +18,7 @@ from .._fleet import index
 from .._proposed.proposal import Proposal
 from .._reports import files, terminal
 from .._reports.recording import record
-from . import arguments
+from . import arguments, mistakes, screen
 
 
 class ControllerAction(ActionBase):
@@ -33,18 +32,24 @@ class ControllerAction(ActionBase):
     def run(self, tmp: None = None, task_vars: dict[str, object] | None = None) -> dict[str, object]:
         super().run(tmp, task_vars)
         try:
+            mistakes.require_library("cryptography")
             return {"changed": False, **self.act(arguments.validate(self.ARGUMENTS, self._task.args), task_vars or {})}
         except QuorateError as error:
             return {"changed": False, **failed(error)}
 
 
 def failed(why: object) -> dict[str, object]:
-    """The fields that make a task fail, or none if there is no reason."""
-    return {"failed": True, "msg": printable(str(why))} if why else {}
+    """The fields that make a task fail, or none if there is no reason. `explained` tells it from a crash."""
+    return {"failed": True, "explained": True, "msg": printable(str(why))} if why else {}
+
+
+def _failed_verdict(verdict: str, why: str | None) -> dict[str, object]:
+    """Ansible shows it under a host's name and a task's file, neither of which is at fault."""
+    return failed(why and f"{why} This is the verdict ({verdict.upper()}), and not an error of a task.")
 
 
 def report_folder(args: Mapping[str, object]) -> Path:
-    folder = Path(str(args["report_dir"])).expanduser().absolute()
+    folder = files.folder_of("quorate_report_dir", args["report_dir"])
     files.prepare(folder)
     return folder
 
@@ -58,16 +63,15 @@ def publish(
 ) -> dict[str, object]:
     """Judge, write the files and show the summary. Returns the task's result."""
     report, fixes = record(snapshot, settings, folder, sources, proposal=proposal)
-    # Shown directly: as a result it would be JSON to the default callback, and text from hosts would become a variable.
-    Display().display(f"\n{terminal.render(report, str(folder), fixes)}\n")
+    screen.show(f"\n{terminal.render(report, str(folder), fixes, screen.launcher())}")
     result = {"verdict": report["verdict"], "counts": report["counts"], "report": str(folder / "report.json")}
-    return {**result, **failed(policy.failure(report, settings.fail_on))}
+    return {**result, **_failed_verdict(report["verdict"], policy.failure(report, settings.fail_on))}
 
 
 def publish_index(entries: list[index.ClusterEntry], folder: Path) -> dict[str, object]:
     fleet = index.build(entries)
     index.write(fleet, folder)
-    Display().display(f"\n{index.summary(fleet, folder)}\n")
+    screen.show(f"\n{index.summary(fleet, folder)}")
     result = {"verdict": fleet["verdict"], "counts": fleet["counts"], "report": str(folder / "index.json")}
     verdicts = {entry["name"]: entry["verdict"] for entry in fleet["clusters"]}
-    return {**result, "clusters": verdicts, **failed(index.failure(fleet))}
+    return {**result, "clusters": verdicts, **_failed_verdict(fleet["verdict"], index.failure(fleet))}

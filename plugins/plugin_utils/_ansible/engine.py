@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from ansible.errors import AnsibleError
-from ansible.utils.display import Display
 
 from ...module_utils._protocol import messages
 from ...module_utils._protocol.requests import Envelope, Reply
@@ -17,7 +16,7 @@ from .._aws.client import Client
 from .._collecting.spool import Spool
 from .._common.errors import QuorateError
 from .._engine.run import Exchange, NoAnswerError, Parcel
-from . import cloud
+from . import cloud, screen
 from .reach import HostAction
 
 
@@ -33,7 +32,7 @@ class EngineAction(HostAction):
         return self.act(self._spool)
 
     def show(self, text: str) -> None:
-        Display().display(text)
+        screen.show(text)
 
     def aws(self) -> Client | None:
         return cloud.client(self._templar, self._variables)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
@@ -14,6 +15,8 @@ from .deadline import DeadlineExceeded, deadline
 
 #: For logging in and starting Python, on top of the module's own deadline.
 _CONNECT_SECONDS = 20
+#: A live host runs `true` within this time, over a connection that is open.
+_PROMPT_SECONDS = 2
 #: What SSH itself may say after a traceback's last line, which has the cause.
 _SSH_NOISE = ("debug", "Shared connection", "Connection to")
 
@@ -56,10 +59,25 @@ class HostAction(ActionBase):
             return {"error": f"Python failed: {_brief(result['stderr'][-300:] or result['stdout'][-300:])}"}
         return {"output": result["stdout"].strip().splitlines()[-1]}
 
+    def answers_at_once(self) -> bool:
+        """If not, an open SSH connection is given up, since it would wait for a dead host for many minutes.
+
+        A new one ends at Ansible's own timeout if the host is dead, and takes its time if the login is only slow.
+        """
+        if self._connection.transport != "ssh":
+            return True
+        with suppress(DeadlineExceeded, AnsibleConnectionFailure), deadline(_PROMPT_SECONDS):
+            self._low_level_execute_command("true", sudoable=False)
+            return True
+        with suppress(DeadlineExceeded, AnsibleError), deadline(_PROMPT_SECONDS):
+            self._connection.reset()
+        return False
+
     def _attempt(self, call: Callable[[], Any], seconds: float) -> tuple[Any, dict[str, object]]:
         """What the call returns, or why the host could not be reached."""
         seconds += _CONNECT_SECONDS
         try:
+            self.answers_at_once()
             with deadline(seconds):
                 return call(), {}
         except (DeadlineExceeded, AnsibleConnectionFailure) as error:

@@ -21,7 +21,7 @@ from .._rules import catalog, judging
 from .._survival import assessment
 from .settings import Settings
 
-_BRING = "Bring the API's load balancer configuration, /etc/kubernetes/manifests, or the log of the program that fails"
+_GIVE = "Give the API's load balancer configuration, /etc/kubernetes/manifests, or the log of the program that fails"
 
 
 class Audit(NamedTuple):
@@ -99,9 +99,9 @@ def _has_judged(judgement: judging.Judgement, rules: list[Rule]) -> bool:
 def _no_proof(snapshot: Snapshot) -> str | None:
     """Why input that no rule applies to is no ground for a pass. Logs are, if every line was read as a log's."""
     if not snapshot.get("logs"):
-        return f"no rule can judge these files alone. {_BRING}"
+        return f"no rule can judge these files alone. {_GIVE}"
     if foreign := sum(log.get("foreign_lines", 0) for log in snapshot["logs"]):
-        return f"no known fault was found, and {count(foreign, 'line')} could not be read as a log's. {_BRING}"
+        return f"no known fault was found, and {count(foreign, 'line')} could not be read as a log's. {_GIVE}"
     return None
 
 

@@ -29,6 +29,8 @@ class Plan:
     #: The host that asks its API server for kubeadm's configuration.
     asker: str | None
     kubernetes: str | None
+    #: The control-plane and etcd hosts that could not be read.
+    missing: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     #: Set once the run has a name and a place for its parts.
     run: str = ""
@@ -49,7 +51,8 @@ def plan(cluster: Cluster) -> Plan:
     source = _source(cluster)
     if not any(host.live for host in cluster.apiservers):
         raise QuorateError("no API server's host could be read, and a snapshot is of little use without its keys")
-    assert source.host  # noqa: S101 - only members with a host are chosen
+    if not source.host:
+        raise QuorateError(f"the host of the member {source} is not known")
     ready = [host.key for host, api in cluster.apiservers.items() if api.ready and host.live]
     versions = [".".join(map(str, api.version)) for api in cluster.apiservers.values() if api.version]
     bundles = (bundle for bundle in cluster.pki.bundles if bundle.purpose is pki.API_CLIENTS)
@@ -69,12 +72,13 @@ def plan(cluster: Cluster) -> Plan:
         kubernetes=next(iter(versions), None),
     )
     if not re.fullmatch(r"[0-9a-f]{1,16}", made.cluster_id) or any(".." in h.split("/") for h in made.hosts):
-        raise QuorateError("the cluster's id or a host's name cannot be a file's name")
+        raise QuorateError("the cluster's id or a host's name cannot be used in a file name")
     if not made.quorum:
-        made.notes.append(f"{source} has no quorum behind it, so the snapshot may lack writes that were acknowledged")
+        made.notes.append(f"{source} has no quorum, so the snapshot may lack writes that were acknowledged")
     if not ready:
         made.notes.append("no API server is ready, so kubeadm's configuration is only inside the snapshot")
     if absent := [host for host in carriers if not host.live]:
+        made.missing = [host.key for host in absent]
         made.notes.append(f"the files of {listing(absent)} are missing, since they could not be read")
     return made
 

@@ -18,6 +18,7 @@ from .._common.words import count, listing, size
 from .._model import snapshots
 from .._model.thresholds import Thresholds, number
 from .._platforms import building
+from .._reports import files, metrics
 from . import archive, gpg, planning, retention
 from .planning import Plan
 
@@ -33,7 +34,7 @@ class Options:
         gpg.check(passphrase)
         if not (kept := number("quorate_backup_keep", keep)).is_integer():
             raise QuorateError(f"quorate_backup_keep must be a whole number, and is {keep!r}")
-        return cls(Path(str(folder)).expanduser().absolute(), int(kept), passphrase)
+        return cls(files.folder_of("quorate_backup_dir", folder), int(kept), passphrase)
 
 
 def begin(spool: Spool, options: Options, *, check: bool) -> tuple[Plan, list[str]]:
@@ -43,10 +44,10 @@ def begin(spool: Spool, options: Options, *, check: bool) -> tuple[Plan, list[st
     plan.work = "" if check else str(retention.begin(options.folder, plan.size))
     plan.save(spool.folder)
     kind = "an encrypted" if options.passphrase else "an unencrypted"
-    kept = f"keep the newest {options.keep}" if options.keep else "keep every earlier one"
+    kept = f"keep the newest {options.keep}" if options.keep else "keep every earlier backup"
     return plan, [
         f"Plan: back up cluster {plan.cluster_id}",
-        f"  1. Take a snapshot of {size(plan.size)} on {plan.source}, and restore it there on trial.",
+        f"  1. Take a snapshot of {size(plan.size)} on {plan.source}, and test it there with a restore.",
         f"  2. Copy it, with the keys, manifests and settings of {listing(plan.hosts)}.",
         f"  3. Write {kind} archive to {options.folder}, read it back, and {kept}.",
         *(f"  Note: {note}." for note in plan.notes),
@@ -89,11 +90,11 @@ def _finish(
     parts, notes = {host: part(plan, host, FILES) for host in plan.hosts}, list(plan.notes)
     for host, (staged, said) in answers.items():
         if archive.sha256_of(parts[host]) != staged.files_sha256:
-            raise QuorateError(f"no backup was made: the files of {host} were damaged on their way")
+            raise QuorateError(f"no backup was made: the files of {host} were damaged during the transfer")
         notes += [f"on {host}, {note}" for note in said]
     snapshot = answers[plan.source][0].snapshot
     if not snapshot or snapshot.cluster_id != plan.cluster_id:
-        raise QuorateError(f"no backup was made: {plan.source} has become a member of another cluster meanwhile")
+        raise QuorateError(f"no backup was made: {plan.source} became a member of another cluster during the run")
     facts: archive.Facts = {
         "created_at": snapshots.timestamp(datetime.now(timezone.utc)),
         "cluster_id": plan.cluster_id,
@@ -104,9 +105,10 @@ def _finish(
         "hosts": plan.hosts,
         "notes": notes,
     }
-    made = Path(
-        plan.work, retention.name(plan.series, plan.run, quorum=snapshot.quorum, sealed=bool(options.passphrase))
-    )
+    missing = plan.missing + [f"{host}:{path}" for host, (staged, _) in answers.items() for path in staged.left_out]
+    sealed = bool(options.passphrase)
+    name = retention.name(plan.series, plan.run, quorum=snapshot.quorum, sealed=sealed, is_partial=bool(missing))
+    made = Path(plan.work, name)
     archive.write(made, facts, part(plan, plan.source, SNAPSHOT), parts, options.passphrase)
     manifest = archive.verify(made, options.passphrase)
     removed = retention.put(made, options.folder, plan.series, options.keep)
@@ -116,10 +118,29 @@ def _finish(
         "cluster_id": plan.cluster_id,
         "quorum": snapshot.quorum,
         "revision": snapshot.facts["revision"],
+        "complete": snapshot.quorum and not missing,
+        "missing": missing,
+        "encrypted": sealed,
     }
     return {**result, "removed": list(map(str, removed))}, [
-        f"Backup: {path}",
-        f"  {size(path.stat().st_size)}: revision {snapshot.facts['revision']}, restored on trial, and {contents}.",
+        f"{'Backup' if result['complete'] else 'Partial backup'}: {path}",
+        f"  {size(path.stat().st_size)}: revision {snapshot.facts['revision']}, tested with a restore, and {contents}.",
         *(f"  Note: {note}." for note in notes),
+        *(
+            []
+            if sealed
+            else ["  It is NOT encrypted, and has the CA keys. To encrypt it, set quorate_backup_passphrase."]
+        ),
         *(f"  Removed {old.name}" for old in removed),
     ]
+
+
+def metrics_of(result: dict[str, object], cluster: str) -> str:
+    stored = Path(str(result["backup"])).stat()
+    gauges = [
+        ("backup_timestamp_seconds", "When the last backup was made.", stored.st_mtime),
+        ("backup_complete", "1 if it had a quorum behind it, and has every host's files.", bool(result["complete"])),
+        ("backup_encrypted", "1 if it is encrypted.", bool(result["encrypted"])),
+        ("backup_size_bytes", "The size of its archive.", stored.st_size),
+    ]
+    return metrics.exposition([(name, text, [({}, value)]) for name, text, value in gauges], cluster)

@@ -17,10 +17,10 @@ from .obstacles import Found, Obstacle, at, wont_restart
 
 NODE = "system:node:"
 REMEDY = (
-    "`kubeadm certs renew` does not renew it. On a control-plane node, run `kubeadm kubeconfig user --org system:nodes "
+    "On a control-plane node, run `kubeadm kubeconfig user --org system:nodes "
     "--client-name system:node:NODE`. Save the output as /etc/kubernetes/kubelet.conf on this node, move "
     "/var/lib/kubelet/pki/kubelet-client* away, and restart the kubelet. Then point kubelet.conf at the new "
-    "kubelet-client-current.pem."
+    "kubelet-client-current.pem. `kubeadm certs renew` does not renew this certificate."
 )
 #: These installers give the kubelet a new one when the host starts.
 _RENEWED_AT_BOOT = {

@@ -13,6 +13,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 _CODE = Path(__file__).parents[2] / "module_utils"
+#: The probes import nothing from these, which hold a third of the files.
+_LEFT_OUT = {"_edits", "_etcd", "_operations", "_proposed", "_records", "_system", "_views"}
 #: It unpacks the archive, since Python compiles each file twice if it imports from a zip.
 _SCRIPT = """\
 import sys
@@ -28,7 +30,8 @@ with tempfile.TemporaryDirectory(prefix="quorate-") as folder:
 
 
 def _archive() -> bytes:
-    files, packed = sorted(_CODE.rglob("*.py")), io.BytesIO()
+    files = [file for file in sorted(_CODE.rglob("*.py")) if file.relative_to(_CODE).parts[0] not in _LEFT_OUT]
+    packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for folder in sorted({file.parent for file in files}):
             archive.writestr(str("quorate" / folder.relative_to(_CODE) / "__init__.py"), "")

@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable
-
-import requests
+from contextlib import suppress
 
 from ...module_utils._formats.addresses import Target
 from ...module_utils._records.network import Outcome
 
-_DETAILS = {
-    requests.Timeout: ("timeout", "no answer in time"),
-    requests.exceptions.SSLError: ("rejected", "TLS failed"),
-    requests.RequestException: ("no-route", "the connection failed"),
-}
+with suppress(ImportError):  # a run names what is missing before it begins
+    import requests
 
 
 def ask(targets: Iterable[Target], timeout: float) -> dict[str, Outcome]:
@@ -39,6 +35,9 @@ def _ask(target: Target, timeout: float) -> Outcome:
                 allow_redirects=False,
             ) as reply:
                 return {"status": reply.status_code, "error": None, "detail": f"HTTP {reply.status_code}"}
-    except requests.RequestException as error:
-        kind, detail = next(words for cause, words in _DETAILS.items() if isinstance(error, cause))
-        return {"status": None, "error": kind, "detail": detail}
+    except requests.Timeout:
+        return {"status": None, "error": "timeout", "detail": "no answer in time"}
+    except requests.exceptions.SSLError:
+        return {"status": None, "error": "rejected", "detail": "TLS failed"}
+    except requests.RequestException:
+        return {"status": None, "error": "no-route", "detail": "the connection failed"}

@@ -1,11 +1,11 @@
-"""Adds to a report what only its readers need: excerpts, diffs, certificates and the path of a request."""
+"""Adds to a report what only its readers need: excerpts, diffs, commands, certificates and the path of a request."""
 
 from __future__ import annotations
 
 from .._audit.auditing import Audit
 from .._fixes.originals import Sources
 from .._fixes.patch import Patch
-from . import excerpts, lifetimes, request_path
+from . import commands, excerpts, lifetimes, request_path
 
 
 def add(audit: Audit, patch: Patch, sources: Sources) -> None:
@@ -16,5 +16,7 @@ def add(audit: Audit, patch: Patch, sources: Sources) -> None:
         entry["excerpt"] = excerpts.of(audit.cluster, finding, host)
         entry["diff"] = patch.by_finding.get(finding.id)
         entry["no_diff"] = left_out.get(finding.id)
+    for entry, (finding, fault) in zip(audit.report["findings"], audit.judgement.faults):
+        entry["command"] = commands.of(audit.cluster, finding, fault, patch)
     audit.report["certificates"] = lifetimes.of(audit.cluster)
     audit.report["request_path"] = request_path.of(audit.cluster, faults)

@@ -12,33 +12,36 @@ from .signatures.signature import Signature
 
 #: Where the rule's own remedy speaks of its finding, or names no playbook.
 _BY_RULE = {
-    "api-not-ready": "Bring the end of that API server's log, from /var/log/pods. The playbook `audit` reads it.",
-    "cert-not-valid": "Renew it with the playbook `remediate` and `quorate_allow_restarts`. By hand, run "
-    "`kubeadm certs renew all` on each node, and restart its static pods.",
+    "api-not-ready": "Read the end of that API server's log in /var/log/pods. The playbook `audit` reads it for you.",
+    "cert-not-valid": "Renew the certificate with the playbook `remediate` and `quorate_allow_restarts`. To do it by "
+    "hand, run `kubeadm certs renew all` on each node, and restart the node's static pods.",
     "cert-copied": "Give the node certificates of its own. The playbook `remediate` does that.",
     "cert-san-missing": "Issue the certificate again with that name. The playbook `remediate` does that.",
     "etcd-alarm": "Compact, defragment one member at a time, and disarm the alarm. The playbook `remediate` does that.",
     "etcd-member-stale": "Remove that member with the playbook `replace_node`, or `etcdctl member remove`.",
-    "etcd-member-unhealthy": "Bring that member's own log. If its host or its data is gone for good, run the playbook "
-    "`replace_node`.",
-    "etcd-no-quorum": "Bring the missing members back. If they are gone for good, run the playbook `recover_quorum`.",
-    "host-will-not-return": "Mend what the line names, so that it also holds after a reboot.",
+    "etcd-member-unhealthy": "Read that member's own log, or give it to the playbook `analyze`. If the member's host "
+    "or data is permanently lost, run the playbook `replace_node`.",
+    "etcd-no-quorum": "Bring the missing members back. If they are permanently lost, run the playbook "
+    "`recover_quorum`.",
+    "host-will-not-return": "Fix the problem that the log line names, in a way that survives a reboot.",
 }
 _BY_REMEDIATE = ("lb-check-", "lb-idle-timeout", "lb-dead-sessions", "lb-proxy-protocol", "vip-cannot-move")
 _REJOIN = (
     "Stop {program}, delete its Node, move /var/lib/rancher/{program}/server/db aside, and start it with `server:`."
 )
 _OF_RANCHER = {
-    "api-not-ready": "Bring `journalctl` of {program} on that server, from its start.",
+    "api-not-ready": "Read the journal of {program} on that server from the time it started, or give that journal to "
+    "the playbook `analyze`.",
     "api-file-missing": "Put {detail} on every server, or correct `kube-apiserver-arg`.",
     "cert-san-missing": "Add {detail} to `tls-san` in /etc/rancher/{program}/config.yaml on every server, and restart "
     "each in turn.",
-    "cert-untrusted": "Copy /etc/rancher/{program}/{program}.yaml again. On a node of an earlier cluster, uninstall "
-    "{program} and join anew.",
+    "cert-untrusted": "Copy /etc/rancher/{program}/{program}.yaml again. If the node belonged to an earlier cluster, "
+    "uninstall {program} and join the node again.",
     "etcd-alarm": "Raise `quota-backend-bytes` under `etcd-arg`, and restart each server. That also defragments it.",
     "etcd-data-damaged": f"If the other servers work: {_REJOIN} If not, restore a snapshot with "
     "`{program} server --cluster-reset --cluster-reset-restore-path=FILE`.",
-    "etcd-member-unhealthy": "Bring `journalctl` of {program} on that server. If it is gone for good, delete its Node.",
+    "etcd-member-unhealthy": "Read the journal of {program} on that server, or give it to the playbook `analyze`. If "
+    "the server is permanently lost, delete its Node.",
     "etcd-split-cluster": _REJOIN,
     "flag-rejected": "Take {detail} out of /etc/rancher/{program}/config.yaml, where it is under a key such as "
     "`kube-apiserver-arg` or `kubelet-arg`.",
@@ -50,10 +53,11 @@ _OF_RANCHER = {
     "kubelet-cert-invalid": "Restart {program} on that node, which renews its certificates.",
 }
 _OF_OPENSHIFT = {
-    "endpoint-dns": "Have {detail} resolve to the load balancer, from the installer's host and from every node. Both "
+    "endpoint-dns": "Make {detail} resolve to the load balancer, from the installer's host and from every node. Both "
     "api and api-int need a record.",
     "kubelet-cert-invalid": "Approve the node's pending requests with `oc adm certificate approve`.",
-    "kubelet-csr-pending": "Approve them with `oc adm certificate approve`, and then those that follow.",
+    "kubelet-csr-pending": "Approve the pending requests with `oc adm certificate approve`. Then approve the new "
+    "requests that follow.",
 }
 _BY_PLATFORM = {K3S: _OF_RANCHER, RKE2: _OF_RANCHER, OPENSHIFT: _OF_OPENSHIFT}
 #: A remedy may be pasted into a shell, so nothing else from a log goes into one.

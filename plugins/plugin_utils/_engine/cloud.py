@@ -26,7 +26,7 @@ def rehearsals(run: Run) -> list[Call]:
 def _client(run: Run) -> Client:
     if client := run.controller.aws():
         return client
-    raise QuorateError("it takes a change in AWS, and quorate_aws is off")
+    raise QuorateError("this needs a change in AWS, but quorate_aws is off")
 
 
 @dataclass(eq=False)

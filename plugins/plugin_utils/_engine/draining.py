@@ -33,9 +33,9 @@ def plan(cluster: Cluster, step: Step) -> None:
         if one.proxy.is_daemon and one.proxy.running and not one.proxy.is_ours
     )
     if not step.drains:
-        step.note("no load balancer in the inventory can drain it, so requests that reach it meanwhile fail")
+        step.note("no load balancer in the inventory can drain it, so requests to this host fail during the step")
     elif undrained:
-        step.note(f"{listing(undrained)} cannot drain it, so requests that reach it from there meanwhile fail")
+        step.note(f"{listing(undrained)} cannot drain it, so requests sent from there fail during the step")
 
 
 def backends(cluster: Cluster, step: Step, *, only_without_socket: bool = False) -> dict[str, list[Backends]]:

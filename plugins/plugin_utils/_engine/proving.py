@@ -35,13 +35,13 @@ class SurveyProofs(HostCall[requests.Proofs]):
         self.problems = answer.problems
         for name, problem in answer.problems.items():
             if problem:
-                run.note(f"Not proved, since it did not hold on {self.host} before either: {name} ({problem}).")
+                run.note(f"Not proved, because it already failed on {self.host} before the run: {name} ({problem}).")
         for step in run.steps:
             if step.host == self.host and step.target.proves_work:
                 step.edits.append(KeepWorking(self.working))
 
     def failed(self, run: Run, reason: str, *, is_lost: bool) -> None:
-        run.refuse(f"the cluster was not seen to work through {self.host}: {reason}")
+        run.refuse(f"could not check that the cluster works through {self.host}: {reason}")
 
 
 @dataclass(eq=False)
@@ -58,7 +58,7 @@ class CompareProofs(Call):
     def perform(self, run: Run) -> Outcome:
         for name, problem in self.changed.problems.items():
             if problem and any(name in other.working for other in self.unchanged):
-                run.refuse(f"on {self.host}, which an earlier run has changed, it is not true that {name}: {problem}")
+                run.refuse(f"on {self.host}, which an earlier run has changed, this check fails: {name} ({problem})")
         return Outcome.OK
 
 
@@ -77,4 +77,4 @@ class Prove(HostCall[requests.Done]):
         return requests.Prove(self.survey.node, self.survey.working, self.versions)
 
     def failed(self, run: Run, reason: str, *, is_lost: bool) -> None:
-        run.fail(f"after {listing(self.versions)}, the cluster was not seen to work: {reason}")
+        run.fail(f"after {listing(self.versions)}, the check that the cluster works failed: {reason}")

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import secrets
+import time
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from .._common.errors import QuorateError
 from .._common.words import count
@@ -29,12 +32,23 @@ def write(run: Run) -> None:
     except QuorateError as error:
         run.failure = run.failure or str(error)
     described = describe(run, report)
-    files.write_json(folder / "remediation.json", described)
-    run.controller.show(f"\n{repair.outcome(described, str(folder), run.shown)}\n")
+    path = _store(folder, described)
+    run.controller.show(f"\n{repair.outcome(described, str(path), run.shown)}\n")
     run.failure = described["failure"] or ""
-    run.result = {"run": run.id, "record": str(folder / "remediation.json")}
+    run.result = {"run": run.id, "record": str(path)}
     if report:
         run.result |= {"verdict": report["verdict"], "counts": report["counts"], "report": str(folder / "report.json")}
+
+
+def _store(folder: Path, described: Remediation) -> Path:
+    """In a folder of its own, since one play may make many runs. The newest is also beside the reports."""
+    name = f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{described['playbook']}-{secrets.token_hex(2)}"
+    path = folder / "records" / name / "remediation.json"
+    files.prepare(path.parent.parent)
+    files.prepare(path.parent)
+    files.write_json(path, described)
+    files.write_json(folder / path.name, described)
+    return path
 
 
 def describe(run: Run, after: Report | None) -> Remediation:

@@ -56,12 +56,22 @@ def require_readable(cluster: Cluster, *, needs_control_plane: bool = False) -> 
         raise QuorateError(reason)
     planes = (*cluster.apiservers, *(member.host for member in cluster.etcd.members))
     if needs_control_plane and not cluster.openshift and not any(host and host.live for host in planes):
-        raise QuorateError("no control-plane host could be reached")
+        raise QuorateError(f"no control-plane host could be reached. {out_of_reach(cluster)}".rstrip(". "))
+
+
+def out_of_reach(cluster: Cluster) -> str:
+    """The hosts that Ansible could not log in to, with the error of the first. Empty if there are none."""
+    away = [host for host in cluster.hosts if host.evidence.get("unreachable")]
+    if not away:
+        return ""
+    return f"Ansible cannot log in to {listing(away)} ({away[0].evidence['error'].removeprefix('unreachable: ')})"
 
 
 def require_permitted(situation: Situation, planned: list[Step]) -> None:
     if barred := [step.host for step in planned if not situation.options.may_change(step.host)]:
-        raise QuorateError(f"it has to change {listing(barred)}, which this run may not. Leave out --limit")
+        raise QuorateError(
+            f"this run has to change {listing(barred)}, but is limited to other hosts. Leave out --limit"
+        )
 
 
 def is_guarded(step: Step) -> bool:
@@ -103,7 +113,7 @@ def restart_risk(situation: Situation, step: Step, host: Host, component: str) -
     if finding := next(_hidden_until_restart(situation, host, component), None):
         return f"{component} would not survive a restart ({finding.rule})"
     if _edited_flags(host, component):
-        return f"a restart would put someone's edit of {component} in force"
+        return f"a restart would also apply someone's edit of {component}"
     return None
 
 
@@ -115,7 +125,7 @@ def _would_not_return(situation: Situation, step: Step, host: Host, answered: Co
             return f"{step.stops} on {host} would not survive a restart: {finding.message} ({finding.rule})"
     flags = _edited_flags(host, step.stops) - {edit.flag for edit in step.edits if isinstance(edit, SetFlag)}
     if flags and not any(isinstance(edit, RemoveManifest) for edit in step.edits):
-        return f"a restart would put someone's edit of {listing(f'--{name}' for name in sorted(flags))} in force"
+        return f"a restart would also apply someone's edit of {listing(f'--{name}' for name in sorted(flags))}"
     return None
 
 
@@ -146,11 +156,11 @@ def would_be_missed(situation: Situation, host: Host, *, votes: bool) -> Obstacl
     others = [member for member in etcd.voters if member.healthy and member.host is not host]
     if votes and (not etcd.authoritative or len(others) < etcd.quorum):
         left = f"etcd needs {etcd.quorum} healthy voters, and has {len(others)} without {host}"
-        return Obstacle(f"it would cost quorum: {left}", _INSIDE)
+        return Obstacle(f"etcd would lose its quorum: {left}", _INSIDE)
     if host in cluster.apiservers and not any(api.ready for api in cluster.apiservers.values() if api.host is not host):
-        return Obstacle(f"no API server is ready but the one on {host}", _INSIDE)
+        return Obstacle(f"the only ready API server is on {host}", _INSIDE)
     cost = Simulation(cluster, Damage.of(cluster, situation.judgement)).spares(host)
     if cost.ok is None:
         missing = listing(cost.reasons, limit=2)
-        return Obstacle(f"whether the cluster can do without {host} is not known. Missing: {missing}", _ANY)
-    return None if cost.ok else Obstacle(f"the cluster cannot do without {host}: {cost.reasons[0]}", _ANY)
+        return Obstacle(f"it is not known whether the cluster still needs {host}. Missing: {missing}", _ANY)
+    return None if cost.ok else Obstacle(f"the cluster still needs {host}: {cost.reasons[0]}", _ANY)

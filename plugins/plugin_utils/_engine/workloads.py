@@ -64,7 +64,7 @@ class RehearseDrain(ListWorkloads):
                 f"From {listing(self.nodes)}, {count(len(answer.pods), 'pod')} will be evicted: {listing(answer.pods)}."
             )
             if answer.with_local_data:
-                run.plan.summary.append(f"What these have in an emptyDir is lost: {listing(answer.with_local_data)}.")
+                run.plan.summary.append(f"These pods lose their emptyDir data: {listing(answer.with_local_data)}.")
 
 
 @dataclass(eq=False)

@@ -52,6 +52,7 @@ class FindingEntry(FindingSummary):
     excerpt: NotRequired[list[ExcerptLine]]
     diff: NotRequired[str | None]
     no_diff: NotRequired[str | None]
+    command: NotRequired[str | None]
 
 
 class NotCheckedEntry(TypedDict):

@@ -70,6 +70,8 @@ class Fault(Generic[About_co]):
     risk: Risk | None = None
     #: The part of the model that is at fault, for the rule's automatic fix. A rule without a fix leaves it out.
     about: About_co = None  # type: ignore[assignment]
+    #: The playbook that answers it, with its variables, where these depend on the fault.
+    command: str | None = None
     #: Set by the judge, if it is about a view of the cluster.
     view: str | None = None
 

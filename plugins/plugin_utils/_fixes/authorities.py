@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from datetime import datetime, timedelta
-
-from cryptography import x509
 
 from ...module_utils._formats import flag_files
 from ...module_utils._protocol.edits import Terms
@@ -14,6 +13,9 @@ from .._model.cluster import Cluster
 from .._model.hosts import Host
 from .._model.pki import Leaf
 from .base import HoldError, Situation
+
+with suppress(ImportError):  # a run names what is missing before it begins
+    from cryptography import x509
 
 #: For clocks that are a little behind.
 _BACKDATED = timedelta(minutes=5)
@@ -55,7 +57,7 @@ def for_leaf(situation: Situation, leaf: Leaf) -> Terms:
     known = [*(root for bundle in cluster.pki.bundles for root in bundle.roots), *leaf.chain[1:]]
     issuers = [ca for ca in known if ca.is_ca and certs.signed_by(leaf.certificate, ca)]
     if not issuers:
-        raise HoldError(f"none of the cluster's CAs signed it. Have {leaf.certificate.issuer} issue it again")
+        raise HoldError(f"none of the cluster's CAs signed it. Get a new certificate from {leaf.certificate.issuer}")
     ca = max(issuers, key=lambda issuer: issuer.not_after)
     warning = timedelta(days=cluster.limits.cert_warning_days)
     if not ca.valid_at(cluster.now) or ca.not_after <= min(leaf.certificate.not_after, cluster.now + warning):

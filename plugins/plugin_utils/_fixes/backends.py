@@ -69,7 +69,7 @@ def _missing(situation: Situation, balancer: Balancer, *, commented_too: bool) -
 
 
 def _or_hold(fixes: list[AnyFix], spared: list[Host], otherwise: str) -> list[AnyFix]:
-    left = f"{listing(spared)} is commented out, disabled or drained, which is taken to be on purpose"
+    left = f"{listing(spared)} is commented out, disabled or drained, which is assumed to be on purpose"
     if not fixes:
         raise HoldError(left if spared else otherwise)
     return [replace(fix, note=left) for fix in fixes] if spared else fixes
@@ -108,7 +108,7 @@ def align(situation: Situation, fault: Fault[list[Balancer]]) -> list[AnyFix]:
     for stale in situation.judgement.faults_of(lb_backends.backend_stale):
         if stale.about.balancer in peers:
             fixes += remove(situation, stale)
-    return _or_hold(fixes, spared, "nothing shows which of the lists is right")
+    return _or_hold(fixes, spared, "it is not known which list of backends is right")
 
 
 def _from_peers(situation: Situation, balancer: Balancer, peers: list[Balancer]) -> Fixes:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import posixpath
-
-from cryptography.hazmat.primitives.asymmetric import ec, rsa
+from contextlib import suppress
 
 from ...module_utils._formats.addresses import identifies
 from ...module_utils._formats.program import API_SERVER, ELECTED, ETCD
@@ -20,6 +19,9 @@ from .._model.pki import Leaf
 from .._rules.cert_validity import StaleProcess
 from . import authorities, clients, components, installers, stored
 from .base import Fix, Fixes, HoldError, Situation, Stage
+
+with suppress(ImportError):  # a run names what is missing before it begins
+    from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 _PORTS = {pki.API_SERVING: "api", pki.ETCD_SERVING: "etcd", pki.ETCD_PEER: "etcd-peer"}
 _CURVES = {"secp256r1": "P-256", "secp384r1": "P-384", "secp521r1": "P-521"}
@@ -124,7 +126,7 @@ def renew(situation: Situation, fault: Fault[Leaf | None]) -> Fixes:
     if not leaf or any(cause.rule == "host-clock-skew" for cause in fault.follows):
         raise HoldError(fault.remedy or "the certificate itself is not among the files")
     if situation.options.certificate_days <= cluster.limits.cert_warning_days:
-        raise HoldError("with so few quorate_certificate_days, the new one would be reported as expiring too")
+        raise HoldError("quorate_certificate_days is so low that the new certificate would be reported as expiring too")
     installers.require_unowned(cluster, "certificates")
     expired = not leaf.certificate.valid_at(cluster.now)
     yield issuing(situation, leaf)

@@ -18,8 +18,8 @@ CERTIFICATE = "quorate-check.pem"
 _PATH = "/readyz"
 _INTERVAL, _FALL = 2, 2
 _BLIND = (
-    "anonymous access is off, so the check accepts 401. That ends the handshake errors, and cannot see readiness. "
-    "With quorate_check_certificate it can"
+    "anonymous access is off, so the check accepts 401. That ends the handshake errors, but cannot see readiness. "
+    "To check readiness, set quorate_check_certificate"
 )
 
 
@@ -58,7 +58,7 @@ def switch(situation: Situation, fault: Fault[Balancer]) -> Fixes:
         yield fix
         return
     if not any(api.ready for api in apis):
-        raise HoldError("no API server is ready, so a new check cannot be rehearsed. Run it again once one is")
+        raise HoldError("no API server is ready, so a new check cannot be rehearsed. Run again when one is ready")
     checks = [backend.check for backend in balancer.listener.active if backend.check]
     rejected = any(health_checks.refusal(situation.cluster, balancer, *pair)[0] for pair in balancer.active)
     if anonymous or (all(check.certificate for check in checks) and not rejected):

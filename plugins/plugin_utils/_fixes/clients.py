@@ -39,6 +39,6 @@ def unpin(situation: Situation, fault: Fault[Client]) -> Fixes:
         return
     tried = [other.reached for other in cluster.clients if other.target == endpoint and other.reached]
     if not stored.is_writable(cluster) or not tried or not all(outcome["status"] for outcome in tried):
-        raise HoldError(f"not every host was seen to reach {endpoint}, or the API takes no writes")
+        raise HoldError(f"some hosts are not known to reach {endpoint}, or the API accepts no writes")
     stops = "kube-proxy" if client.label == "kube-proxy" else ""
     yield Fix(None, Stage.CLIENTS, targets.PublishedKubeconfig([path]), edit, what, stops, admits)

@@ -29,9 +29,9 @@ _NO_CIPHER = "a Classic ELB's check shares no cipher suite with Kubernetes 1.30 
 def fix(situation: Situation, finding: Finding, fault: Fault[object]) -> Fixes:
     balancer, rule = fault.about, finding.rule
     if not isinstance(balancer, Balancer) or not balancer.cloud or not situation.cluster.live:
-        raise HoldError(f"it is not changed for you. {finding.remedy}")
+        raise HoldError(f"this is not repaired automatically. {finding.remedy}")
     if not any(machine in situation.cluster.apiservers for machine in balancer.machines):
-        raise HoldError(f"no target of {balancer} is an API server of this cluster, so it may be another's")
+        raise HoldError(f"no target of {balancer} is an API server of this cluster, so it may serve another cluster")
     if situation.cluster.platform == KOPS and (setting := remedies.find(KOPS, rule)):
         raise HoldError(f"kops writes this and would undo a change. {setting}")
     cloud, idle = balancer.cloud, balancer.listener.idle_timeout
@@ -56,7 +56,7 @@ def fix(situation: Situation, finding: Finding, fault: Fault[object]) -> Fixes:
         name, before, after, what = settings[rule]
         yield _fix(balancer, cloud, what, AwsSetting(name, before, after))
     else:
-        raise HoldError(f"it is not changed for you. {finding.remedy}")
+        raise HoldError(f"this is not repaired automatically. {finding.remedy}")
 
 
 def _fix(balancer: Balancer, cloud: Cloud, what: str, edit: AwsSetting, note: str = "") -> Fix[AwsSetting]:
@@ -93,7 +93,7 @@ def _choice(situation: Situation, balancer: Balancer) -> tuple[str, int | None, 
     if not speaks_tls:
         return "TCP", None, ""
     if anonymous is None:
-        raise HoldError("whether the API servers let an anonymous check through is not known")
+        raise HoldError("it is not known whether the API servers accept an anonymous health check")
     return ("SSL" if balancer.listener.engine == aws.CLASSIC else "TCP"), None, ""
 
 
@@ -133,7 +133,7 @@ def _check(situation: Situation, balancer: Balancer, cloud: Cloud, *, only_faste
     blind = _BLIND if _speaks_tls(situation, balancer) else _NO_CIPHER
     is_same = all(before.get(key) == value for key, value in changes.items())
     if not path and (is_same or _works_over_tls(situation, balancer)):
-        raise HoldError(f"{blind}. A sidecar that asks /readyz with a certificate can")
+        raise HoldError(f"{blind}. To check readiness, use a sidecar that asks /readyz with a certificate")
     scheme = "http" if protocol == "HTTP" else "https"
     trial: CheckTrial = {
         "urls": [f"{scheme}://{Target(target.host, port or target.port)}" for target in ready],

@@ -87,7 +87,7 @@ def delay_shutdown(situation: Situation, fault: Fault[Program]) -> Fixes:
     checks = [backend.check for balancer in situation.cluster.balancers for backend in balancer.listener.active]
     seconds = math.ceil(max(check.detection or 0 for check in checks if check)) + _MARGIN_SECONDS
     if seconds > _LONGEST_DELAY:
-        raise HoldError(f"it would take {seconds} s, too close to when the kubelet kills a pod. Speed up the check")
+        raise HoldError(f"the delay would be {seconds} s, and the kubelet kills a pod after 30 s. Speed up the check")
     name, value = "shutdown-delay-duration", f"{seconds}s"
     yield from _set_flag(situation, fault.host, fault.about, name, value)
     yield from stored.record(
@@ -96,7 +96,7 @@ def delay_shutdown(situation: Situation, fault: Fault[Program]) -> Fixes:
 
 
 def drop_force_new_cluster(situation: Situation, fault: Fault[Program]) -> Fixes:
-    name, why = "force-new-cluster", "a start with that flag throws out every other member"
+    name, why = "force-new-cluster", "a start with that flag removes every other etcd member"
     yield from (replace(fix, irreversible=why) for fix in _set_flag(situation, fault.host, fault.about, name, None))
     if any(config.extra_arguments(ETCD).enabled(name) for config in situation.cluster.kubeadm):
         yield from stored.record(situation, f"drop --{name}", ClusterConfiguration(flags={ETCD: {name: None}}))
@@ -130,7 +130,7 @@ def list_etcd(situation: Situation, fault: Fault[Program | None]) -> Fixes:
     if not members:
         raise HoldError("the client URLs of etcd's members are not all known")
     if not is_stored and any(url.scheme == "https" for url in members) and not program.flag("etcd-cafile"):
-        raise HoldError("etcd wants TLS, and the API server has no --etcd-cafile, --etcd-certfile and --etcd-keyfile")
+        raise HoldError("etcd needs TLS, but the API server has no --etcd-cafile, --etcd-certfile and --etcd-keyfile")
     urls = [f"{url.scheme}://{url}" for url in members]
     yield from _set_flag(situation, fault.host, program, "etcd-servers", ",".join(urls))
     if is_stored:
@@ -140,7 +140,7 @@ def list_etcd(situation: Situation, fault: Fault[Program | None]) -> Fixes:
 def unshadow(situation: Situation, fault: Fault[ManifestCopy]) -> Fixes:
     host, path = fault.about
     if situation.options.for_patch:
-        raise HoldError("it is no edit: move the file out of the folder")
+        raise HoldError("a patch cannot do this: move the file out of the folder")
     program = records.from_manifest(host.files, path)
     component = program.component if program else ""
     stops = program.component if program else f"the pod {host.files.records[path]['pod']}"

@@ -28,7 +28,7 @@ def defragment(situation: Situation, fault: Fault[Member]) -> Fixes:
 
 def clear_alarm(situation: Situation, fault: Fault[Member]) -> Fixes:
     if fault.actual != "NOSPACE":
-        raise HoldError(f"{fault.actual} takes a new member, which is never automatic")
+        raise HoldError(f"for {fault.actual}, the member must be replaced, which is never automatic")
     yield _fix(situation, fault.about, Stage.COMPACTION, Maintain("compact"), "compact the history of keys")
     yield from (_defragmenting(situation, member) for member in situation.cluster.etcd.members if member.started)
     yield _fix(situation, fault.about, Stage.ALARM, Maintain("disarm"), "clear NOSPACE")

@@ -49,7 +49,7 @@ class Original:
     def _quote(self, sign: str, start: int, end: int) -> str:
         if None in self.lines[start:end]:
             number = self.lines.index(None, start) + 1
-            raise RefusedError(f"line {number} of {self.name} may hold a secret, or is not known as it is written")
+            raise RefusedError(f"line {number} of {self.name} may hold a secret, or its exact text is not known")
         return "".join(_line(sign, line or "") for line in self.lines[start:end])
 
     def diff(self, edited: str) -> tuple[str, bool]:

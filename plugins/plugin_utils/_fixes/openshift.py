@@ -25,7 +25,7 @@ def remove_bootstrap(situation: Situation, fault: Fault[PoolServer]) -> Fixes:
 
 def fill_pool(situation: Situation, fault: Fault[IncompletePool | None]) -> Fixes:
     if not fault.about:
-        raise HoldError("that port hands out the machines' credentials, so where and how it listens is yours to decide")
+        raise HoldError("that port serves the machines' credentials, so you must decide where and how it listens")
     pool, front = fault.about
     port, listed = pool.listener.backends[0].target.port, {backend.target.host for backend in pool.listener.backends}
     for backend, machine in front.active:
@@ -39,7 +39,7 @@ def add_record(situation: Situation, fault: Fault[WantedRecord]) -> Fixes:
     """To each dnsmasq that has the cluster's other records. One that leads elsewhere may do so for a reason."""
     (domain, line), fixes = fault.about, []
     if not line:
-        raise HoldError("nothing shows for certain what the record should be")
+        raise HoldError("the right value of the DNS record is not known")
     wanted = next(dns.dnsmasq(line))
     for host in situation.cluster.hosts:
         entries = {path: list(dns.dnsmasq(record.get("text", ""))) for path, record in host.files.of_kind("dnsmasq")}
@@ -51,5 +51,5 @@ def add_record(situation: Situation, fault: Fault[WantedRecord]) -> Fixes:
                 Fix(host, Stage.BALANCERS, target, AddRecord(line), f"add {wanted.name[:-1]}", stops="dnsmasq")
             )
     if not fixes:
-        raise HoldError("no dnsmasq that was read lacks it. BIND's zones are not edited")
+        raise HoldError("no dnsmasq configuration was found that lacks the record. BIND's zones are not edited")
     yield from fixes

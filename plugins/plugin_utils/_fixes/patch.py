@@ -21,9 +21,9 @@ from .base import AnyFix, Held, Situation, Stage, mention
 from .options import Options
 
 _NOT_FILES: dict[type, str] = {
-    targets.Certificates: "it takes a new certificate",
+    targets.Certificates: "it needs a new certificate",
     targets.AwsBalancer: "it is a setting in AWS",
-    targets.EtcdMaintenance: "it is no edit of a file",
+    targets.EtcdMaintenance: "it is etcd maintenance, not an edit of a file",
     targets.Kubeconfig: "a kubeconfig holds secrets",
 }
 
@@ -36,6 +36,8 @@ class Patch:
     by_finding: dict[str, str] = field(default_factory=dict)
     answered: list[str] = field(default_factory=list)
     left_out: list[Held] = field(default_factory=list)
+    #: The ids of the findings that `remediate` has a fix for, be it the edit of a file or not.
+    repairable: set[str] = field(default_factory=set)
 
     def summary(self) -> str:
         if not self.answered and not self.left_out:
@@ -72,7 +74,7 @@ def _pool_of(fix: AnyFix) -> str | None:
 
 def _assemble(proposal: planning.Proposal, differ: _Differ, subject: Callable[[AnyFix], str | None]) -> Patch:
     """Each finding's fixes are tried on top of those that were accepted for the same host and subject."""
-    patch = Patch(left_out=list(proposal.held))
+    patch = Patch(left_out=list(proposal.held), repairable={finding.id for finding, _ in proposal.fixes})
     accepted: dict[tuple[Host, str | None], list[AnyFix]] = defaultdict(list)
     by_host: dict[Host, list[AnyFix]] = defaultdict(list)
     for finding, fixes in proposal.fixes:
@@ -102,9 +104,9 @@ def _by_host(fixes: list[AnyFix]) -> dict[Host, list[AnyFix]]:
     found: dict[Host, list[AnyFix]] = {}
     for fix in fixes:
         if type(fix.target) in _NOT_FILES or isinstance(fix.edit, Restart):
-            raise RefusedError(_NOT_FILES.get(type(fix.target), "it takes a restart, and no edit"))
+            raise RefusedError(_NOT_FILES.get(type(fix.target), "it needs a restart, not an edit"))
         if fix.admits and fix.stage is Stage.AFTERWARDS:
-            raise RefusedError(f"the API server on {fix.admits[0]} is not fit for clients yet")
+            raise RefusedError(f"the API server on {fix.admits[0]} cannot serve clients yet")
         if fix.host:
             found.setdefault(fix.host, []).append(fix)
     if not found:

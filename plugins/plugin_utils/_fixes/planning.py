@@ -55,7 +55,7 @@ def propose(situation: Situation, snapshot: Snapshot) -> Proposal:
 def _fixes(situation: Situation, finding: Finding, fault: Fault[object]) -> list[AnyFix]:
     entry, options = catalog.FIXES[finding.rule], situation.options
     if fault.view is not None:
-        raise HoldError(f"it is not changed for you. {finding.remedy}")
+        raise HoldError(f"this is not repaired automatically. {finding.remedy}")
     if fault.host and fault.host.evidence.get("platform") == AWS:
         return list(cloud.fix(situation, finding, fault))
     if fault.host and not options.may_change(fault.host.key) and entry.role != "etcd":
@@ -63,11 +63,11 @@ def _fixes(situation: Situation, finding: Finding, fault: Fault[object]) -> list
     fixes = list(entry.fixer(situation, fault))
     for fix in fixes:
         if fix.host and not options.may_change(fix.host.key):
-            raise HoldError(f"it takes a change on {fix.host}, which is not among the hosts that this run may change")
+            raise HoldError(f"it needs a change on {fix.host}, which is not among the hosts that this run may change")
     if fixes and _changes_no_file(fixes):
-        raise HoldError(f"no safe edit of the file does it. {finding.remedy}")
+        raise HoldError(f"no safe edit of the file repairs this. {finding.remedy}")
     if not fixes:
-        raise HoldError(f"no safe change does it. {finding.remedy}")
+        raise HoldError(f"no safe change repairs this. {finding.remedy}")
     if entry.needs_restarts and not options.allow_restarts:
         raise HoldError("it needs quorate_allow_restarts")
     return fixes

@@ -21,7 +21,7 @@ def fix(situation: Situation, balancer: Balancer, what: str, edit: ProxyEdit, no
     require_ours(balancer)
     beside = cluster.balancers_on(balancer.host) if balancer not in cluster.balancers else [balancer]
     if cluster.live and not any(machine in cluster.apiservers for one in beside for machine in one.machines):
-        raise HoldError(f"no server of {balancer} is an API server of this cluster, so it may be another's")
+        raise HoldError(f"no server of {balancer} is an API server of this cluster, so it may serve another cluster")
     if balancer.local:
         installers.require_unowned(cluster, "proxy")
     return Fix(balancer.host, Stage.BALANCERS, proxy_target(balancer.proxy), edit, what, note=note)

@@ -43,7 +43,7 @@ def _closing(situation: Situation, balancer: Balancer) -> AnyFix:
 
 def close_dead_sessions(situation: Situation, fault: Fault[Balancer]) -> Fixes:
     if obstacle := _kind(fault.about).dead_sessions_obstacle:
-        raise HoldError(f"{obstacle}, and that setting is the whole host's")
+        raise HoldError(f"{obstacle}, and that setting applies to the whole host")
     yield _closing(situation, fault.about)
 
 

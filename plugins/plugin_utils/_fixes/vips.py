@@ -75,6 +75,6 @@ def unweight(situation: Situation, fault: Fault[Carrier]) -> list[AnyFix]:
         with suppress(HoldError):
             return track(situation, fault)
     weights = {tracker.name: 0 for tracker in plain or watchers}
-    note = "" if plain else "if that check fails on every peer at once, none of them holds the VIP meanwhile"
+    note = "" if plain else "if that check fails on every peer at once, no peer holds the VIP until it passes again"
     what = f"give up the VIP when {listing(weights, conjunction='or')} fails"
     return [_fix(situation.cluster, carrier, what, Instance(_name(carrier), weights=weights), note)]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypedDict
 from .._common.words import count, listing, printable
 from .._findings.finding import CRITICAL, SEVERITIES, WARNING
 from .._findings.report import VERDICTS
-from .._reports import files, html, terminal
+from .._reports import files, html, layout
 
 if TYPE_CHECKING:
     from typing_extensions import NotRequired
@@ -99,9 +99,9 @@ def summary(index: Index, folder: Path) -> str:
     lines = [f"Verdict: {index['verdict'].upper()} ({count(len(index['clusters']), 'cluster')})", ""]
     for *cells, why in rows:
         lead = "  " + "".join(f"{cell.ljust(width)}  " for cell, width in zip(cells, widths))
-        lines += terminal.wrapped(lead, why) or [lead.rstrip()]
+        lines += layout.wrapped(lead, why) or [lead.rstrip()]
     if proposed := [entry for entry in index["clusters"] if entry.get("proposed")]:
         lines += ["", "This is with the proposed files."]
     for entry in proposed:
-        lines += terminal.wrapped(f"  {entry['name']}: ", entry["failure"] or "Nothing new fails the run.")
+        lines += layout.wrapped(f"  {entry['name']}: ", entry["failure"] or "Nothing new fails the run.")
     return "\n".join([*lines, "", printable(f"Index and reports: {folder}/index.html")])

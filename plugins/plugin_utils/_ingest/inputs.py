@@ -13,7 +13,7 @@ from .layout import Home
 
 _MOST_PASSED_OVER = 10
 _WHAT_TO_BRING = (
-    "nothing in it was recognised. Bring the log of the program that fails (`journalctl -u kubelet`, or `crictl logs` "
+    "nothing in it was recognised. Give the log of the program that fails (`journalctl -u kubelet`, or `crictl logs` "
     "of etcd or the API server), the files in /etc/kubernetes/manifests, a certificate, the configuration of the load "
     "balancer and of keepalived, or the snapshot.json of an audit"
 )

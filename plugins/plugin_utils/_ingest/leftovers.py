@@ -11,7 +11,7 @@ _FAILURE = re.compile(
     r"Active: (?:failed|activating \(auto)|^\s*failed\s*$|\bstatus=[1-9]\d*/|\balarm:[A-Z]|[,| ]DOWN(?:[,| ]|$)"
     r"|^\s*curl: \(\d+\)|(?i:connection refused|no route to host)|\b(?:Exited|NotReady|CrashLoopBackOff)\b"
 )
-WHY = "it tells of a failure, in a form that is not read. Bring the log of the program that fails"
+WHY = "it tells of a failure, in a form that is not read. Give the log of the program that fails"
 
 
 def failures(texts: list[str], taken: list[range]) -> list[int]:

@@ -4,27 +4,26 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
 
-from cryptography import x509
-from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePublicKey
-from cryptography.hazmat.primitives.serialization import Encoding
-from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
-
 from ...module_utils._formats import addresses, pem
 from .snapshots import timestamp
 
+with suppress(ImportError):  # a run names what is missing before it begins
+    from cryptography import x509
+    from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+    from cryptography.hazmat.primitives import hashes
+    from cryptography.hazmat.primitives.asymmetric.ec import EllipticCurvePublicKey
+    from cryptography.hazmat.primitives.serialization import Encoding
+    from cryptography.x509.oid import NameOID
+
 SERVER, CLIENT = "serverAuth", "clientAuth"
 _ECDSA = "1.2.840.10045."
-_USAGES = {
-    ExtendedKeyUsageOID.SERVER_AUTH: SERVER,
-    ExtendedKeyUsageOID.CLIENT_AUTH: CLIENT,
-    ExtendedKeyUsageOID.ANY_EXTENDED_KEY_USAGE: "any",
-}
+#: By the OID of an extended key usage.
+_USAGES = {"1.3.6.1.5.5.7.3.1": SERVER, "1.3.6.1.5.5.7.3.2": CLIENT, "2.5.29.37.0": "any"}
 _KEY_USAGES = (
     "digital_signature content_commitment key_encipherment data_encipherment key_agreement key_cert_sign crl_sign"
 )
@@ -118,7 +117,9 @@ def decode(text: str) -> Certificate | None:
         not_after=raw.not_valid_after_utc,
         dns_names=tuple(name.value.lower().rstrip(".") for name in names if isinstance(name, x509.DNSName)),
         ip_addresses=tuple(addresses.canonical(str(ip.value)) for ip in names if isinstance(ip, x509.IPAddress)),
-        usages=tuple(_USAGES.get(oid, oid.dotted_string) for oid in extensions.get(x509.ExtendedKeyUsage, ())),
+        usages=tuple(
+            _USAGES.get(oid.dotted_string, oid.dotted_string) for oid in extensions.get(x509.ExtendedKeyUsage, ())
+        ),
         key_usages=tuple(name for name in _KEY_USAGES.split() if getattr(extensions.get(x509.KeyUsage), name, False)),
         is_ca=getattr(extensions.get(x509.BasicConstraints), "ca", False),
         raw=raw,

@@ -6,11 +6,12 @@ from ...module_utils._formats.layouts import K0S, K3S, KOPS, KUBESPRAY, OPENSHIF
 from .aws import AWS
 
 _CHECK = (
-    "Have it GET /readyz over HTTPS, with `aws elb configure-health-check` or `aws elbv2 modify-target-group`. "
-    "With anonymous access off, or on a Classic ELB, check a sidecar such as kops's HTTP:3990/readyz instead: "
-    "AWS cannot authenticate, and a Classic ELB's check shares no cipher suite with Kubernetes 1.30 or later."
+    "Make the health check GET /readyz over HTTPS, with `aws elb configure-health-check` or `aws elbv2 "
+    "modify-target-group`. If anonymous access is off, or on a Classic ELB, check a sidecar such as kops's "
+    "HTTP:3990/readyz instead. AWS health checks cannot authenticate, and a Classic ELB's check shares no cipher "
+    "suite with Kubernetes 1.30 or later."
 )
-_TARGETS = "Register every control-plane instance, and no other, best through its Auto Scaling group."
+_TARGETS = "Register every control-plane instance and no other instance, preferably through the Auto Scaling group."
 _EDIT = "With `kops edit cluster`, "
 _GROW = (
     "Create a control-plane instance group in each of three zones with `kops create instancegroup`, and list each "
@@ -37,10 +38,10 @@ def _rancher(name: str) -> dict[str, str]:
         "api-flags-differ": f"Give every server the same `kube-apiserver-arg` in {config}.",
         "etcd-timers": f"Give every server the same `etcd-arg` in {config}.",
         "etcd-force-new-cluster": f"Remove `cluster-reset` from {config}.",
-        "etcd-member-stale": f"Delete its Node with kubectl, and {name} removes the member.",
-        "etcd-no-quorum": f"Bring the servers back. If they are gone for good, run `{word} server --cluster-reset`.",
+        "etcd-member-stale": f"Delete the member's Node with kubectl. {name} then removes the member.",
+        "etcd-no-quorum": f"Bring the servers back. If they are permanently lost, run `{word} server --cluster-reset`.",
         "node-not-ready": f"Read `journalctl -u '{word}*'` on that node.",
-        "endpoint-pinned": f"Set `server:` in {config} to an address that outlives any one node.",
+        "endpoint-pinned": f"Set `server:` in {config} to an address that still works when any one node fails.",
     }
 
 
@@ -49,8 +50,8 @@ _REMEDIES: dict[str, dict[str, str]] = {
         **{f"lb-check-{name}": _CHECK for name in ("tcp", "plaintext", "not-readyz", "rejected")},
         **dict.fromkeys(("lb-single-backend", "lb-backend-missing", "lb-backend-stale"), _TARGETS),
         "lb-check-slow": "Check every 5 s, with an unhealthy threshold of 2.",
-        "lb-idle-timeout": "Set 3600 s: `ConnectionSettings.IdleTimeout` of a Classic ELB, or "
-        "`tcp.idle_timeout.seconds` of an NLB's listener.",
+        "lb-idle-timeout": "Set the idle timeout to 3600 s. Use `ConnectionSettings.IdleTimeout` on a Classic ELB, or "
+        "`tcp.idle_timeout.seconds` on an NLB's listener.",
         "lb-not-passthrough": "Use a TCP listener of an NLB or a Classic ELB, with no certificate.",
         "lb-proxy-protocol": "Turn `proxy_protocol_v2.enabled` off, or remove the Classic ELB's backend policy.",
         "lb-dead-sessions": "Turn `target_health_state.unhealthy.connection_termination.enabled` on.",
@@ -63,25 +64,28 @@ _REMEDIES: dict[str, dict[str, str]] = {
         "that have a certificate can use port 8443 instead.",
         "lb-idle-timeout": f"{_EDIT}set `spec.api.loadBalancer.idleTimeoutSeconds: 3600`.",
         "aws-cross-zone": f"{_EDIT}set `spec.api.loadBalancer.crossZoneLoadBalancing: true`.",
-        "api-etcd-protocol": f"{_EDIT}drop `etcdServers` and `storageBackend` from `spec.kubeAPIServer`, and move the "
-        "network to one that keeps its state in the API, such as Calico 3.",
+        "api-etcd-protocol": f"{_EDIT}remove `etcdServers` and `storageBackend` from `spec.kubeAPIServer`. Switch to "
+        "a network plugin that keeps its state in the API, such as Calico 3.",
         "cert-san-missing": f"{_EDIT}add the name to `spec.additionalSans`, and roll the control plane.",
         **dict.fromkeys(
             ("cert-expiring", "cert-not-valid"), "Replace the node: `kops rolling-update cluster --force`."
         ),
-        "api-no-shutdown-delay": "kops writes this manifest. Drain a node from the load balancer before it stops.",
+        "api-no-shutdown-delay": "Drain a node from the load balancer before you stop the node. This manifest is "
+        "written by kops.",
     },
     KUBESPRAY: {
         **dict.fromkeys(
             ("etcd-too-few-voters", "api-single-instance"),
             "Put three hosts in the groups `etcd` and `kube_control_plane`, and run cluster.yml.",
         ),
-        "cert-san-missing": "Add it to `supplementary_addresses_in_ssl_keys`, or for etcd to `etcd_cert_alt_names`.",
-        "cert-expiring": "Set `auto_renew_certificates: true`. etcd's are renewed with `force_etcd_cert_refresh`.",
+        "cert-san-missing": "Add the name to `supplementary_addresses_in_ssl_keys`, or for etcd to "
+        "`etcd_cert_alt_names`.",
+        "cert-expiring": "Set `auto_renew_certificates: true`. Renew etcd's certificates with "
+        "`force_etcd_cert_refresh`.",
         "api-no-shutdown-delay": "Set `shutdown-delay-duration` under `kube_kubeadm_apiserver_extra_args`.",
         "etcd-timers": "Set `etcd_heartbeat_interval` and `etcd_election_timeout` for the whole group `etcd`.",
         "etcd-force-new-cluster": "Remove ETCD_FORCE_NEW_CLUSTER from `etcd_extra_vars`, and from its file.",
-        "etcd-even-voters": "Put an odd number of hosts in the group `etcd`. kubespray stops at an even one.",
+        "etcd-even-voters": "Put an odd number of hosts in the group `etcd`. kubespray refuses an even number.",
         "endpoint-pinned": "Set `loadbalancer_apiserver_localhost: true`, or `loadbalancer_apiserver`.",
         "endpoint-not-shared": "Set `loadbalancer_apiserver` to a load balancer or to `kube_vip_address`. Or remove it "
         "and set `loadbalancer_apiserver_localhost: true`, which gives each node a proxy. Then run cluster.yml.",
@@ -93,16 +97,17 @@ _REMEDIES: dict[str, dict[str, str]] = {
         ),
         **dict.fromkeys(
             ("cert-expiring", "cert-not-valid"),
-            "An operator renews it: see `oc get clusteroperators` and `oc get csr`.",
+            "Check `oc get clusteroperators` and `oc get csr`. An OpenShift operator renews this certificate.",
         ),
-        "node-not-ready": "Look for its pending requests with `oc get csr`. Read `oc adm node-logs NODE -u kubelet`, "
-        "or `journalctl -u kubelet` on that node.",
-        "kubelet-csr-pending": "Check the request with `oc describe csr`, then `oc adm certificate approve` it. Each "
-        "node then asks for a serving certificate, which has to be approved too.",
+        "node-not-ready": "Look for the node's pending requests with `oc get csr`. Read `oc adm node-logs NODE -u "
+        "kubelet`, or `journalctl -u kubelet` on that node.",
+        "kubelet-csr-pending": "Check the request with `oc describe csr`, then approve it with `oc adm certificate "
+        "approve`. Each node then asks for a serving certificate, which you must approve too.",
     },
     TALOS: {
         "endpoint-not-shared": "Give every control-plane node the same shared VIP (`vip.ip` of an interface, or a "
-        "Layer2VIPConfig), or set up a load balancer. Put that into `cluster.controlPlane.endpoint` on every machine.",
+        "Layer2VIPConfig), or set up a load balancer. Set `cluster.controlPlane.endpoint` to that address on every "
+        "machine.",
         "api-single-instance": "Apply controlplane.yaml to two more machines with `talosctl apply-config`.",
         "cert-san-missing": "Add the name to `cluster.apiServer.certSANs`, and apply that to every control-plane node.",
         "node-not-ready": "Read `talosctl -n NODE services` and `talosctl -n NODE logs kubelet`.",
@@ -124,8 +129,10 @@ _REMEDIES: dict[str, dict[str, str]] = {
 }
 #: For the proxy that kubespray puts on each worker.
 _LOCAL = {
-    "lb-idle-timeout": "Raise `loadbalancer_apiserver_keepalive_timeout`, which only the type haproxy uses for this.",
-    "": "kubespray writes this file: check `kube_control_plane` and `loadbalancer_apiserver_type`, and run it again.",
+    "lb-idle-timeout": "Raise `loadbalancer_apiserver_keepalive_timeout`. It sets the idle timeout only if the proxy "
+    "type is haproxy.",
+    "": "Check `kube_control_plane` and `loadbalancer_apiserver_type`, and run kubespray again. kubespray writes this "
+    "file.",
 }
 
 

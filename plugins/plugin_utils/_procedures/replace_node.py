@@ -79,7 +79,10 @@ def plan_joining(asked: Asked, situation: Situation, *, is_cleared: bool) -> Pla
     cluster, request = situation.cluster, _request(asked, situation)
     api_host, etcd_host = nodes.through(situation, request)
     if request.early and is_cleared:
-        raise QuorateError(f"{listing(leaver.name for leaver in request.early)} is in the way again; run it again")
+        raise QuorateError(
+            f"{listing(leaver.name for leaver in request.early)} must be removed before the join. "
+            "Run the same command again"
+        )
     restarts = lists.in_api_servers(situation, request)
     steps = [*joining.members(cluster, request, etcd_host), *lists.in_kubeadm(cluster, request, api_host)]
     for host in request.added:

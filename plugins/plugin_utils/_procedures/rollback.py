@@ -64,7 +64,7 @@ def _entries(cluster: Cluster, run_id: str) -> list[Recorded]:
     if not run_id and cluster.unread:
         raise QuorateError(
             f"the last run may have changed only {listing(cluster.unread)}, which cannot be read. "
-            f"Name a run with quorate_run. The last one on the others is {runs[-1]}"
+            f"Name a run with quorate_run. The last run on the other hosts is {runs[-1]}"
         )
     if run_id and run_id not in runs:
         raise unknown_name("quorate_run", run_id, runs)

@@ -86,10 +86,12 @@ class _Upgrade:
             )
         if remaining.control_plane and not asked.skips("addon/coredns"):
             lines.append(
-                "After the last control-plane node, kubeadm writes CoreDNS's Deployment anew, without your edits."
+                "After the last control-plane node, kubeadm overwrites CoreDNS's Deployment. Your edits are lost."
             )
         if remaining.left_out:
-            lines.append(f"Left out, as not Ready or not among this run's hosts: {listing(remaining.left_out, 12)}.")
+            lines.append(
+                f"Left out, because not Ready or not among this run's hosts: {listing(remaining.left_out, 12)}."
+            )
         return lines
 
     def take(self, run: Run) -> Agenda:

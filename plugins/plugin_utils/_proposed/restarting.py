@@ -14,6 +14,7 @@ from ...module_utils._records.boot import ListeningPort
 from ...module_utils._records.host import Process
 from ...module_utils._records.proposed import ProposalTest
 from .._boot import balancers, pods
+from .._common.words import listing
 from .._findings.finding import NotChecked
 from .._model import last_words
 from .._model.cluster import Cluster
@@ -133,6 +134,9 @@ class Restart:
             yield NotChecked("host-image-missing", self._new.name, f"the proposal changes {name}'s image", False)
         if name == API_SERVER:
             self._forget_api_answers(program, changed, has_new_image=has_new_image)
+            if lost := _lost_authorizers(old, program):
+                reason = f"whether the cluster's own clients keep their rights without {listing(lost)} authorization"
+                yield NotChecked(GAP, self._new.name, reason, incomplete=True)
         if name == ETCD:
             self._forget_etcd_answers(changed)
             was = self._old.configured.get(ETCD, old)
@@ -216,6 +220,14 @@ class Restart:
         if has_failed or is_down:
             reason = f"only a start shows whether the proposal cures {name}"
             yield from (NotChecked(rule, host, reason, incomplete=False) for rule in (GAP, *_OF_A_START))
+
+
+def _lost_authorizers(old: Program, new: Program) -> list[str]:
+    """The modes that an API server would no longer name. Without any, it allows everything."""
+    before, after = ([mode.value for mode in program.values("authorization-mode")] for program in (old, new))
+    if "AlwaysAllow" in after or not (after or new.flag("authorization-config")):
+        return []
+    return [mode for mode in before if mode not in after]
 
 
 def _without_complaints(test: ProposalTest) -> ConfigTest:

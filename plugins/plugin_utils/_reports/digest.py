@@ -46,6 +46,10 @@ class Group:
         return [finding["host"] for finding in self.findings if finding["host"]]
 
     @property
+    def where(self) -> str:
+        return listing(self.hosts, 4) if self.hosts else ""
+
+    @property
     def place(self) -> str:
         return ":".join(str(part) for part in (self.first["file"], self.first["line"]) if part)
 

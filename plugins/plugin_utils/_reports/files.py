@@ -18,6 +18,13 @@ from .._common.errors import QuorateError
 _STAGING = ".quorate-writing"
 
 
+def folder_of(variable: str, value: object) -> Path:
+    """An empty path would be the working directory. It is more often a variable of the shell that is not set."""
+    if value is None or not str(value).strip():
+        raise QuorateError(f"{variable} is empty. Name a folder, or leave the variable out")
+    return Path(str(value)).expanduser().absolute()
+
+
 def prepare(folder: Path) -> None:
     """Makes the folder and tries to write in it, so that a run fails before it calls any host."""
     try:
@@ -75,13 +82,14 @@ def _uninterrupted() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def write_text(path: Path, text: str) -> None:
-    """Writes a file atomically, readable by its owner alone."""
+def write_text(path: Path, text: str, mode: int = 0o600) -> None:
+    """Writes a file atomically."""
     try:
         with tempfile.NamedTemporaryFile("wb", dir=path.parent, prefix=f".{path.name}.", delete=False) as file:
             try:
                 file.write(text.encode("utf-8", "replace"))
                 file.flush()
+                os.fchmod(file.fileno(), mode)
                 os.replace(file.name, path)
             except BaseException:
                 os.unlink(file.name)

@@ -127,5 +127,6 @@ def tolerance(report: Report) -> str:
     text = f"Tolerates the loss of {count(survival['tolerates'], 'host')}."
     if failures := survival["smallest_failures"]:
         sets = listing((" + ".join(hosts) for hosts in failures), conjunction="or")
-        text += f" The API goes down if you lose {sets}."
+        together = " these hosts together:" if failures[0][1:] else ""
+        text += f" The cluster stops working if you lose{together} {sets}."
     return text + (f" This assumes that {listing(survival['assumes'])}." if survival["assumes"] else "")

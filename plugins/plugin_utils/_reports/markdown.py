@@ -104,6 +104,7 @@ def _finding(group: Group) -> Iterator[str]:
         found=first["actual"],
         why=first["why"],
         remedy=first["remedy"],
+        playbook=f"`{first['command']}`" if first.get("command") else None,
         leads_to=group.effects,
         log="; ".join(group.last_words),
         waived=first["waived"],

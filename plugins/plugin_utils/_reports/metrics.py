@@ -11,14 +11,19 @@ from .._findings.report import VERDICTS, Report, log_faults
 from .._model.snapshots import seconds
 
 Sample = tuple[Mapping[str, object], float | None]
+#: A metric's name, its help, and its samples.
+Family = tuple[str, str, Iterable[Sample]]
 
 
 def render(report: Report) -> str:
-    common = {"cluster": report.get("cluster")}
-    return "".join(f"{line}\n" for family in _families(report) for line in _family(*family, common))
+    return exposition(_families(report), report.get("cluster"))
 
 
-def _families(report: Report) -> Iterator[tuple[str, str, Iterable[Sample]]]:
+def exposition(families: Iterable[Family], cluster: str | None) -> str:
+    return "".join(f"{line}\n" for family in families for line in _family(*family, {"cluster": cluster}))
+
+
+def _families(report: Report) -> Iterator[Family]:
     survival, counted = report["survivability"], [finding for finding in report["findings"] if not finding["waived"]]
     causes = Counter((f["rule"], f["severity"], f["host"]) for f in counted if not f["caused_by"])
     new = Counter(finding["severity"] for finding in counted if finding["baseline"] == "new")

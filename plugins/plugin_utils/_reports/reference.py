@@ -17,16 +17,21 @@ _INTRODUCTION = """\
 
 <!-- Generated from plugins/plugin_utils/_rules by `make docs`. Edit the rules, not this page. -->
 
-**Critical** means broken now, at the next restart, or at the loss of one host. **Warning** means that an outage
-is more likely or longer than it need be. **Info** never affects the verdict. Rule ids are stable.
-Names in `snake_case` are [thresholds](#thresholds).
+Each rule has a stable id and one or more of these severities:
+
+- **Critical:** something is broken now, or will break at the next restart or when one host is lost.
+- **Warning:** an outage is more likely, or would last longer, than necessary.
+- **Info:** the finding never affects the verdict.
+
+Names in `snake_case`, such as `cert_warning_days`, are [thresholds](#thresholds) that you can change.
 """
 _OF_SIGNATURES = """\
 # Log signatures
 
 <!-- Generated from plugins/plugin_utils/_diagnosis/signatures by `make docs`. Edit those, not this page. -->
 
-Each stands for several wordings, and its id is stable. [The diagnosis](logs.md) ranks them in this order."""
+A signature is one kind of log line. It covers several wordings of the same message, and has a stable id.
+[The diagnosis](logs.md) ranks signatures in the order of this page."""
 _DEPTHS = {
     Depth.CAUSE: "Lines that name a fault",
     Depth.ETCD: "Trouble in etcd",
@@ -47,7 +52,7 @@ def render_signatures() -> str:
         for signature in (signature for signature in SIGNATURES.values() if signature.depth is depth):
             signs = {**signature.candidates, **dict.fromkeys(signature.explained_by, "the audit finds it")}
             causes = "<br>".join(f"[{rule}](rules.md#{rule}), if {sign}" for rule, sign in signs.items())
-            causes = causes or signature.remedy.format(address="that address", detail="it")
+            causes = causes or signature.remedy.format(address="that address", detail="what the line names")
             lines.append(f"| **{signature.title}**<br>`{signature.id}` | {signature.meaning} | {causes} |")
     return "\n".join(lines) + "\n"
 
@@ -61,7 +66,7 @@ def _lines() -> Iterator[str]:
         yield f"\n## {area}"
         for rule in rules:
             yield from _entry(rule)
-    yield "\n## Thresholds\n\nSet any of them under `quorate_thresholds`.\n"
+    yield "\n## Thresholds\n\nYou can set any threshold under `quorate_thresholds`.\n"
     yield from ("| Name | Default | Meaning |", "|---|---|---|")
     for limit in fields(Thresholds):
         yield f"| `{limit.name}` | {limit.default} | {limit.metadata['meaning']} |"

@@ -10,8 +10,8 @@ from .._common.words import count, listing, printable
 from .._findings.report import FindingEntry, Survivability
 from . import drills
 from .digest import ANSWERS
+from .layout import wrapped
 from .remediation import Remediation, StepEntry
-from .terminal import wrapped
 
 _NO_REPAIRS = ("drill", "gate")
 
@@ -66,7 +66,7 @@ def _held(run: Remediation) -> Iterator[str]:
         yield from wrapped("  - ", f"{_named(findings)}: {reason}")
 
 
-def outcome(run: Remediation, folder: str, printed: Remediation | None) -> str:
+def outcome(run: Remediation, path: str, printed: Remediation | None) -> str:
     """`printed` is the plan, whose notes are not repeated."""
     told = {step["number"]: step["notes"] for step in printed["steps"]} if printed else {}
     notes = [
@@ -77,7 +77,7 @@ def outcome(run: Remediation, folder: str, printed: Remediation | None) -> str:
     ]
     lines = [line for note in (*notes, *run["notes"]) for line in wrapped("", note)]
     effects = [_drills(run)] if run["playbook"] in _NO_REPAIRS else [_findings(run), _survivability(run)]
-    return _text([_progress(run), lines, *effects, [f"Full record: {folder}/remediation.json"]])
+    return _text([_progress(run), lines, *effects, [f"Full record: {path}"]])
 
 
 def _drills(run: Remediation) -> Iterator[str]:
@@ -102,9 +102,10 @@ def _progress(run: Remediation) -> Iterator[str]:
 
 
 def _findings(run: Remediation) -> Iterator[str]:
-    if run["survivability"]["after"] and not run["check_mode"]:
+    if (after := run["survivability"]["after"]) and not run["check_mode"]:
+        none = "not known" if after["serving"] is None else "nothing"
         yield from wrapped("Fixed:      ", _named(run["fixed"]) or "nothing")
-        yield from wrapped("Still open: ", _named([f for f in run["open"] if not f["waived"]]) or "nothing")
+        yield from wrapped("Still open: ", _named([f for f in run["open"] if not f["waived"]]) or none)
 
 
 def _survivability(run: Remediation) -> Iterator[str]:

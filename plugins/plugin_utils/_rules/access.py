@@ -16,9 +16,9 @@ _OF_CERTIFICATES = ("cert-not-valid", "cert-untrusted", "cert-ca-differs", "cert
     CRITICAL,
     WARNING,
     needs=[needs.apiservers, needs.live],
-    why="It passes /readyz, so the load balancer keeps sending it a share of the connections.",
-    remedy="On a node that has it, use super-admin.conf to put back the ClusterRoleBinding kubeadm:cluster-admins. "
-    "If admin.conf was revoked on purpose, name another kubeconfig in `quorate_kubeconfig`.",
+    why="The API server still passes /readyz, so the load balancer keeps sending connections to it.",
+    remedy="Restore the ClusterRoleBinding kubeadm:cluster-admins, using super-admin.conf on a node that has this "
+    "file. If admin.conf was revoked on purpose, set `quorate_kubeconfig` to another kubeconfig.",
     fails="--authorization-mode=RBAC   # and no binding gives system:nodes its rights",
     passes="--authorization-mode=Node,RBAC",
 )
@@ -36,7 +36,8 @@ def rejects_clients(cluster: Cluster) -> Results:
                 "the API server accepts no client certificate",
                 "its own node's certificates are accepted",
                 f"401 for {listing(refused)}",
-                remedy="Compare `--client-ca-file`, and the file that it names, with an API server that works.",
+                remedy="Compare `--client-ca-file` and the contents of that file with those of an API server that "
+                "works.",
                 follows=[*(Cause(name, host) for name in _OF_CERTIFICATES), Cause("host-clock-skew")],
             )
         elif api.probe.get("admits_kubelets") is False and is_usual:

@@ -41,14 +41,15 @@ def _probe(host: Host | None, url: str) -> EtcdEndpoint | None:
     WARNING,
     CRITICAL,
     needs=[_needs_sources],
-    why="The API server has fewer members to fall back on than the list suggests, and stops with the last of them.",
-    remedy="List every etcd member once. With stacked etcd, the local member alone is right.",
+    why="The API server has fewer members to fall back on than the list suggests. It stops working when the last of "
+    "them fails.",
+    remedy="List every etcd member once. With stacked etcd, it is correct to list only the local member.",
     fails="--etcd-servers=https://10.0.0.41:2379,https://10.0.0.42:2379,https://10.0.0.42:2379",
     passes="--etcd-servers=https://127.0.0.1:2379   # stacked",
 )
 def etcd_servers(cluster: Cluster) -> Results[Program]:
-    """`--etcd-servers` repeats an endpoint, or omits a member while it does not use the host's own; or it names no
-    live member (critical)."""
+    """`--etcd-servers` repeats an endpoint, omits a member, or names no live member. Omitted members are not reported
+    if the API server uses the member on its own host. A list with no live member is critical."""
     for host, program in _sources(cluster):
         items, fault = program.values("etcd-servers"), partial(Fault, host, about=program)
         if not items:

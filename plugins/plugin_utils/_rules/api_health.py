@@ -43,14 +43,14 @@ def _why_not_ready(cluster: Cluster, api: ApiServer) -> list[Cause]:
     "api-not-ready",
     CRITICAL,
     needs=[needs.pod_states],
-    why="It serves nothing. Clients that reach it see EOF, timeouts or errors.",
-    remedy="Start from the failing checks, or from the container's last log under /var/log/pods.",
+    why="This API server serves no requests. Clients that reach it see EOF, timeouts or errors.",
+    remedy="Look at the failing checks first, or read the container's last log under /var/log/pods.",
     fails="GET /readyz: 500, [-]etcd failed",
     passes="GET /readyz: 200",
 )
 def not_ready(cluster: Cluster) -> Results:
-    """An API server does not answer `/readyz` with 200. The failing checks are named. In files, its pod is not
-    ready."""
+    """An API server does not answer `/readyz` with 200. The finding names the failing checks. In saved files, the rule
+    reports an API server whose pod is not ready."""
     if not cluster.live:
         yield from saved_pods.not_ready(cluster, API_SERVER)
         return
@@ -75,7 +75,7 @@ def not_ready(cluster: Cluster) -> Results:
     "api-single-instance",
     CRITICAL,
     needs=[needs.apiservers_or_nodes],
-    why="Any reboot, upgrade or failure of that node takes the API away.",
+    why="The API goes down whenever that node reboots, is upgraded or fails.",
     remedy="Join two more control-plane nodes behind a shared endpoint.",
     fails="One control-plane node",
     passes="Three control-plane nodes, of which the inventory lists one",
@@ -128,16 +128,16 @@ def _noisy_checks(cluster: Cluster, api: ApiServer) -> list[tuple[Host, str, str
     "api-handshake-errors",
     WARNING,
     needs=[needs.apiservers, needs.live],
-    why="They are harmless in themselves and no reason for a restart. They mean that something probes the API server "
-    "without learning whether it is ready, and they bury real errors.",
-    remedy="Have whatever probes this port send an HTTPS GET of /readyz. At `--v=5` the API server logs each "
+    why="These errors are harmless in themselves and no reason for a restart. They show that something probes the API "
+    "server without checking its readiness, and they hide real errors in the log.",
+    remedy="Change whatever probes this port to send an HTTPS GET of /readyz. With `--v=5`, the API server logs each "
     "source address.",
     fails="apiserver_tls_handshake_errors_total rises by one every 2 s",
     passes="apiserver_tls_handshake_errors_total is high and no longer rises",
 )
 def handshake_errors(cluster: Cluster) -> Results:
-    """TLS handshake errors rise faster than `api_handshake_errors_per_minute`, or are being counted while a load
-    balancer runs a check that is known to cause them. The source is named where it is a load balancer."""
+    """TLS handshake errors rise faster than `api_handshake_errors_per_minute`. They are also reported if a load
+    balancer runs a check that is known to cause them. If the source is a load balancer, the finding names it."""
     limit = cluster.limits.api_handshake_errors_per_minute
     for api in cluster.apiservers.values():
         counter = api.probe.get("handshake_errors")
@@ -182,7 +182,7 @@ def _looping_units(cluster: Cluster, host: Host) -> Results:
                 f"{component} keeps restarting{last_words.quoted(host, component)}",
                 "a steady process",
                 f"{count(failures, 'failure')} in a row",
-                remedy=f"Start from the line that it died with, or from the journal of {component}'s unit.",
+                remedy=f"Read the last error that {component} logged, or the journal of its unit.",
                 follows=[Cause(name, host) for name in own],
             )
 
@@ -191,15 +191,16 @@ def _looping_units(cluster: Cluster, host: Host) -> Results:
     "api-restarting",
     WARNING,
     needs=[needs.pod_states],
-    why="It may look healthy at this moment and be gone the next.",
+    why="The program may look healthy now and fail again a moment later.",
     remedy="Read the previous container's log under /var/log/pods.",
     fails="8 restarts, the last two within the past 5 minutes",
     passes="8 restarts, the last one a month ago",
 )
 def restarting(cluster: Cluster) -> Results:
-    """A control-plane container has restarted `api_restarts` times or more, and its last two starts were both
-    within `api_restart_window_seconds`. Or the unit of such a program, a proxy, the kubelet or the runtime has failed
-    that often in a row, and has not yet run for longer than it did then."""
+    """A control-plane container or a systemd unit keeps restarting. A container is reported after `api_restarts`
+    restarts or more, if its last two starts were both within `api_restart_window_seconds`. The unit of a control-plane
+    program, a proxy, the kubelet or the runtime is reported after the same number of failures in a row, until it has
+    run for longer than it did between those failures."""
     limits = cluster.limits
     yield from saved_pods.restarting(cluster)
     for host in cluster.hosts:
@@ -225,8 +226,9 @@ def restarting(cluster: Cluster) -> Results:
     "api-stale-endpoints",
     WARNING,
     needs=[needs.apiservers, needs.live],
-    why="Pods reach the API through that Service, so a share of their connections goes nowhere.",
-    remedy="Check `--advertise-address` on each API server, and that none has `--endpoint-reconciler-type=none`.",
+    why="Pods reach the API through that Service, so some of their connections fail.",
+    remedy="Check `--advertise-address` on each API server. Also check that no API server has "
+    "`--endpoint-reconciler-type=none`.",
     fails="kubernetes: 10.0.0.11, 10.0.0.12, 10.0.0.99",
     passes="kubernetes: 10.0.0.11, 10.0.0.12, 10.0.0.13",
 )
@@ -253,14 +255,15 @@ def stale_endpoints(cluster: Cluster) -> Results:
     CRITICAL,
     WARNING,
     needs=[needs.apiservers],
-    why="The API answers, and yet no pod is scheduled or replaced. Two that act at once undo each other's work.",
+    why="Without a healthy instance, the API answers but no pod is scheduled or replaced. Two instances that are "
+    "active at the same time undo each other's work.",
     remedy="Run the component, with `--leader-elect=true`, on every control-plane node.",
     fails="kube-scheduler is healthy on cp1 alone",
     passes="kube-scheduler is healthy on cp1 and cp2",
 )
 def no_standby(cluster: Cluster) -> Results:
-    """The scheduler or the controller manager is healthy nowhere, or runs twice without leader election; or it is
-    healthy on one node only (a warning)."""
+    """The scheduler or the controller manager has no healthy instance, or runs twice without leader election. The
+    finding is a warning if the component is healthy on only one node."""
     for component in ELECTED:
         programs = cluster.programs(component)
         if len(programs) > 1:
@@ -299,14 +302,14 @@ def no_standby(cluster: Cluster) -> Results:
     "leader-candidate-down",
     WARNING,
     needs=[needs.pod_states],
-    why="Other nodes do its work for now. What has stopped it here may stop it there at the next restart.",
-    remedy="Start from the line that it died with, or from the container's last log under /var/log/pods.",
+    why="Other nodes do the work for now. The same fault may stop the component on those nodes at their next restart.",
+    remedy="Read the last error that the component logged, or the container's last log under /var/log/pods.",
     fails="kube-scheduler has a manifest on cp3 and no process",
     passes="kube-scheduler runs on cp3 and waits for the lease",
 )
 def candidate_down(cluster: Cluster) -> Results:
-    """The scheduler or the controller manager does not run on a node that is set up for it, while it is healthy on
-    two others. In files, its pod is not ready."""
+    """The scheduler or the controller manager does not run on a node that is set up for it, but is healthy on two other
+    nodes. In saved files, the rule reports a pod that is not ready."""
     if not cluster.live:
         yield from saved_pods.not_ready(cluster, *ELECTED)
         return

@@ -28,7 +28,9 @@ _SHARED_FLAGS = {
     "disable-admission-plugins": False,
     "feature-gates": False,
 }
-_PUT_BACK = "This API server is down, and the difference may be why. Give it the value of those that work."
+_PUT_BACK = (
+    "Give this API server the same value as the API servers that work. It is down, and the difference may be the cause."
+)
 #: An image may hold these itself.
 _IN_IMAGE = ("/etc/ssl/", "/usr/")
 
@@ -65,7 +67,8 @@ def _why_missing(host: Host, program: Program, path: str) -> str | None:
     passes="--tls-cert-file=/certs/api.crt   # with /etc/kubernetes/pki mounted at /certs",
 )
 def file_missing(cluster: Cluster) -> Results:
-    """A flag of a control-plane component names a file that does not exist, or is in none of its volumes."""
+    """A flag of a control-plane component names a file that does not exist, or that is not in any of the pod's
+    volumes."""
     for component in CONTROL_PLANE:
         for host, program in cluster.programs(component):
             faults = defaultdict(list)
@@ -127,8 +130,8 @@ def flags_differ(cluster: Cluster) -> Results:
     "api-no-shutdown-delay",
     INFO,
     needs=[needs.apiservers, needs.balancers],
-    why="An API server that stops closes its port before the load balancer has noticed, and connections sent "
-    "in between fail.",
+    why="A stopping API server closes its port before the load balancer notices. Connections that are sent to it "
+    "during that time fail.",
     remedy="Set `--shutdown-delay-duration` a little above the load balancer's detection time.",
     fails="inter 2s fall 2, and no --shutdown-delay-duration",
     passes="inter 2s fall 2, and --shutdown-delay-duration=8s",
@@ -190,10 +193,11 @@ def _skew_among_nodes(cluster: Cluster) -> Results:
     passes="API servers at 1.32 and 1.33, kubelets at 1.30 to 1.32",
 )
 def version_skew(cluster: Cluster) -> Results:
-    """API servers are more than one minor version apart, or a kubelet is newer than the oldest of them (critical). A
-    kubelet is more than three behind the newest (two, if older than 1.25), or a controller is newer than its API
-    server or more than one behind (a warning). Where only the Nodes are known, the control-plane nodes' kubelets stand
-    for their API servers, and it is a warning."""
+    """Component versions are outside the Kubernetes skew policy. The finding is critical if API servers are more than
+    one minor version apart, or if a kubelet is newer than the oldest API server. It is a warning if a kubelet is more
+    than three minor versions behind the newest API server (two for a kubelet older than 1.25). It is also a warning if
+    a controller is newer than its API server, or more than one minor version behind. If only the Nodes are known, the
+    kubelet version of each control-plane node is taken as its API server's version, and the finding is a warning."""
     minors = {host: api.version[1] for host, api in cluster.apiservers.items() if api.version}
     if not minors:
         yield Unknown(None, "no API server's version is known")

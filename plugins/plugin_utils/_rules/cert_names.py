@@ -41,17 +41,16 @@ def _of_printed(cluster: Cluster, api_names: dict[Host | None, dict[str, str]]) 
     CRITICAL,
     WARNING,
     needs=[_needs_names],
-    why='Whoever connects by that name is refused with "certificate is valid for …, not …".',
-    remedy="Add the name to kubeadm's certSANs, move the pair aside and issue it again with `kubeadm init "
-    "phase certs`. "
-    "`kubeadm certs renew` only copies the old names.",
+    why='A client that connects with that name fails with "certificate is valid for …, not …".',
+    remedy="Add the name to kubeadm's certSANs. Move the certificate and its key away, and issue a new pair with "
+    "`kubeadm init phase certs`. Do not use `kubeadm certs renew` for this: it only copies the old names.",
     fails="server: https://10.0.0.10:6443\nSANs: DNS:10.0.0.10, IP:10.0.0.11",
     passes="server: https://10.0.0.10:6443\nSANs: IP:10.0.0.10, IP:10.0.0.11",
 )
 def san_missing(cluster: Cluster) -> Results[pki.Leaf | None]:
-    """A name or address that clients or peers use is not covered, matched as Go does: no fallback to the common name,
-    addresses only by IP entries, and a wildcard for one label. Without the certificate, a kubeconfig's name that an
-    installer's file does not list is a warning."""
+    """A certificate does not cover a name or address that clients or peers use. Names are matched as in Go: the common
+    name is ignored, an address matches only an IP entry, and a wildcard covers one label. If the certificate is not
+    available, the finding is a warning when a kubeconfig uses a name that the installer's file does not list."""
     if cluster.declared:
         yield from declared_endpoint.names_left_out(cluster)
         return
@@ -86,10 +85,10 @@ def san_missing(cluster: Cluster) -> Results[pki.Leaf | None]:
     "cert-copied",
     CRITICAL,
     needs=[needs.certificates],
-    why="Expiry checks and health checks stay green, because open connections are not checked again. "
-    "After its next restart the node's peers and clients refuse it.",
-    remedy="Move the certificate and its key aside and issue the node's own with `kubeadm init phase certs`. "
-    "Only the CAs and the service-account key are meant to be shared.",
+    why="Expiry checks and health checks still pass, because open connections are not verified again. After the "
+    "node's next restart, its peers and clients refuse the certificate.",
+    remedy="Move the certificate and its key away, and issue a pair for this node with `kubeadm init phase certs`. "
+    "Only the CAs and the service-account key should be shared between nodes.",
     fails="cp2:/etc/kubernetes/pki/etcd/peer.crt with SANs cp1, 10.0.0.11",
     passes="One certificate on every node, with SANs for every node",
 )

@@ -53,13 +53,13 @@ def _presented_to(cluster: Cluster, bundle: Bundle, by_role: dict[pki.Role, list
     CRITICAL,
     needs=[needs.certificates],
     why='The connection fails with "certificate signed by unknown authority".',
-    remedy="Issue the certificate from the CA that its consumer trusts.",
+    remedy="Issue the certificate from the CA that the other side trusts.",
     fails="--etcd-cafile=/etc/kubernetes/pki/ca.crt",
     passes="--etcd-cafile=/etc/kubernetes/pki/etcd/ca.crt",
 )
 def untrusted(cluster: Cluster) -> Results:
-    """A certificate does not chain to the CA that its consumer is configured with. A CA file that verifies none of
-    the certificates that it is there for is reported once, in their place."""
+    """A certificate does not chain to the CA that the other side is configured to trust. If a CA file verifies none of
+    the certificates that it should, the CA file is reported once instead of each certificate."""
     by_role: dict[pki.Role, list[Leaf]] = defaultdict(list)
     for leaf in cluster.pki.leaves:
         by_role[leaf.role].append(leaf)
@@ -81,7 +81,7 @@ def untrusted(cluster: Cluster) -> Results:
             f"not sign {refused[0]}",
             f"the CA that signed it, {refused[0].certificate.issuer}",
             _names(bundle.roots),
-            remedy=f"Point it at the CA that signed {refused[0]}, or issue that certificate from this CA.",
+            remedy=f"Configure the CA that signed {refused[0]} instead, or issue that certificate from this CA.",
             follows=[Cause("cert-ca-differs", bundle.host)],
         )
     blamed.update(_by_issuer_name(cluster))
@@ -112,14 +112,16 @@ def _by_issuer_name(cluster: Cluster) -> dict[Leaf, Bundle]:
     "cert-ca-differs",
     CRITICAL,
     needs=[needs.certificates],
-    why="A certificate that one node accepts is refused by another, so requests fail depending on where they land.",
-    remedy="Find out which CA the cluster really uses; the majority is not always right. Copy it to this node, "
-    "and issue the node's certificates from it.",
+    why="One node accepts a certificate that another node refuses, so requests fail depending on which node they "
+    "reach.",
+    remedy="Find out which CA the cluster really uses. It is not always the CA that most nodes have. Copy that CA to "
+    "this node, and use it to issue the node's certificates again.",
     fails="cp3 made its own front-proxy CA when it joined",
     passes="cp1 has the old and the new CA in one file during a rotation",
 )
 def ca_differs(cluster: Cluster) -> Results:
-    """The cluster, front-proxy or etcd CA differs between nodes, by public key. Bundles that overlap agree."""
+    """The cluster, front-proxy or etcd CA differs between nodes. CAs are compared by public key. Bundles that have a CA
+    in common count as equal."""
     for authority in ("cluster", "front-proxy", "etcd"):
         groups: dict[frozenset[str | None], list[Bundle]] = defaultdict(list)
         for bundle in cluster.pki.bundles:

@@ -21,12 +21,15 @@ from .._model.snapshots import timestamp
 from . import needs, printed_certificates
 from .hosts import clock_offset
 
-_RENEW = "Renew it (`kubeadm certs renew`), then restart the component that reads it."
+_RENEW = "Renew the certificate (`kubeadm certs renew`), then restart the component that reads it."
 _MAKE_ANEW = (
     "Make new Ignition files in an empty folder with `openshift-install create ignition-configs`, and install every "
     "machine from them within 12 hours."
 )
-_ROTATE_CA = "Everything that this CA signed stops working with it. `quorate.k8s.rotate` extends or replaces it."
+_ROTATE_CA = (
+    "Extend or replace the CA with `quorate.k8s.rotate`. Every certificate that this CA signed stops working when the "
+    "CA expires."
+)
 #: The kubelet renews its own certificate when 10% to 30% of its life is left.
 _ROTATION_OVERDUE = 0.1
 _SLACK_SECONDS = 2
@@ -79,6 +82,12 @@ def _with_validity(cluster: Cluster) -> Iterator[_Dated]:
             yield _Dated(host, place, f"the CA {certificate.common_name}", certificate, None, True, _ROTATE_CA)
 
 
+def _extension(cluster: Cluster, ca: Facts) -> str | None:
+    names = {pki.API_CLIENTS: "ca", pki.ETCD_CLIENTS: "etcd-ca", pki.PROXY_CLIENTS: "front-proxy-ca"}
+    name = next((names[b.purpose] for b in cluster.pki.bundles if b.purpose in names and ca in b.roots), None)
+    return name and f"quorate.k8s.rotate -e quorate_rotate={name} -e quorate_extend_ca=true"
+
+
 def _is_for_bootstrap(certificate: Facts) -> bool:
     """Whether it is a certificate of OpenShift's installer, which is meant to last a day."""
     is_brief = certificate.not_after - certificate.not_before <= timedelta(hours=25)
@@ -89,15 +98,15 @@ def _is_for_bootstrap(certificate: Facts) -> bool:
     "cert-not-valid",
     CRITICAL,
     needs=[needs.certificate_facts],
-    why="Open connections go on, and every new one that needs this certificate is refused.",
+    why="Open connections keep working, but every new connection that needs this certificate is refused.",
     remedy=_RENEW,
     fails="Not After: yesterday",
     passes="Not After: in 200 days",
 )
 def not_valid(cluster: Cluster) -> Results[Leaf | None]:
-    """A certificate, also one inside a kubeconfig, has expired or is not valid yet, or its file holds no
-    certificate, or kubeadm lists it as missing. One that is wrong only by its host's clock is folded under
-    `host-clock-skew`."""
+    """A certificate has expired, is not valid yet, or is missing. This includes a certificate inside a kubeconfig, a
+    file that holds no certificate, and a certificate that kubeadm lists as missing. If only the host's clock is wrong,
+    the finding is listed under `host-clock-skew`."""
     for host, place, name, certificate, leaf, _, how_to_renew in _with_validity(cluster):
         local = cluster.now + timedelta(seconds=clock_offset(host))
         moment = next((moment for moment in (cluster.now, local) if not certificate.valid_at(moment)), None)
@@ -107,7 +116,7 @@ def not_valid(cluster: Cluster) -> Results[Leaf | None]:
             actual, remedy = f"expired on {timestamp(certificate.not_after)}", how_to_renew
         else:
             actual = f"is not valid until {timestamp(certificate.not_before)}"
-            remedy = "Correct the clock of the host that issued it, then issue it again."
+            remedy = "Correct the clock of the host that issued the certificate, then issue the certificate again."
         follows = []
         if _is_for_bootstrap(certificate) and cluster.now > certificate.not_after:
             actual, remedy = f"{actual}, 24 hours after the Ignition files were made", _MAKE_ANEW
@@ -138,8 +147,9 @@ def not_valid(cluster: Cluster) -> Results[Leaf | None]:
     passes="Not After: in 200 days",
 )
 def expiring(cluster: Cluster) -> Results[Leaf | None]:
-    """A certificate has less than `cert_warning_days`, or `cert_critical_days`, left; a CA less than
-    `cert_ca_warning_days`. A kubelet's rotating certificate counts only once its rotation is overdue."""
+    """A certificate expires soon. Less than `cert_warning_days` left is a warning, and less than `cert_critical_days`
+    is critical. A CA is reported with less than `cert_ca_warning_days` left. A kubelet's rotating certificate is
+    reported only when its rotation is overdue."""
     limits = cluster.limits
     for host, place, name, certificate, leaf, is_ca, how_to_renew in _with_validity(cluster):
         left = (certificate.not_after - cluster.now).total_seconds()
@@ -154,7 +164,9 @@ def expiring(cluster: Cluster) -> Results[Leaf | None]:
         ):
             continue
         remedy = (
-            "The kubelet should have renewed it. Look for pending certificate signing requests." if rotates else None
+            "Look for pending certificate signing requests. The kubelet should have renewed this certificate itself."
+            if rotates
+            else None
         )
         yield Fault(
             host,
@@ -165,6 +177,7 @@ def expiring(cluster: Cluster) -> Results[Leaf | None]:
             CRITICAL if left < limits.cert_critical_days * 86400 else WARNING,
             remedy or how_to_renew,
             about=leaf,
+            command=_extension(cluster, certificate) if is_ca else None,
         )
 
 
@@ -172,13 +185,13 @@ def expiring(cluster: Cluster) -> Results[Leaf | None]:
     "cert-key-mismatch",
     CRITICAL,
     needs=[needs.certificates],
-    why="The program cannot load the pair. One that is running keeps its old pair until it restarts.",
+    why="The program cannot load the certificate and key. A running program keeps its old pair until it restarts.",
     remedy="Put the matching key back, or issue a new pair.",
     fails="apiserver.crt was replaced and apiserver.key was not",
     passes="Both were replaced",
 )
 def key_mismatch(cluster: Cluster) -> Results:
-    """A private key does not fit its certificate. Only a fingerprint of its public half leaves the host."""
+    """A private key does not match its certificate. Only a fingerprint of the public key leaves the host."""
     for leaf in cluster.pki.leaves:
         if leaf.key and leaf.key.get("missing"):
             continue
@@ -200,13 +213,14 @@ def _needs_usages(cluster: Cluster) -> str | None:
     "cert-usage",
     CRITICAL,
     needs=[_needs_usages],
-    why='The other side refuses it with "certificate specifies an incompatible key usage".',
-    remedy="Issue it again with the missing extended key usage.",
+    why='The other side refuses the certificate with "certificate specifies an incompatible key usage".',
+    remedy="Issue the certificate again with the missing extended key usage.",
     fails="An etcd peer certificate with serverAuth alone",
     passes="An etcd peer certificate with serverAuth and clientAuth",
 )
 def usage(cluster: Cluster) -> Results:
-    """A certificate lacks an extended key usage that its role needs. One with no such extension may do anything."""
+    """A certificate lacks an extended key usage that its role needs. A certificate without this extension is valid for
+    every usage."""
     for one in cluster.printed:
         if lacking := [name for name in one.role.usages if not one.certificate.allows(name)]:
             message, actual = f"{one} lacks the usage {listing(lacking)}", listing(one.certificate.usages)
@@ -240,8 +254,8 @@ def served(host: Host, role: pki.Role) -> Certificate | None:
     passes="The scheduler was restarted after the renewal",
 )
 def not_reloaded(cluster: Cluster) -> Results[StaleProcess]:
-    """A port serves another certificate than its file holds, or the scheduler, the controller manager or kube-vip is
-    older than its kubeconfig."""
+    """A port serves a different certificate from the one in its file. The rule also reports a scheduler, controller
+    manager or kube-vip that started before its kubeconfig last changed."""
     for leaf in cluster.pki.leaves:
         presented = served(leaf.host, leaf.role)
         by_name = [other.certificate for other in cluster.pki.of(pki.API_SNI, leaf.host)] if presented else []

@@ -26,15 +26,17 @@ def _needs_installers_file(cluster: Cluster) -> str | None:
     CRITICAL,
     WARNING,
     needs=[_needs_installers_file],
-    why="The installer gives this address to every kubelet and to kube-proxy. They lose the API with that one node.",
+    why="The installer gives this address to every kubelet and to kube-proxy. They all lose the API when that one "
+    "node fails.",
     remedy="Set up a load balancer or a VIP. Then run `quorate.k8s.reconfigure` with `quorate_endpoint`, which puts it "
     "into the certificates, `controlPlaneEndpoint`, cluster-info, kube-proxy and each kubeconfig.",
     fails="controlplaneEndpoint: 10.0.0.10:6443",
     passes="controlPlaneEndpoint: 10.0.0.10:6443",
 )
 def not_shared(cluster: Cluster) -> Results:
-    """kubeadm's `controlPlaneEndpoint` is absent, miscased or misplaced, or is one node's address. So is the endpoint
-    that kubespray, Talos or k0s is given; that is a warning if the nodes have a proxy of their own."""
+    """The cluster has no shared endpoint. kubeadm's `controlPlaneEndpoint` is missing, has the wrong upper or lower
+    case, is in the wrong place, or is one node's address. The endpoint in the settings of kubespray, Talos or k0s is
+    checked too. For these, the finding is a warning if the nodes have their own local proxy."""
     if cluster.endpoint:
         yield from declared_endpoint.not_shared(cluster, cluster.endpoint)
     for config in cluster.kubeadm:
@@ -66,8 +68,8 @@ def not_shared(cluster: Cluster) -> Results:
     "endpoint-pinned",
     CRITICAL,
     needs=[needs.clients],
-    why="That client loses the API with that one node. A worker goes NotReady and its pods are evicted.",
-    remedy="Put the shared endpoint there, then restart the client.",
+    why="That client loses the API when that one node fails. A worker then becomes NotReady, and its pods are evicted.",
+    remedy="Replace the node's address with the shared endpoint, then restart the client.",
     fails="w1: server: https://10.0.0.11:6443",
     passes="w1: server: https://10.0.0.10:6443\ncp1: server: https://10.0.0.11:6443",
 )
@@ -122,13 +124,14 @@ def _why_unreachable(cluster: Cluster, client: Client) -> list[Cause]:
     CRITICAL,
     needs=[needs.clients, needs.live],
     why="Those hosts cannot reach the API, even if every API server is healthy.",
-    remedy="Follow the path from that host: the route and firewall, the VIP's holder, the proxy, its backends.",
+    remedy="Check each step of the path from that host: the route and the firewall, the host that holds the VIP, the "
+    "proxy, and the proxy's backends.",
     fails="From w1, https://10.0.0.10:6443: no answer",
     passes="From w1, https://10.0.0.10:6443: 401",
 )
 def unreachable(cluster: Cluster) -> Results:
-    """From some host, the address in its kubeconfig gives no HTTP answer over TLS, or the kubeconfig does not use TLS.
-    With `quorate_outside_view`, the controller tries the endpoint too."""
+    """A host gets no HTTP answer over TLS from the address in its kubeconfig, or the kubeconfig does not use TLS. With
+    `quorate_outside_view`, the controller tries the endpoint too."""
     for target, clients in _by_target(cluster).items():
         errors = {
             host: client.reached for host, client in clients.items() if client.reached and client.reached["error"]
@@ -141,7 +144,10 @@ def unreachable(cluster: Cluster) -> Results:
             yield Fault(host, clients[host].server, message, "an answer", outcome["detail"], follows=follows)
     for client in cluster.clients:
         if client.server.value.startswith("http://") and client.reached and client.reached["status"]:
-            message, remedy = f"{client} speaks plain HTTP to {client.target}, which speaks TLS", "Write `https://`."
+            message, remedy = (
+                f"{client} speaks plain HTTP to {client.target}, which speaks TLS",
+                "Use `https://` in the server's URL.",
+            )
             yield Fault(client.host, client.server, message, "https://", "http://", remedy=remedy)
     for target, client in cluster.endpoints.items():
         if (outside := cluster.outside.get(str(target))) and outside["error"]:
@@ -155,8 +161,9 @@ def unreachable(cluster: Cluster) -> Results:
     CRITICAL,
     WARNING,
     needs=[needs.clients, needs.live],
-    why="DNS checks no health. Clients that get no address, or a dead one, lose the API.",
-    remedy="Have the name resolve to the VIP or the load balancer on every host, and remove leftovers from /etc/hosts.",
+    why="DNS has no health checks. Clients that get no address, or the address of a dead host, lose the API.",
+    remedy="Make the name resolve to the VIP or the load balancer on every host, and remove old entries from "
+    "/etc/hosts.",
     fails="api.example.com is 10.0.0.10 on cp1 and 10.0.0.11 on w1",
     passes="api.example.com is 10.0.0.10 on every host",
 )

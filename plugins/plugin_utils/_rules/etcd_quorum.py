@@ -36,7 +36,8 @@ def _tally(etcd: Etcd) -> tuple[list[Member], list[Member], list[Member]]:
     CRITICAL,
     needs=[needs.etcd_members],
     why="etcd needs a majority to serve. With one or two voters, the loss of any one of them stops the cluster.",
-    remedy="Add members, one at a time, until three vote. With kubeadm: `kubeadm join --control-plane`.",
+    remedy="Add members, one at a time, until there are three voters. With kubeadm, use `kubeadm join "
+    "--control-plane`.",
     fails="2 voters and 1 learner",
     passes="3 voters",
 )
@@ -54,7 +55,8 @@ def too_few_voters(cluster: Cluster) -> Results:
     "etcd-even-voters",
     WARNING,
     needs=[needs.etcd_members],
-    why="An even number tolerates no more losses than one fewer does, and an even split stops both halves.",
+    why="Four voters tolerate no more failures than three, and six no more than five. If the network splits the "
+    "voters into equal halves, both halves stop.",
     remedy="Add or remove one member.",
     fails="4 voters",
     passes="5 voters",
@@ -74,7 +76,7 @@ def even_voters(cluster: Cluster) -> Results:
     needs=[needs.etcd],
     why="Without a majority etcd refuses reads and writes, so that two halves can never disagree. "
     "The API servers cannot work without it, and kubectl hangs.",
-    remedy="Bring the missing members back with their data. Only if they are gone for good, restore from a snapshot.",
+    remedy="Bring the missing members back with their data. Restore from a snapshot only if they are permanently lost.",
     fails="1 of 3 voters is running",
     passes="2 of 3 voters are healthy",
 )
@@ -96,7 +98,10 @@ def no_quorum(cluster: Cluster) -> Results:
         if running:
             message += f". {listing(running)} is not broken: a minority is meant to stop, which is how quorum works"
         which = listing(silent) if short == len(silent) else f"any {short} of {listing(silent)}"
-        remedy = f"Bring back {which}, data and all; the cluster then resumes by itself. Do not force a new cluster."
+        remedy = (
+            f"Bring back {which}, with the etcd data intact. The cluster then works again by itself. Use the "
+            "playbook `recover_quorum` only if these members are permanently lost."
+        )
     else:
         message += f", and {listing(running)} run but cannot agree"
         remedy = "Check that the members reach each other's peer ports, and read their logs for TLS errors."
@@ -109,12 +114,12 @@ def no_quorum(cluster: Cluster) -> Results:
     CRITICAL,
     needs=[needs.etcd],
     why="Everything still works, so nobody notices. The next reboot or failure stops the cluster.",
-    remedy="Bring the failed members back before touching any other.",
+    remedy="Bring the failed members back before you change or restart any other member.",
     fails="2 of 3 voters are healthy",
     passes="4 of 5 voters are healthy",
 )
 def no_spare(cluster: Cluster) -> Results:
-    """Voters have failed, and quorum holds with none to spare."""
+    """Some voters have failed, and etcd will lose quorum if one more fails."""
     etcd = cluster.etcd
     healthy, failed, unsure = _tally(etcd)
     if failed and len(healthy) + len(unsure) == etcd.quorum and healthy and etcd.size_known:
@@ -139,14 +144,14 @@ def _needs_members_or_pods(cluster: Cluster) -> str | None:
     "etcd-member-unhealthy",
     CRITICAL,
     needs=[_needs_members_or_pods],
-    why="It counts toward the size of the cluster and not toward its majority. An API server that uses only "
-    "it is down too.",
-    remedy="Read the member's log. If its host or data is gone for good, remove it and add a new one.",
+    why="The member still counts toward the size of the cluster, but does not help to reach quorum. An API server "
+    "that uses only this member is down too.",
+    remedy="Read the member's log. If its host or its data is permanently lost, remove the member and add a new one.",
     fails="etcdctl endpoint health: connection refused",
     passes="etcdctl endpoint health: successfully committed proposal",
 )
 def member_unhealthy(cluster: Cluster) -> Results:
-    """A voter cannot serve a linearizable read. In files, it may also be that its pod is not ready."""
+    """A voter cannot serve a linearizable read. In saved files, a voter whose pod is not ready is reported too."""
     _, failed, unsure = _tally(cluster.etcd)
     if cluster.saved.pods_of(ETCD) and not failed:
         yield from saved_pods.not_ready(cluster, ETCD)
@@ -169,14 +174,15 @@ def member_unhealthy(cluster: Cluster) -> Results:
     "etcd-member-stale",
     CRITICAL,
     needs=[needs.etcd_members, needs.live],
-    why="It raises the majority that etcd needs and never votes. `kubeadm join` refuses to go on while it is listed.",
-    remedy="Remove it by its id, with `etcdctl member remove ID`.",
+    why="The member never votes, but it raises the number of votes that etcd needs for quorum. `kubeadm join` fails "
+    "while the member is listed.",
+    remedy="Remove the member with `etcdctl member remove ID`.",
     fails="A member for a node that was deleted without `kubeadm reset`",
     passes="A member whose node exists and is only down",
 )
 def member_stale(cluster: Cluster) -> Results:
-    """A member does not answer and matches no host: its address belongs to a host without etcd, or, where kubeadm runs
-    etcd on the nodes, to no node. Absence from the inventory proves nothing."""
+    """A member does not answer and matches no host. Its address belongs to a host without etcd or, if kubeadm runs etcd
+    on the nodes, to no node at all. A member is not reported just because it is missing from the inventory."""
     stacked = any(config.cluster["etcd"]["local"] for config in cluster.kubeadm)
     for member in cluster.etcd.members:
         host = member.host
@@ -191,7 +197,9 @@ def member_stale(cluster: Cluster) -> Results:
                 yield Unknown(host, f"nothing shows whether the host of etcd member {member.name} still exists")
             continue
         message = f"etcd member {member.name} at {listing(member.peers)} matches no host: {proof}"
-        remedy = f"If that machine is gone for good, remove it with `etcdctl member remove {member.id}`."
+        remedy = (
+            f"Remove the member with `etcdctl member remove {member.id}`, but only if its machine is permanently lost."
+        )
         yield Fault(host, None, message, "a host for every member", proof, remedy=remedy)
 
 
@@ -199,13 +207,13 @@ def member_stale(cluster: Cluster) -> Results:
     "etcd-learner-stuck",
     WARNING,
     needs=[needs.etcd_members],
-    why="It is what a failed join leaves behind. etcd allows one learner, so the next join is refused.",
-    remedy="Start it and promote it with `etcdctl member promote ID`, or remove it.",
+    why="A failed join leaves such a member behind. etcd allows only one learner, so it refuses the next join.",
+    remedy="Start the member and promote it with `etcdctl member promote ID`, or remove the member.",
     fails="A member that was added and never started",
     passes="A learner that started a minute ago and is catching up",
 )
 def learner_stuck(cluster: Cluster) -> Results:
-    """A member was added and never started, or a learner does not answer, or has been one for longer than
+    """A member was added and never started, a learner does not answer, or a member has been a learner for longer than
     `etcd_learner_seconds`."""
     for member in cluster.etcd.members:
         started = member.host.started(ETCD) if member.host else None
@@ -237,7 +245,7 @@ def _foreign_members(cluster: Cluster) -> Results:
             yield Fault(host, program, message, "older data", f"revision {lineage.stored(host)['revision']}")
         elif theirs and (host.outdated or (ours and theirs != ours and not answers)):
             whose = "the cluster from before the recovery" if host.outdated else "another cluster"
-            remedy = f"Keep it out of every load balancer. `replace_node -e quorate_add={host}` joins it anew."
+            remedy = f"Keep {host} out of every load balancer. Join it again with `replace_node -e quorate_add={host}`."
             yield Fault(host, program, f"the etcd on {host} is a member of {whose}", ours or "", theirs, remedy=remedy)
 
 
@@ -245,15 +253,16 @@ def _foreign_members(cluster: Cluster) -> Results:
     "etcd-split-cluster",
     CRITICAL,
     needs=[needs.etcd_answers],
-    why="The API servers are reading different databases, so objects appear and vanish with the backend that answers.",
-    remedy="Stop the API server that uses the stray member. Decide which data is right, move the other's "
-    "aside, and join it anew.",
+    why="The API servers read different databases (split brain). Objects appear and disappear, depending on which API "
+    "server answers.",
+    remedy="Stop the API server that uses the separated member. Decide which side has the correct data. On the other "
+    "side, move the data folder away and join the member again.",
     fails="cp1 and cp2 report cluster 84b5…, cp3 reports 1c07…",
     passes="All report cluster 84b5… and the same members",
 )
 def split_cluster(cluster: Cluster) -> Results:
-    """Members report different cluster ids, or different member lists. Or a host has the etcd of another cluster, such
-    as the one that a recovery has replaced."""
+    """Members report different cluster ids or different member lists. The rule also reports a host whose etcd belongs
+    to another cluster, such as the old cluster after a recovery."""
     yield from _foreign_members(cluster)
     told = {lineage.cluster_id(host) for host in cluster.hosts if host.outdated}
     answers = (view for view in reversed(cluster.etcd.views) if view.status)
@@ -285,7 +294,7 @@ def split_cluster(cluster: Cluster) -> Results:
     "etcd-single-zone",
     WARNING,
     needs=[needs.etcd],
-    why="One power or network failure takes a majority of the members with it.",
+    why="One power or network failure can stop a majority of the members.",
     remedy="Spread the voters over three zones.",
     fails="cp1 and cp2 in zone a, cp3 in zone b",
     passes="cp1 in zone a, cp2 in zone b, cp3 in zone c",

@@ -19,9 +19,10 @@ _TIMERS = {"heartbeat-interval": 100, "election-timeout": 1000}
     "etcd-peer-url-mismatch",
     CRITICAL,
     needs=[needs.etcd],
-    why="Members dial the stored URL, and the flag counts only at the first start. No peer can reach this "
-    "member there.",
-    remedy="Correct it with `etcdctl member update ID --peer-urls=URL`, and make the flags agree.",
+    why="Members connect to the stored URL, and no peer can reach this member there. etcd uses the flag only at the "
+    "member's first start.",
+    remedy="Correct the stored URL with `etcdctl member update ID --peer-urls=URL`, and set the same URL in the "
+    "member's flags.",
     fails="stored: https://localhost:2380\n--initial-advertise-peer-urls=https://10.0.0.11:2380",
     passes="stored: https://10.0.0.11:2380\n--initial-advertise-peer-urls=https://10.0.0.11:2380",
 )
@@ -45,7 +46,8 @@ def peer_url_mismatch(cluster: Cluster) -> Results:
     "etcd-timers",
     WARNING,
     needs=[needs.etcd_settings],
-    why="A member that is less patient than the leader is slow keeps calling elections.",
+    why="If a member's election timeout is too short for the leader's heartbeats, that member keeps starting "
+    "elections.",
     remedy="Give every member the same `--heartbeat-interval` and `--election-timeout`.",
     fails="cp1: --election-timeout=5000\ncp2: not set",
     passes="cp1: --election-timeout=1000\ncp2: not set",
@@ -68,7 +70,8 @@ def timers(cluster: Cluster) -> Results:
     "etcd-force-new-cluster",
     CRITICAL,
     needs=[lambda cluster: None if any(rancher.resets(cluster)) else needs.etcd_settings(cluster)],
-    why="At every start the member throws out all the others and goes on alone, which splits the cluster.",
+    why="At every start, the member removes all other members and continues alone. This splits the cluster (split "
+    "brain).",
     remedy="Remove the flag.",
     fails="- --force-new-cluster",
     passes="- --force-new-cluster=false",
@@ -88,8 +91,8 @@ def force_new_cluster(cluster: Cluster) -> Results[Program]:
     WARNING,
     CRITICAL,
     needs=[needs.etcd],
-    why="etcd 3.5.0 to 3.5.2 can lose committed writes when a member is killed. Mixed minor versions are meant only "
-    "for the length of an upgrade.",
+    why="etcd 3.5.0 to 3.5.2 can lose committed writes when a member is killed. Mixed minor versions are meant to be "
+    "used only during an upgrade.",
     remedy="Upgrade the members, one at a time, to the latest patch of one minor version.",
     fails="3.5.1",
     passes="3.5.16 beside 3.5.21",

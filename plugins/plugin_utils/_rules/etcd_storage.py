@@ -23,13 +23,14 @@ _ALARMS_IN_STATUS_SINCE = (3, 4, 0)
     CRITICAL,
     needs=[needs.etcd_status, needs.live],
     why="The members hold different data, so the answer depends on which one is asked.",
-    remedy="Take a snapshot of a good member. Remove the stray one, move its data aside, and add it again.",
+    remedy="Take a snapshot of a good member. Then remove the member whose data differs, move its data folder away, "
+    "and add the member again.",
     fails="etcdctl endpoint hashkv --rev N gives two hashes",
     passes="etcdctl endpoint hashkv --rev N gives one hash",
 )
 def diverged(cluster: Cluster) -> Results:
-    """Members' key-value hashes differ at one revision and one compaction point. Hashing reads the whole database,
-    so it is left out above `etcd_hash_max_mib`."""
+    """The members' key-value hashes differ at the same revision and compaction point. Hashing reads the whole database,
+    so it is skipped for a database larger than `etcd_hash_max_mib`."""
     surveys = [found for host in cluster.hosts if (found := host.evidence.get("etcd", {}).get("hashes"))]
     survey = max(surveys, key=lambda found: len(found["members"]), default=None)
     if not survey:
@@ -88,7 +89,8 @@ def alarm(cluster: Cluster) -> Results[Member]:
     passes="1.8 GiB with --quota-backend-bytes=8589934592",
 )
 def near_quota(cluster: Cluster) -> Results:
-    """The database is over `etcd_quota_warning_percent`, or `etcd_quota_critical_percent`, of its real quota."""
+    """The database is close to its actual quota. Over `etcd_quota_warning_percent` is a warning, and over
+    `etcd_quota_critical_percent` is critical."""
     limits = cluster.limits
     for member in (member for member in cluster.etcd.members if member.status):
         quota, used = member.quota, member.status["db_size"]
@@ -142,8 +144,9 @@ def fragmented(cluster: Cluster) -> Results[Member]:
     WARNING,
     CRITICAL,
     needs=[needs.etcd_status, needs.live],
-    why="Every write waits for an fsync. Slow ones delay heartbeats, cost the leader its term and time out requests.",
-    remedy="Give etcd an SSD of its own. It aims at a 99th percentile under 10 ms.",
+    why="Every write waits for an fsync. A slow fsync delays heartbeats, causes leader elections and makes requests "
+    "time out.",
+    remedy="Give etcd a dedicated SSD. etcd recommends a 99th percentile under 10 ms.",
     fails="99th percentile of etcd_disk_wal_fsync_duration_seconds: 80 ms",
     passes="99th percentile of etcd_disk_wal_fsync_duration_seconds: 8 ms",
 )
@@ -171,8 +174,9 @@ def disk_slow(cluster: Cluster) -> Results:
     "etcd-leader-churn",
     WARNING,
     needs=[needs.etcd_status, needs.live],
-    why="Each election stalls every write, and can cost controllers their leases.",
-    remedy="Look for slow disks, CPU starvation, or a round trip that is long beside `--heartbeat-interval`.",
+    why="Each election stalls all writes, and controllers can lose their leases.",
+    remedy="Look for slow disks, CPU starvation, or a network round trip that is long compared with "
+    "`--heartbeat-interval`.",
     fails="60 leader changes in 2 hours",
     passes="60 leader changes in 90 days",
 )

@@ -29,13 +29,14 @@ def clock_offset(host: Host) -> float:
     "host-down",
     CRITICAL,
     needs=[needs.live],
-    why="Whatever it carried is gone, and the cluster has that much less to lose.",
-    remedy="Power it on, or repair its network. If it is gone for good, run the playbook `replace_node`.",
+    why="Everything that ran on this host is down, so the cluster tolerates fewer further failures.",
+    remedy="Power the host on, or repair its network. If the host is permanently lost, run the playbook "
+    "`replace_node`.",
     fails="cp3 answers neither SSH, nor the load balancers, nor its etcd peers",
     passes="SSH to cp3 fails while its API server answers; cp3 is listed as not checked",
 )
 def host_down(cluster: Cluster) -> Results:
-    """A host answers neither Ansible nor any of the hosts that tried to reach it."""
+    """A host does not answer Ansible, or any of the other hosts that tried to reach it."""
     for host in cluster.unread:
         if host.down:
             yield Fault(
@@ -53,8 +54,8 @@ def host_down(cluster: Cluster) -> Results:
     passes="Every host is 40 s ahead of the controller",
 )
 def clock_skew(cluster: Cluster) -> Results:
-    """A clock differs from the other hosts' by more than `host_clock_skew_seconds`, beyond what the time of
-    collection could explain."""
+    """A host's clock differs from the other hosts' clocks by more than `host_clock_skew_seconds`. The rule allows for
+    the time that it took to read the clocks."""
     ranges = {host: found for host in cluster.hosts if (found := _offset_range(host))}
     if len(ranges) < 2:
         yield Unknown(None, "fewer than two hosts were read")

@@ -20,14 +20,15 @@ _TROUBLES = ("etcd-no-quorum", "etcd-member-stale", "etcd-member-unhealthy", "et
 @rule(
     "join-etcd-unreachable",
     CRITICAL,
-    why="The new member would be added and never catch up. A firewall that is open in one direction only is enough.",
+    why="The new member would be added but never catch up. This happens even if the firewall blocks only one "
+    "direction.",
     remedy="Open TCP 2379 and 2380 between all control-plane nodes, in both directions.",
     fails="From cp1, 10.0.0.14:2380 gives no answer",
     passes="From cp1, 10.0.0.14:2380 refuses the connection, as nothing listens there yet",
 )
 def etcd_unreachable(cluster: Cluster) -> Results:
-    """The host cannot connect to a member's ports, or packets to its own get no answer. A firewall that answers as a
-    closed port does cannot be told from one."""
+    """The host cannot connect to a member's etcd ports, or packets to the host's own etcd ports get no answer. The rule
+    cannot detect a firewall that answers in the same way as a closed port."""
     joining = candidates.of(cluster)
     for host in candidates.with_members(cluster):
         if host.live and not candidates.address(cluster, host):
@@ -50,7 +51,8 @@ def etcd_unreachable(cluster: Cluster) -> Results:
     passes="Before the first node, the load balancer takes the connection and closes it",
 )
 def endpoint_unreachable(cluster: Cluster) -> Results:
-    """No API server answers the host through the endpoint. Before there is one, the load balancer has to."""
+    """The host cannot reach any API server through the endpoint. If the cluster has no API server yet, the load
+    balancer itself must answer."""
     for host, answer in answers(cluster):
         if not answer["endpoint"]:
             yield Unknown(host, "the endpoint is not known")
@@ -67,13 +69,14 @@ def endpoint_unreachable(cluster: Cluster) -> Results:
     "join-lb-premature",
     CRITICAL,
     WARNING,
-    why="An API server takes connections before it is ready. Clients get errors from it, and so does the join itself.",
-    remedy="Add the host to the load balancer after the join, or check /readyz.",
+    why="An API server accepts connections before it is ready. Clients then get errors, and so does the join itself.",
+    remedy="Add the host to the load balancer only after the join, or make the health check request /readyz.",
     fails="server cp4 10.0.0.14:6443 check   # a TCP check",
     passes="The same server, with `option httpchk GET /readyz`",
 )
 def lb_premature(cluster: Cluster) -> Results:
-    """The host is a backend already, behind a check that cannot see readiness. With no check it is critical."""
+    """The host is already a backend, and the health check cannot see readiness. The finding is critical if there is no
+    health check."""
     for balancer in cluster.shared_balancers:
         for backend, machine in balancer.active:
             if machine not in candidates.of(cluster) or balancer.withdrawn(backend) or not backend.check:
@@ -90,8 +93,9 @@ def lb_premature(cluster: Cluster) -> Results:
 @rule(
     "join-name-taken",
     CRITICAL,
-    why="kubeadm refuses a name that a ready Node has, and etcd a peer URL that a member has.",
-    remedy="If that node is gone for good, the playbook `replace_node` removes it before the join.",
+    why="kubeadm refuses a name that a ready Node already has. etcd refuses a peer URL that a member already has.",
+    remedy="Run the playbook `replace_node` if the old node is permanently lost. The playbook removes the old node "
+    "before the join.",
     fails="cp3 was installed again, and etcd still lists https://10.0.0.13:2380",
     passes="The member and the Node were removed first",
 )
@@ -109,10 +113,10 @@ def name_taken(cluster: Cluster) -> Results:
     "join-flags-lost",
     CRITICAL,
     WARNING,
-    why="kubeadm writes the new node's manifests from its stored configuration. An API server without the others' "
-    "encryption cannot read their Secrets, and stores its own in the clear.",
-    remedy="Add the flag, and any volume that it needs, to the kubeadm-config ConfigMap. If a kubeadm patch adds it, "
-    "waive this.",
+    why="kubeadm writes the new node's manifests from its stored configuration. An API server without the encryption "
+    "settings of the others cannot read their Secrets, and stores new Secrets unencrypted.",
+    remedy="Add the flag, and any volume that it needs, to the kubeadm-config ConfigMap. If a kubeadm patch adds the "
+    "flag, waive this finding.",
     fails="--encryption-provider-config was added to the manifests by hand",
     passes="It is in `apiServer.extraArgs` too",
 )
@@ -136,15 +140,16 @@ def flags_lost(cluster: Cluster) -> Results:
     "join-etcd-unfit",
     CRITICAL,
     WARNING,
-    why="kubeadm and etcd refuse a join while a member is down or still a learner. A member that votes before it "
-    "runs raises the quorum without adding to it.",
-    remedy="Bring back or remove that member first. Join one host at a time, and go on to an odd number.",
+    why="kubeadm and etcd refuse a join while a member is down or still a learner. A member that is added as a voter "
+    "raises the number of votes needed for quorum before it can vote.",
+    remedy="Repair or remove that member first. Join one host at a time, until the number of members is odd.",
     fails="One of three members is down",
     passes="One healthy member, and two hosts that join it with kubeadm 1.29 or later",
 )
 def etcd_unfit(cluster: Cluster) -> Results:
-    """A member is not healthy or is a learner. It is a warning if the quorum is lost while a member starts, as it is
-    for the second one without kubeadm's EtcdLearnerMode (the default from 1.29), or if the joins end at two voters."""
+    """An etcd member is not healthy or is a learner. The finding is a warning if etcd would have only two voters after
+    the joins, or would lose quorum while the new member starts. Quorum is lost when the second member joins without
+    kubeadm's EtcdLearnerMode (the default from 1.29)."""
     etcd, joining = cluster.etcd, candidates.of(cluster)
     if not candidates.models(cluster):
         return

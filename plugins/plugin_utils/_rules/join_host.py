@@ -33,9 +33,10 @@ def answers(cluster: Cluster, *, of_members_too: bool = False) -> Iterator[tuple
 @rule(
     "join-cert-foreign",
     CRITICAL,
-    why='kubeadm keeps a certificate that is there. The join then stops at "certificate is valid for …", or worse, '
-    "adds an etcd member that its peers refuse.",
-    remedy="Move it and its key aside. Only the three CAs and the service-account key are to be copied.",
+    why='kubeadm keeps an existing certificate. The join then stops with "certificate is valid for …", or worse, adds '
+    "an etcd member that its peers refuse.",
+    remedy="Move the certificate and its key away. Copy only the three CAs and the service-account key from other "
+    "nodes.",
     fails="cp4:/etc/kubernetes/pki/etcd/peer.crt, copied from cp1",
     passes="cp4:/etc/kubernetes/pki/etcd/ca.crt, copied from cp1",
 )
@@ -67,8 +68,8 @@ def _keys(record: FileContent) -> set[str]:
     "join-key-differs",
     CRITICAL,
     why="The new API server would not be trusted, would refuse the others' tokens, or could not read their Secrets.",
-    remedy="Move it aside, and copy the cluster's own. `kubeadm init phase upload-certs` brings the CAs and the "
-    "service-account key.",
+    remedy="Move the file away, and copy the cluster's own file to the host. `kubeadm init phase upload-certs` "
+    "provides the CAs and the service-account key.",
     fails="cp4 has the ca.crt of an earlier cluster",
     passes="cp4 has no ca.crt yet",
 )
@@ -99,7 +100,8 @@ def key_differs(cluster: Cluster) -> Results:
 @rule(
     "join-file-missing",
     CRITICAL,
-    why="kubeadm gives the new API server the same flags, and not the files that they name. It would not start.",
+    why="kubeadm gives the new API server the same flags, but does not copy the files that they name. The API server "
+    "would not start.",
     remedy="Copy the file from a control-plane node.",
     fails="--encryption-provider-config=/etc/kubernetes/pki/encryption.yaml, which cp4 lacks",
     passes="The file is on cp4 too",
@@ -117,7 +119,7 @@ def file_missing(cluster: Cluster) -> Results:
     CRITICAL,
     why="The member is added to etcd before its pod starts. If the pull then fails or is slow, the join times out "
     "and leaves that member behind.",
-    remedy="Pull it first, with `kubeadm config images pull` or `crictl pull`.",
+    remedy="Pull the image before the join, with `kubeadm config images pull` or `crictl pull`.",
     fails="registry.k8s.io/etcd:3.5.16-0 is not on cp4",
     passes="Every image of the control plane's static pods is on cp4",
 )
@@ -139,12 +141,13 @@ def image_missing(cluster: Cluster) -> Results:
     "join-leftovers",
     CRITICAL,
     why="Old etcd data belongs to another member, and old manifests start before the node has joined.",
-    remedy="If the host is no member of any cluster that matters, run `kubeadm reset` on it, or move these aside.",
+    remedy="Make sure that the host is not a member of a cluster that you still need. Then run `kubeadm reset` on the "
+    "host, or move these files away.",
     fails="cp4:/var/lib/etcd/member, from an earlier try",
     passes="cp4:/var/lib/etcd, which is empty",
 )
 def leftovers(cluster: Cluster) -> Results:
-    """The host has etcd data, control-plane manifests or a kubelet.conf from an earlier life."""
+    """The host has etcd data, control-plane manifests or a kubelet.conf from an earlier installation."""
     for host, answer in answers(cluster, of_members_too=True):
         member = candidates.etcd_join(host)
         for path in (path for path in answer["leftovers"] if not member or path == member["data"]):
@@ -155,7 +158,8 @@ def leftovers(cluster: Cluster) -> Results:
     "join-port-in-use",
     CRITICAL,
     why="The component that needs the port would not start.",
-    remedy="`ss -ltnp` names the process. A load balancer on a control-plane node needs a port of its own.",
+    remedy="Find the process with `ss -ltnp`, and free the port. A load balancer on a control-plane node needs its "
+    "own port.",
     fails="HAProxy listens on *:6443 on cp4",
     passes="HAProxy listens on *:8443 on cp4",
 )
@@ -181,8 +185,9 @@ def port_in_use(cluster: Cluster) -> Results:
     passes="kubeadm 1.34.1 for a cluster of 1.34.3",
 )
 def version_skew(cluster: Cluster) -> Results:
-    """kubeadm or the kubelet is not installed, kubeadm is older than the cluster or over one minor version newer, or
-    the kubelet is newer or over three behind either. Any other difference in the minor version is a warning."""
+    """kubeadm or the kubelet is not installed, or its version does not fit the cluster. kubeadm must have the cluster's
+    minor version or the next one. The kubelet must not be newer than the cluster, or more than three minor versions
+    behind the cluster or kubeadm. Any other difference in the minor version is a warning."""
     running = [api.version for api in cluster.apiservers.values() if api.version]
     given = [parse_version(answer["versions"]["kubeadm"]) for _, answer in answers(cluster)]
     wanted = min(running or filter(None, given), default=None)

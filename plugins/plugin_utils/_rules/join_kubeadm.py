@@ -20,9 +20,9 @@ from .join_host import answers
 #: kubeadm's checks that a rule of our own reports, in plainer words.
 _REPORTED_ELSEWHERE = ("Port-", "FileAvailable-", "KubeletVersion")
 _REMEDIES = {
-    "DirAvailable-": "Empty the folder. If it is a volume with only lost+found, remove that, or put {name} into "
-    "nodeRegistration.ignorePreflightErrors of quorate_join_configuration.",
-    "FileContent--proc-sys-": "Set it with sysctl, and in /etc/sysctl.d so that it outlasts a reboot.",
+    "DirAvailable-": "Empty the folder. If it is a volume that holds only lost+found, remove lost+found, or add "
+    "{name} to nodeRegistration.ignorePreflightErrors in quorate_join_configuration.",
+    "FileContent--proc-sys-": "Set the value with sysctl. Also set it in /etc/sysctl.d, so that it survives a reboot.",
     "multiple CRI endpoints": "Stop the runtime that is not used, or name the socket in nodeRegistration.criSocket of "
     "quorate_join_configuration.",
 }
@@ -37,9 +37,10 @@ _LEAVES = {
 @rule(
     "join-kubeadm-refuses",
     CRITICAL,
-    why="`kubeadm join` makes the same check and stops. In a replacement, the old node would be gone by then.",
-    remedy="Mend what the message names. To go on all the same, put the check's name into "
-    "nodeRegistration.ignorePreflightErrors of quorate_join_configuration.",
+    why="`kubeadm join` runs the same check and stops. When you replace a node, the old node would already be removed "
+    "at that point.",
+    remedy="Fix the problem that the message names. To join anyway, add the check's name to "
+    "nodeRegistration.ignorePreflightErrors in quorate_join_configuration.",
     fails="net.ipv4.ip_forward is 0; or /var/lib/etcd holds lost+found; or containerd and CRI-O both run",
     passes="The check is named in ignorePreflightErrors",
 )
@@ -71,13 +72,13 @@ def _is_reported_elsewhere(name: str, answer: JoinAnswer) -> bool:
     "join-discovery-closed",
     CRITICAL,
     why="With only a token, kubeadm has to read the ConfigMap cluster-info anonymously. It tries for five minutes.",
-    remedy="Join with `--discovery-file`, as the playbook `replace_node` does, and name that in `discovery.file` of "
-    "quorate_join_configuration.",
+    remedy="Join with `--discovery-file`, as the playbook `replace_node` does. Set `discovery.file` in "
+    "quorate_join_configuration to that file.",
     fails="--anonymous-auth=false on every API server",
     passes="The same, and a join with a discovery file",
 )
 def discovery_closed(cluster: Cluster) -> Results:
-    """No API server gives cluster-info to an anonymous client, and the join is to use discovery by token."""
+    """The join uses token discovery, but no API server gives cluster-info to an anonymous client."""
     for host, answer in answers(cluster):
         if (outcome := answer.get("cluster_info", {})).get("status") in (401, 403):
             yield Fault(host, None, "cluster-info cannot be read anonymously", "HTTP 200", outcome["detail"])
@@ -86,7 +87,7 @@ def discovery_closed(cluster: Cluster) -> Results:
 @rule(
     "join-ca-external",
     CRITICAL,
-    why="kubeadm issues the new node's certificates itself, and stops where it has no key to sign them with.",
+    why="kubeadm issues the new node's certificates itself, and stops if it has no CA key to sign them with.",
     remedy="Have the CA sign the host's certificates and kubeconfigs first (`kubeadm certs generate-csr`), and put "
     "them in place. Or put the CA's key on one control-plane node for the join.",
     fails="No node has /etc/kubernetes/pki/ca.key, and cp4 has no apiserver.crt",
@@ -114,14 +115,14 @@ def ca_external(cluster: Cluster) -> Results:
     CRITICAL,
     WARNING,
     why="kubeadm sends its own calls through the proxy, and copies the variables into the new node's static pods.",
-    remedy="Add the endpoint and the networks of the nodes, Services and pods to NO_PROXY, or join without the "
-    "variables. If the proxy does pass these calls on, waive this.",
+    remedy="Add the endpoint and the networks of the nodes, Services and pods to NO_PROXY, or join without the proxy "
+    "variables. If the proxy does forward these calls, waive this finding.",
     fails="HTTPS_PROXY in /etc/environment, and NO_PROXY=localhost",
     passes="NO_PROXY=10.0.0.0/8",
 )
 def proxied(cluster: Cluster) -> Results:
-    """Under Ansible, the host has an HTTP proxy for the endpoint, its own API server or external etcd (critical), or
-    for Services and pods."""
+    """In the environment that Ansible gets on the host, cluster traffic goes through an HTTP proxy. The finding is
+    critical for the endpoint, the host's own API server and external etcd. It is a warning for Services and pods."""
     for host, answer in answers(cluster):
         env = answer.get("proxy_env", {})
         if MASK in env.get("NO_PROXY", ""):

@@ -65,7 +65,8 @@ def _most_involved(conflicts: Iterable[tuple[Host, Host]]) -> dict[Host, list[Ho
     passes="cp1 signs with a new key, and every API server lists both public keys",
 )
 def service_account_differs(cluster: Cluster) -> Results:
-    """A token that one API server signs fails on another, or on itself. Keys are compared by their public halves."""
+    """A token that one API server signs is refused by another API server, or by the same one. Only the public keys are
+    compared."""
     keys = {host: found for host in cluster.hosts if (found := _token_keys(host))}
     for host, _ in cluster.programs(API_SERVER):
         if host not in keys:
@@ -98,16 +99,16 @@ def _keys_for(groups: list[EncryptionGroup], resource: str) -> list[Key]:
     "key-encryption-differs",
     CRITICAL,
     needs=[needs.several_apiservers],
-    why="What one API server writes, another cannot decrypt. Listing Secrets fails there, and it may never "
+    why="One API server cannot decrypt what another one writes. That API server fails to list Secrets, and may never "
     "become ready.",
-    remedy="Add the missing key to every API server's configuration before any writes with it. Never drop a key: "
-    "what it encrypted is lost with it.",
+    remedy="Add the missing key to every API server's configuration before any API server writes with it. Never drop "
+    "a key: you would lose all data that is encrypted with it.",
     fails="cp1: keys [new, old]\ncp2: keys [old]",
     passes="cp1: keys [new, old]\ncp2: keys [old, new]",
 )
 def encryption_differs(cluster: Cluster) -> Results:
-    """An API server lacks a key that another one writes with. Keys are compared by HMAC, under a key that lasts for
-    one run."""
+    """An API server lacks an encryption key that another API server writes with. Keys are compared by HMAC, with an
+    HMAC key that is used for one run only."""
     configs: dict[Host, list[EncryptionGroup]] = {}
     places = {}
     for host, program in cluster.programs(API_SERVER):

@@ -30,7 +30,7 @@ _NOT_COMPARED = (
     "storage-backend",
 )
 _ABOUT_A_FLAG = ("flag-rejected", "api-etcd-protocol", "api-etcd-servers", "api-flags-differ")
-_OR_REMOVE = "If it is not wanted, take it out of kubeadm-config."
+_OR_REMOVE = "If you do not want the setting, remove it from kubeadm-config."
 
 
 class Lack(NamedTuple):
@@ -45,15 +45,17 @@ class Lack(NamedTuple):
 @rule(
     "kubeadm-config-not-in-force",
     WARNING,
-    why="Editing the ConfigMap changes nothing. The setting takes effect unannounced at the next upgrade or join, "
-    "and until then the cluster is not what its configuration says.",
-    remedy=f"Run `quorate.k8s.reconfigure` with no variable, which puts it in force one node at a time. {_OR_REMOVE}",
+    why="Editing the ConfigMap does not change the running cluster. The setting takes effect without warning at the "
+    "next upgrade or join. Until then, the cluster does not match its configuration.",
+    remedy="Run `quorate.k8s.reconfigure` with no variable. It applies the setting to one node at a time. "
+    f"{_OR_REMOVE}",
     fails="extraArgs has event-ttl: 2h, and the manifest has no --event-ttl",
     passes="extraArgs has event-ttl: 2h, and the manifest has --event-ttl=120m",
 )
 def not_in_force(cluster: Cluster) -> Results:
-    """The kubeadm-config ConfigMap has a flag, a variable or a volume that a manifest lacks, a name that a certificate
-    lacks, or a `controlPlaneEndpoint` that clients do not use. What a kubeadm patch sets is left out."""
+    """The kubeadm-config ConfigMap has a setting that the cluster does not use. This can be a flag, a variable or a
+    volume that a manifest lacks, a name that a certificate lacks, or a `controlPlaneEndpoint` that clients do not use.
+    Settings that come from a kubeadm patch are ignored."""
     config = next((config for config in cluster.kubeadm if config.file == kubeadm.STORED), None)
     if not config:
         yield Unknown(None, "kubeadm's stored configuration was not read")
@@ -183,7 +185,7 @@ def _endpoint(cluster: Cluster, config: Kubeadm) -> Results:
             f"controlPlaneEndpoint is {config.endpoint.value}, and {actual} is in {labels}",
             config.endpoint.value,
             actual,
-            remedy="Run `quorate.k8s.reconfigure` with no variable, which moves every client to it. "
-            "If it is not wanted, put the address in use back into kubeadm-config.",
+            remedy="Run `quorate.k8s.reconfigure` with no variable. It moves every client to this endpoint. If you do "
+            "not want that, put the address that clients use now back into kubeadm-config.",
             follows=[Cause("endpoint-not-shared")],
         )

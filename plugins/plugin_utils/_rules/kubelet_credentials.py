@@ -20,5 +20,5 @@ from . import needs
     passes="An older kubelet-client-DATE.pem beside it has expired",
 )
 def cert_invalid(cluster: Cluster) -> Results:
-    """The kubelet's client certificate or its key is missing, damaged or expired, or they do not fit each other."""
+    """The kubelet's client certificate or its key is missing, damaged or expired, or the two do not match."""
     return chain.results(cluster, "kubelet-cert-invalid")

@@ -77,8 +77,8 @@ def single_backend(cluster: Cluster) -> Results[Balancer]:
     "lb-backend-missing",
     WARNING,
     needs=[needs.balancers, needs.apiservers],
-    why="That API server takes no load and cannot stand in for the others.",
-    remedy="Add it as a backend, or enable it again if its maintenance is over.",
+    why="That API server gets no traffic, and cannot take over when the others fail.",
+    remedy="Add the host as a backend, or enable the backend again if its maintenance is over.",
     fails="server cp1 10.0.0.11:6443 check\nserver cp2 10.0.0.12:6443 check   # cp3 is a control-plane host",
     passes=_THREE,
 )
@@ -135,14 +135,14 @@ def _proof_of_stale(cluster: Cluster, balancer: Balancer, backend: Backend, mach
     "lb-backend-stale",
     WARNING,
     needs=[needs.balancers],
-    why="It makes the pool look larger than it is, and whoever gets that address next gets the API's traffic.",
+    why="The pool looks larger than it is, and the next machine that gets this address will receive API traffic.",
     remedy="Remove the server from the pool.",
     fails="server old 10.0.0.9:6443 check   # the node was deleted",
     passes="server cp3 10.0.0.13:6443 check   # a node that is down, or not in the inventory",
 )
 def backend_stale(cluster: Cluster) -> Results[PoolServer]:
-    """A backend is proved not to be a control-plane host: no API server answers there, and the cluster has no such
-    control-plane node. Absence from the inventory proves nothing."""
+    """A backend is not a control-plane host. No API server answers at its address, and the cluster has no such
+    control-plane node. A backend is not reported just because it is missing from the inventory."""
     for balancer in cluster.balancers:
         for backend, machine in balancer.active:
             if machine in cluster.apiservers or (cluster.openshift and is_bootstrap(backend.name, backend.target.host)):
@@ -172,7 +172,7 @@ def backend_stale(cluster: Cluster) -> Results[PoolServer]:
     passes="From lb1, https://10.0.0.12:6443/readyz: 200",
 )
 def backend_down(cluster: Cluster) -> Results:
-    """From the load balancer's host a backend does not answer as ready, or HAProxy has marked it down."""
+    """A backend does not answer as ready when called from the load balancer's host, or HAProxy has marked it down."""
     for balancer in cluster.balancers:
         for backend, machine in balancer.active:
             outcome, row = balancer.reached(backend), balancer.runtime(backend.name)
@@ -201,13 +201,14 @@ def backend_down(cluster: Cluster) -> Results:
     "lb-peers-differ",
     WARNING,
     needs=[needs.balancers],
-    why="After a failover the endpoint leads to other API servers than before, and nobody has tested those.",
+    why="After a failover, the endpoint leads to a different set of API servers, which nobody has tested.",
     remedy="Give every load balancer of the endpoint the same backends.",
     fails="lb1: cp1, cp2, cp3\nlb2: cp1, cp2",
     passes="lb1: cp1, cp2, cp3\nlb2: cp3, cp2, cp1",
 )
 def peers_differ(cluster: Cluster) -> Results[list[Balancer]]:
-    """Load balancers on different hosts that listen on one port and share a backend disagree on the others."""
+    """Load balancers on different hosts have different lists of backends. Two load balancers are compared if they
+    listen on the same port and share a backend."""
     by_port: dict[int | None, dict[Balancer, frozenset[str]]] = defaultdict(dict)
     for balancer in cluster.balancers:
         if balancer.listener.all_backends_known and balancer.listener.binds and not balancer.local:
@@ -244,14 +245,15 @@ def _unfit(cluster: Cluster, vip: Vip, carrier: Carrier) -> str | None:
 @rule(
     "lb-single-instance",
     CRITICAL,
-    why="The load balancer is then the single point of failure that it was meant to remove.",
-    remedy="Run a second load balancer and share a virtual IP between them. If there is one, add it to the inventory.",
+    why="The load balancer is itself a single point of failure.",
+    remedy="Run a second load balancer and share a virtual IP between the two. If you already have a second one, add "
+    "it to the inventory.",
     fails="keepalived and HAProxy on lb1 alone",
     passes="keepalived and HAProxy on lb1 and lb2, sharing the endpoint's address",
 )
 def single_instance(cluster: Cluster) -> Results:
-    """One machine carries the endpoint: it is that machine's own address, or a VIP that no other host is ready
-    to take."""
+    """The endpoint depends on one machine. It is that machine's own address, or a VIP that no other host is ready to
+    take over."""
     expected = "at least two machines"
     for vip in cluster.vips:
         unfit = {carrier: reason for carrier in vip.carriers if (reason := _unfit(cluster, vip, carrier))}

@@ -78,15 +78,15 @@ def tcp(cluster: Cluster) -> Results[Balancer]:
     WARNING,
     CRITICAL,
     needs=[needs.balancers],
-    why="It sends an SSLv3 hello and takes the refusal for health. It cannot see readiness, "
-    "and each check is a TLS handshake error on the API server.",
+    why="This check sends an SSLv3 hello and counts the server's refusal as a success. The check cannot see "
+    "readiness, and it causes a TLS handshake error on the API server each time.",
     remedy=f"Remove `option ssl-hello-chk`. {_REMEDY}",
     fails="option httpchk GET /readyz\noption ssl-hello-chk",
     passes=_GOOD,
 )
 def ssl_hello(cluster: Cluster) -> Results[Balancer]:
-    """The check in force is `ssl-hello-chk`. The last check option wins, also over `httpchk`. It is critical
-    together with `check-ssl`, which marks every server down."""
+    """The active health check is `ssl-hello-chk`. HAProxy uses the last check option, even if `httpchk` is set too. The
+    finding is critical together with `check-ssl`, because every server is then marked down."""
 
     def fault(balancer: Balancer, check: Check, servers: str) -> Fault[Balancer]:
         message = f"{balancer} checks {servers} with ssl-hello-chk"
@@ -107,7 +107,7 @@ def ssl_hello(cluster: Cluster) -> Results[Balancer]:
     passes=_GOOD,
 )
 def plaintext(cluster: Cluster) -> Results[Balancer]:
-    """An HTTP check goes without TLS to the API server's TLS port."""
+    """The health check sends plain HTTP to the API server's TLS port."""
 
     def fault(balancer: Balancer, check: Check, servers: str) -> Fault[Balancer]:
         message = f"{balancer} sends its HTTP check to {servers} without TLS"
@@ -122,13 +122,13 @@ def plaintext(cluster: Cluster) -> Results[Balancer]:
     needs=[needs.balancers],
     why="Only /readyz fails as soon as an API server begins to shut down. Any other check passes until the "
     "port closes.",
-    remedy="Ask for /readyz and accept only 200. With anonymous access off, give the check a client certificate "
+    remedy="Check /readyz and accept only status 200. If anonymous access is off, give the check a client certificate "
     "without privileges (`crt`).",
     fails="option httpchk GET /healthz",
     passes="option httpchk GET /readyz",
 )
 def not_readyz(cluster: Cluster) -> Results[Balancer]:
-    """An HTTPS check asks for another path than `/readyz`, or passes on 401, 403 or 500."""
+    """An HTTPS check requests a path other than `/readyz`, or accepts the status 401, 403 or 500."""
 
     def lenient(check: Check) -> list[int]:
         return [status for status in (401, 403, 500) if status in check.accepts]
@@ -149,14 +149,15 @@ def not_readyz(cluster: Cluster) -> Results[Balancer]:
     CRITICAL,
     needs=[needs.balancers],
     why="The API server refuses the check, so the load balancer marks a healthy server down.",
-    remedy="Use `GET /readyz`. With anonymous access off, give the check a client certificate without privileges "
-    "(`crt`), or accept 401 with `http-check expect status 200,401`, which cannot see readiness.",
+    remedy="Use `GET /readyz`. If anonymous access is off, give the check a client certificate without privileges "
+    "(`crt`). You can also accept 401 with `http-check expect status 200,401`, but then the check cannot see "
+    "readiness.",
     fails="option httpchk GET /readyz   # and kube-apiserver --anonymous-auth=false",
     passes="server cp1 10.0.0.11:6443 check check-ssl verify none crt /etc/haproxy/check.pem",
 )
 def rejected(cluster: Cluster) -> Results[Balancer]:
-    """An HTTPS check gets 401 or 403 and does not accept that status: anonymous access is off, or the check uses
-    a method or path that anonymous clients may not. `option httpchk /readyz` sends OPTIONS."""
+    """An HTTPS check gets 401 or 403 and does not accept that status. Either anonymous access is off, or anonymous
+    clients may not use the check's method or path. Note that `option httpchk /readyz` sends OPTIONS."""
     for balancer in cluster.balancers:
         refused = []
         for backend, machine in balancer.active:
@@ -193,8 +194,8 @@ def rejected(cluster: Cluster) -> Results[Balancer]:
     passes="default-server inter 2s fall 2",
 )
 def slow(cluster: Cluster) -> Results[Balancer]:
-    """A failed backend stays in rotation for longer than `lb_detection_seconds`, going by `inter`, `fastinter`
-    and `fall`."""
+    """A failed backend stays in rotation for longer than `lb_detection_seconds`. The time is calculated from `inter`,
+    `fastinter` and `fall`."""
     limit = cluster.limits.lb_detection_seconds
 
     def fault(balancer: Balancer, check: Check, servers: str) -> Fault[Balancer]:
@@ -214,13 +215,14 @@ def slow(cluster: Cluster) -> Results[Balancer]:
     "lb-passive-only",
     INFO,
     needs=[needs.balancers],
-    why="It learns only from failed connections, so an API server that is up but not ready keeps its traffic.",
+    why="The load balancer notices only failed connections, so an API server that is up but not ready still gets "
+    "traffic.",
     remedy="Keep `proxy_connect_timeout` short. For checks of /readyz, use HAProxy.",
     fails="stream { server { proxy_pass apiservers; } }",
     passes="HAProxy with `option httpchk GET /readyz`",
 )
 def passive_only(cluster: Cluster) -> Results[Balancer]:
-    """Open-source nginx fronts the API, or an Envoy with only `outlier_detection`. Neither checks readiness."""
+    """The load balancer is open-source nginx, or an Envoy with only `outlier_detection`. Neither checks readiness."""
 
     def fault(balancer: Balancer, check: Check, _servers: str) -> Fault[Balancer]:
         return Fault(

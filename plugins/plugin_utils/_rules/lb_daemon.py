@@ -89,8 +89,9 @@ def _port_taken(cluster: Cluster, proxy: Proxy) -> tuple[Setting[str], str] | No
     passes="timeout client 1h",
 )
 def config_invalid(cluster: Cluster) -> Results:
-    """The configuration fails the daemon's own test or, where that cannot be run, cannot be parsed. A part that
-    a proxy gets from elsewhere, such as Envoy from an xDS server, is listed as not checked."""
+    """The configuration fails the daemon's own test. If that test cannot be run, the rule reports a configuration that
+    cannot be parsed. Settings that a proxy loads from elsewhere, such as Envoy from an xDS server, are listed as not
+    checked."""
     yield from _unseen(cluster)
     for proxy in _relevant(cluster):
         if complaint := _complaint(proxy) or _port_taken(cluster, proxy):
@@ -114,8 +115,8 @@ def config_invalid(cluster: Cluster) -> Results:
     passes="haproxy.service is active",
 )
 def not_running(cluster: Cluster) -> Results:
-    """A proxy for the API is enabled, or is a static pod, and has no process. A pod on a host that is yet to join
-    cannot have one."""
+    """A proxy for the API is enabled or is a static pod, but it is not running. A static pod on a host that has not
+    joined yet is not reported, because it cannot run yet."""
     for proxy in dict.fromkeys(balancer.proxy for balancer in cluster.balancers):
         awaits_join = proxy.daemon.get("manifest") and proxy.host in candidates.of(cluster)
         if not proxy.running and not awaits_join:
@@ -128,7 +129,7 @@ def not_running(cluster: Cluster) -> Results:
     "lb-not-reloaded",
     WARNING,
     needs=[needs.balancers, needs.live],
-    why="What runs is not what was audited, and the next reload will put an untested edit in force.",
+    why="The daemon does not run the configuration that was audited. The next reload will apply an untested edit.",
     remedy="Review the edit, then reload the daemon.",
     fails="haproxy.cfg changed at 14:05; the workers started at 09:00",
     passes="haproxy.cfg changed at 14:05; reloaded at 14:06",
@@ -174,15 +175,15 @@ def _capacity(balancer: Balancer) -> Setting[int] | None:
     "lb-maxconn",
     WARNING,
     needs=[needs.balancers, needs.live],
-    why="Watches hold their connections. At the limit new ones wait unanswered, and clients report TLS "
+    why="Watches keep their connections open. At the limit, new connections get no answer, and clients report TLS "
     "handshake timeouts.",
     remedy="Raise `maxconn` (HAProxy) or `worker_connections` (nginx).",
     fails="maxconn 250   # with 400 nodes",
     passes="maxconn 20000",
 )
 def maxconn(cluster: Cluster) -> Results[Balancer]:
-    """Connections exceed `lb_connections_percent` of a limit, or a limit is below `lb_connections_per_node` for
-    each node."""
+    """More than `lb_connections_percent` of a connection limit is in use, or a limit allows fewer than
+    `lb_connections_per_node` connections for each node."""
     share, nodes = cluster.limits.lb_connections_percent, len(cluster.nodes or [])
     needed = int(nodes * cluster.limits.lb_connections_per_node)
     for balancer in (balancer for balancer in cluster.balancers if balancer.proxy.is_daemon):

@@ -23,8 +23,8 @@ from . import needs
     passes="frontend api\n    mode tcp\n    bind :6443",
 )
 def not_passthrough(cluster: Cluster) -> Results:
-    """The API is proxied as HTTP, or the proxy ends or adds TLS. It is a warning if a passthrough listener
-    exists too."""
+    """The API is proxied as HTTP, or the proxy terminates or adds TLS. The finding is a warning if a passthrough
+    listener exists too."""
     for balancer in cluster.balancers:
         mode = balancer.listener.mode
         if not mode:
@@ -71,15 +71,16 @@ def proxy_protocol(cluster: Cluster) -> Results[Balancer]:
     CRITICAL,
     WARNING,
     needs=[needs.balancers],
-    why="Watches, `kubectl exec` and `kubeadm join` are silent for long stretches. Cut off, they end in "
-    '"unexpected EOF".',
+    why="Watches, `kubectl exec` and `kubeadm join` can be idle for a long time. If the load balancer closes their "
+    'connection, they fail with "unexpected EOF".',
     remedy="Set `timeout tunnel 1h` in the HAProxy backend, or `proxy_timeout 1h` in the nginx server.",
     fails="proxy_timeout 3s;",
     passes="proxy_timeout 1h;",
 )
 def idle_timeout(cluster: Cluster) -> Results[Balancer]:
-    """The idle timeout in force is at most `lb_idle_critical_seconds` (critical: kubectl pings only every 30 s), or
-    under `lb_idle_warning_seconds`. In HAProxy, `timeout tunnel` overrides the client and server timeouts."""
+    """The idle timeout is too short. Up to `lb_idle_critical_seconds` is critical, because kubectl pings only every 30
+    s. Below `lb_idle_warning_seconds` is a warning. In HAProxy, `timeout tunnel` overrides the client and server
+    timeouts."""
     limits = cluster.limits
     for balancer in cluster.balancers:
         timeout = balancer.listener.idle_timeout
@@ -102,7 +103,7 @@ def idle_timeout(cluster: Cluster) -> Results[Balancer]:
     "lb-no-retry",
     WARNING,
     needs=[needs.balancers],
-    why="Between an API server's death and the check that notices it, each connection sent there fails or hangs.",
+    why="After an API server dies, each connection that is sent to it fails or hangs until the health check notices.",
     remedy="In the HAProxy backend set `option redispatch 1`, `retries 3` and `timeout connect 1s`. "
     "In the nginx server set `proxy_connect_timeout 1s` and leave `proxy_next_upstream` on.",
     fails="timeout connect 10s",
@@ -134,14 +135,14 @@ def no_retry(cluster: Cluster) -> Results[Balancer]:
     "lb-dead-sessions",
     INFO,
     needs=[needs.balancers],
-    why="A host that loses power closes nothing, so watches on it hang until the idle timeout.",
+    why="A host that loses power does not close its connections, so watches on that host hang until the idle timeout.",
     remedy="In HAProxy add `on-marked-down shutdown-sessions` to the servers, or `option srvtcpka` with "
     "`srvtcpka-idle 10s`. In nginx set `proxy_socket_keepalive on` and shorten net.ipv4.tcp_keepalive_time.",
     fails="server cp1 10.0.0.11:6443 check",
     passes="server cp1 10.0.0.11:6443 check on-marked-down shutdown-sessions",
 )
 def dead_sessions(cluster: Cluster) -> Results[Balancer]:
-    """Nothing closes open connections to a dead backend before the idle timeout does."""
+    """Connections to a dead backend stay open until the idle timeout."""
     for balancer in cluster.balancers:
         closes, idle = {backend.closes_sessions for backend in balancer.listener.active}, balancer.listener.idle_timeout
         if idle and idle.value <= cluster.limits.lb_idle_critical_seconds:
@@ -166,7 +167,8 @@ def dead_sessions(cluster: Cluster) -> Results[Balancer]:
     "lb-sticky",
     INFO,
     needs=[needs.balancers],
-    why="API servers keep no session. Stickiness only loads them unevenly, and ties a client to a bad one.",
+    why="API servers keep no sessions, so stickiness does not help. It spreads the load unevenly, and can keep a "
+    "client on a faulty API server.",
     remedy="Balance with `roundrobin` or `leastconn`, and drop the stick rules.",
     fails="balance source",
     passes="balance roundrobin",

@@ -27,17 +27,17 @@ def _why_no_peer(member: Member, other: Member) -> list[Cause]:
     CRITICAL,
     WARNING,
     needs=[needs.etcd_members, needs.live],
-    why="Followers talk only to the leader, so nothing shows until the leader is lost. Members that cannot reach each "
-    "other then elect nobody.",
-    remedy="Open etcd's peer port between the two, both ways. If a connection is made and no answer comes, check the "
-    "MTU. If TLS fails, check the peer certificates.",
+    why="Followers talk only to the leader, so the fault stays hidden until the leader fails. Members that cannot "
+    "reach each other then cannot elect a new leader.",
+    remedy="Open etcd's peer port between the two hosts, in both directions. If a connection is made and no answer "
+    "comes, check the MTU. If TLS fails, check the peer certificates.",
     fails="From cp2, https://10.0.0.13:2380/version: no answer\nFrom cp3, https://10.0.0.12:2380/version: no answer",
     passes="Every member gets an answer from every other",
 )
 def peer_unreachable(cluster: Cluster) -> Results:
-    """Two running etcd members get no answer from each other's peer URL, or one's connection to the other hangs. It is
-    a warning if only one of them cannot connect. Each host tries with its member's own peer certificate, and with a
-    request that fills whole packets."""
+    """Two running etcd members get no answer from each other's peer URL, or a connection between them hangs. The
+    finding is a warning if only one of the two cannot connect. Each host tests with its own member's peer certificate,
+    and with a request large enough to fill whole packets."""
     running = [member for member in cluster.etcd.members if _runs(member)]
     for pair in combinations(running, 2):
         tried = {(one, other): links.to_peer(one, other) for one, other in (pair, pair[::-1])}
@@ -72,7 +72,7 @@ def _runs(member: Member) -> bool:
     passes="From cp1, https://10.0.0.42:2379/version: 200",
 )
 def etcd_unreachable(cluster: Cluster) -> Results:
-    """From an API server's host, a healthy member that is in its `--etcd-servers` does not answer."""
+    """An API server's host gets no answer from a healthy etcd member that is listed in its `--etcd-servers`."""
     for host, api in cluster.apiservers.items():
         program = host.program(API_SERVER)
         for url, outcome in api.probe.get("etcd_endpoints", {}).items():
@@ -94,15 +94,16 @@ def _why_no_answer(host: Host) -> list[Cause]:
     "lb-standby-unreachable",
     CRITICAL,
     needs=[needs.vips, needs.live],
-    why="Nothing uses the standby until the VIP moves. From then on, every request of those hosts fails.",
-    remedy="Give the standby the holder's firewall rules, and check that its proxy takes connections. If a connection "
-    "is made and no answer comes, check the MTU.",
+    why="Nothing uses the standby until the VIP moves. After that, every request from those hosts fails.",
+    remedy="Give the standby the same firewall rules as the host that holds the VIP, and check that the standby's "
+    "proxy accepts connections. If a connection is made and no answer comes, check the MTU.",
     fails="From w1, lb1's own address answers on 6443, and lb2's does not",
     passes="From w1, neither own address answers, and the VIP does: the link is listed as unproved",
 )
 def standby_unreachable(cluster: Cluster) -> Results:
-    """A client of a VIP gets an answer from the API through the holder's own address, and none through a standby's.
-    Where a proxy or a firewall treats the VIP in its own way, the link cannot be tried, and is listed as unproved."""
+    """A client of a VIP reaches the API through the VIP holder's own address, but not through a standby's own address.
+    If a proxy or a firewall treats the VIP differently from these addresses, the link cannot be tested and is listed as
+    unproved."""
     for standby, callers in links.to_standbys(cluster).items():
         host = standby.carrier.host
         if blocked := {caller: link.detail for caller, link in callers.items() if link.works is False}:
@@ -118,14 +119,15 @@ def standby_unreachable(cluster: Cluster) -> Results:
     "lb-backend-stalls",
     CRITICAL,
     needs=[needs.balancers, needs.live],
-    why="The connection is made, so the proxy does not try another backend. Each request that it sends there hangs.",
-    remedy="Check the MTU on the path between the two, and firewall rules that look at a packet's size or content.",
+    why="The connection succeeds, so the proxy does not try another backend. Each request to that API server hangs.",
+    remedy="Check the MTU on the path between the two hosts. Also check for firewall rules that filter by packet size "
+    "or content.",
     fails="From lb1, cp2 takes the connection and never answers; cp2 is ready, and HAProxy has it UP",
     passes="From lb1, cp2 does not answer, and HAProxy has marked it DOWN",
 )
 def backend_stalls(cluster: Cluster) -> Results:
-    """A ready API server takes a connection from a load balancer's host and does not answer a request that fills whole
-    packets, and the load balancer keeps it in rotation."""
+    """A ready API server accepts a connection from a load balancer's host, but does not answer a request large enough
+    to fill whole packets. The load balancer still keeps that API server in rotation."""
     for balancer in cluster.balancers:
         for backend, machine in balancer.active:
             if machine and links.stalls(balancer, backend, cluster.apiservers.get(machine)):
@@ -138,14 +140,15 @@ def backend_stalls(cluster: Cluster) -> Results:
     CRITICAL,
     WARNING,
     needs=[needs.keepalived, needs.live],
-    why="It runs, so it looks like a standby. When the holder fails, the VIP goes nowhere.",
+    why="keepalived is running, so the host looks like a working standby. When the VIP's holder fails, this host does "
+    "not take over.",
     remedy="Read `journalctl -u keepalived` on the standby. Repair the check that fails, or restart keepalived.",
     fails="lb2: (api) Entering FAULT STATE",
     passes="lb2: (api) Entering BACKUP STATE, and keepalived wakes for each of lb1's advertisements",
 )
 def standby_unfit(cluster: Cluster) -> Results:
-    """A standby's keepalived runs and would not take the VIP: it is in the FAULT state, is frozen, or has no VRRP
-    socket. That is a warning while another standby would."""
+    """keepalived runs on a standby, but would not take over the VIP. It is in the FAULT state, is frozen, or has no
+    VRRP socket. The finding is a warning if another standby would take over."""
     for vip in cluster.vips:
         standbys = [c for c in vip.carriers if c.instance and c.running and not any(map(c.holds, c.addresses))]
         takeovers = {carrier: links.takeover(vip, carrier) for carrier in standbys}

@@ -53,15 +53,15 @@ def _needs_manifests(cluster: Cluster) -> str | None:
     "config-rejected",
     CRITICAL,
     needs=[needs.live],
-    why="The audit can tell what was meant, and the program cannot: it refuses the file, or misreads it, at "
-    "its next start.",
+    why="The audit can tell what was meant, but the program cannot. At its next start, the program refuses or "
+    "misreads the file.",
     remedy="Type the line again in plain ASCII.",
     fails="- \u2013etcd-servers=https://127.0.0.1:2379   # an en dash, pasted from a web page",
     passes="- --etcd-servers=https://127.0.0.1:2379   # CRLF line endings are fine",
 )
 def config_rejected(cluster: Cluster) -> Results:
-    """A manifest, a kubeconfig or keepalived's configuration on a live host has damage from pasting. For HAProxy and
-    nginx this is `lb-config-invalid`."""
+    """A manifest, a kubeconfig or keepalived's configuration on a live host was damaged by copy and paste. For HAProxy
+    and nginx, `lb-config-invalid` reports this."""
     for host in cluster.hosts:
         for path, record in host.files.records.items():
             quirks = {name: line for name, line in record.get("quirks", {}).items() if name in DAMAGE}
@@ -87,8 +87,8 @@ def config_rejected(cluster: Cluster) -> Results:
     "manifest-shadowed",
     CRITICAL,
     needs=[_needs_manifests],
-    why="The kubelet reads every file whose name does not start with a dot, whatever its ending. "
-    "It runs one of the two, so edits and upgrades of the other have no effect.",
+    why="The kubelet reads every file whose name does not start with a dot, whatever its extension. It runs only one "
+    "of the two files, so edits and upgrades of the other file have no effect.",
     remedy="Move the copy out of the manifests folder.",
     fails="etcd.yaml and etcd.yaml.bak",
     passes="etcd.yaml and .etcd.yaml.bak",
@@ -120,7 +120,7 @@ def _against_process(host: Host, program: Program) -> Results:
         )
         message = f"the running {program.component} differs from its file in {listing(f'--{name}' for name in changed)}"
         follows = [Cause(name, host) for name in ("manifest-shadowed", "config-rejected", "flag-rejected")]
-        remedy = "Review the edit, then have the kubelet or systemd start the component with it."
+        remedy = "Review the edit, then restart the component through the kubelet or systemd to apply it."
         yield Fault(
             host, program.flag(changed[0]) or program, message, expected, actual, remedy=remedy, follows=follows
         )
@@ -141,8 +141,8 @@ def _against_kubeadm(cluster: Cluster, host: Host, program: Program, extra: Prog
             f"only the manifest has {names}, and {program.component} is not seen to work with it",
             "the flags of kubeadm's configuration",
             f"{names} as well",
-            remedy="Suspect the flag first: correct it, or take it out of the manifest. Do not copy it to other nodes "
-            "or into kubeadm's configuration until the component works with it.",
+            remedy="Suspect the flag first: correct it, or remove it from the manifest. Do not copy the flag to other "
+            "nodes or into kubeadm's configuration until the component works with it.",
             follows=[Cause("flag-rejected", host, [program.file])],
         )
     else:
@@ -173,14 +173,15 @@ def _works_with(cluster: Cluster, host: Host, program: Program, flag: str) -> bo
 @rule(
     "manifest-drift",
     WARNING,
-    why="The next restart or upgrade changes the component's behaviour, with nobody having meant it to.",
+    why="The next restart or upgrade changes the component's behaviour unexpectedly.",
     remedy="Add the flag to `extraArgs` in the kubeadm-config ConfigMap.",
     fails="--audit-log-path is in the manifest alone",
     passes="--audit-log-path is in the manifest, the process and kubeadm's extraArgs",
 )
 def drift(cluster: Cluster) -> Results:
-    """A component runs with other flags than its file has, or its manifest has a flag that kubeadm's configuration
-    lacks, so that an upgrade would drop it. If the component does not work with the flag, that is a suspect."""
+    """A component's flags differ between its process, its file and kubeadm's configuration. Either the process runs
+    with flags that differ from the file, or the manifest has a flag that kubeadm's configuration lacks, which an
+    upgrade would drop. If the component is not working, the flag is reported as a possible cause."""
     if not cluster.live:
         yield Unknown(None, "files do not show the flags of the running processes")
     if not cluster.kubeadm:
@@ -197,7 +198,7 @@ def drift(cluster: Cluster) -> Results:
     "node-half-joined",
     CRITICAL,
     needs=[needs.live],
-    why="It looks like a control-plane node and does not add to what the cluster can lose. Upgrades skip it.",
+    why="The node looks like a control-plane node, but adds no fault tolerance. Upgrades skip it.",
     remedy="Run the playbook `replace_node` with `quorate_add`, which finishes the join or begins it again.",
     fails="cp3 runs kube-apiserver and has no control-plane label",
     passes="cp3 has the label, and is an etcd member or uses external etcd",

@@ -73,8 +73,9 @@ def _saved_not_ready(cluster: Cluster) -> Results:
     passes="cp2   Ready,SchedulingDisabled",
 )
 def not_ready(cluster: Cluster) -> Results:
-    """A Node is not Ready, or its kubelet or its container runtime is not running or not healthy. That is critical on a
-    control-plane node, and a warning on a worker. In files, a control-plane node under pressure is a warning too."""
+    """A Node is not Ready, or its kubelet or its container runtime is not running or not healthy. The finding is
+    critical on a control-plane node, and a warning on a worker. In saved files, a control-plane node with a pressure
+    condition is a warning too."""
     if not cluster.live:
         yield from _saved_not_ready(cluster)
         return
@@ -104,14 +105,14 @@ def not_ready(cluster: Cluster) -> Results:
     "node-proxy-down",
     WARNING,
     needs=[needs.live],
-    why="The node's rules for Services no longer follow their endpoints. Its pods, and an API server on it, go on "
-    "calling replicas that are gone.",
+    why="The node's Service rules are no longer updated when endpoints change. Pods and any API server on the node "
+    "keep calling replicas that no longer exist.",
     remedy="Read the log of kube-proxy on that node.",
     fails="kube-proxy answers on cp1 and cp2, and is not running on w1",
     passes="No node has kube-proxy",
 )
 def proxy_down(cluster: Cluster) -> Results:
-    """kube-proxy is unhealthy or frozen on a node, or is absent from one while it answers on most others."""
+    """kube-proxy is unhealthy or frozen on a node, or is missing on one node while it answers on most others."""
     tried = {host: host.evidence.get("node", {}).get("kube-proxy") for host in cluster.hosts if host.node}
     outcomes = {host: outcome for host, outcome in tried.items() if outcome}
     is_usual = 2 * sum(outcome["status"] == 200 for outcome in outcomes.values()) > len(outcomes)
@@ -138,11 +139,11 @@ def _waits(requestor: str, signer: str, state: str) -> str:
     "kubelet-csr-pending",
     WARNING,
     needs=[_needs_requests],
-    why="The kubelet goes on with its old certificate until that expires. Then the node drops out, or `kubectl logs` "
-    "fails on it.",
-    remedy="Look at the request with `kubectl describe csr`, and if it is that node's, `kubectl certificate approve` "
-    "it. Serving certificates need an approver of your own. One that is approved and not issued needs the controller "
-    "manager to have the CA's key.",
+    why="The kubelet uses its old certificate until it expires. Then the node loses contact with the cluster, or "
+    "`kubectl logs` fails for its pods.",
+    remedy="Check the request with `kubectl describe csr`. If it really comes from that node, approve it with "
+    "`kubectl certificate approve`. For serving certificates, you must provide your own approver. If a request is "
+    "approved but not issued, check that the controller manager has the CA's key.",
     fails="csr-7x2kq   40m   kubernetes.io/kubelet-serving   system:node:w1   Pending",
     passes="That request, and a newer one of w1's that was issued",
 )

@@ -44,16 +44,18 @@ class Lack(NamedTuple):
     CRITICAL,
     WARNING,
     needs=[needs.openshift],
-    why="Nodes reach the API as api-int and people as api, the console and the login go through *.apps, and a node "
-    "may take its name from its reverse record. Each gap shows as an installation or a reboot that never ends.",
-    remedy="Point api and api-int at the API's load balancer and *.apps at the ingress's, and give each node a forward "
-    "and a reverse record.",
+    why="Nodes reach the API at api-int, and users reach it at api. The console and the login use *.apps. A node may "
+    "take its name from its reverse record. If one of these records is missing, an installation or a reboot never "
+    "finishes.",
+    remedy="Point api and api-int at the API's load balancer, and *.apps at the ingress load balancer. Give each node "
+    "a forward and a reverse record.",
     fails="address=/api.ocp.example.com/10.0.0.10   # and no api-int",
     passes="host-record=api.ocp.example.com,api-int.ocp.example.com,10.0.0.10",
 )
 def records(cluster: Cluster) -> Results[WantedRecord]:
-    """`api`, `api-int`, `*.apps` or a node has no record, or one that leads elsewhere. Before OpenShift 4.4, so does
-    `etcd-N` or etcd's SRV record. A reverse record that is only missing is a warning, since DHCP may name the nodes."""
+    """The DNS record for `api`, `api-int`, `*.apps` or a node is missing or points to the wrong address. Before
+    OpenShift 4.4, `etcd-N` and etcd's SRV record are checked too. A missing reverse record is only a warning, because
+    the nodes may get their names from DHCP."""
     found = cluster.openshift or Installation()
     for domain in found.domains:
         knowing = [one for one in found.resolvers if _knows(cluster, one, domain)]

@@ -40,15 +40,15 @@ def _needs_rke2(cluster: Cluster) -> str | None:
     "aws-hairpin",
     WARNING,
     needs=[_needs_aws],
-    why="A connection that the NLB sends back to its own source has the same address at both ends, and times out. "
-    "So each node fails one call in three, and the only one that is left fails them all.",
+    why="When the NLB sends a connection back to the node that opened it, both ends have the same address, and the "
+    "connection times out. With three nodes, one call in three fails. With one node left, all of its calls fail.",
     remedy="Turn the target group's `preserve_client_ip.enabled` off.",
     fails="Scheme: internal, preserve_client_ip.enabled: true",
     passes="Scheme: internal, preserve_client_ip.enabled: false",
 )
 def hairpin(cluster: Cluster) -> Results[Balancer]:
-    """An internal NLB preserves clients' addresses, and its targets call it. They are taken to, unless their
-    kubeconfigs are known and lead elsewhere."""
+    """An internal NLB preserves client addresses, and its own targets call it. The rule assumes that the targets call
+    the NLB, unless their kubeconfigs are known and point elsewhere."""
     for balancer in cluster.balancers:
         cloud = balancer.cloud
         if not cloud or not cloud.internal or not cloud.arns:
@@ -71,13 +71,14 @@ def hairpin(cluster: Cluster) -> Results[Balancer]:
     needs=[_needs_aws],
     why="A Classic ELB's check over TLS needs RSA key exchange, which the API server no longer offers by default from "
     "Kubernetes 1.30 on. The handshake fails, and every target goes out of service.",
-    remedy="Check a sidecar over HTTP, such as kops's HTTP:3990/readyz, or else over TCP. Better, move to an NLB.",
+    remedy="Move to an NLB if you can. Otherwise, check a sidecar over HTTP, such as kops's HTTP:3990/readyz. If "
+    "there is no sidecar, use a TCP check.",
     fails="Target: SSL:6443   # Kubernetes 1.30",
     passes="Target: SSL:6443   # with TLS_RSA_WITH_AES_128_GCM_SHA256 in --tls-cipher-suites",
 )
 def check_ciphers(cluster: Cluster) -> Results[Balancer]:
-    """A Classic ELB has an SSL or HTTPS check, and an API server's version or flags leave it no cipher suite. It is a
-    warning if the check works now, and the upgrade to 1.30 would end that."""
+    """A Classic ELB has an SSL or HTTPS check, and shares no cipher suite with an API server because of that server's
+    version or flags. The finding is a warning if the check works now, but would fail after the upgrade to 1.30."""
     for balancer in cluster.balancers:
         checked = [pair for pair in balancer.active if health_checks.needs_rsa_exchange(balancer, pair[0])]
         if not checked or not (check := checked[0][0].check):
@@ -98,14 +99,14 @@ def check_ciphers(cluster: Cluster) -> Results[Balancer]:
     "aws-cross-zone",
     WARNING,
     needs=[_needs_aws],
-    why="Each zone's address then leads only to that zone's API server. When that fails, its clients do too, until "
-    "DNS has caught up.",
+    why="Each zone's address leads only to that zone's API server. When that API server fails, its clients fail too, "
+    "until DNS is updated.",
     remedy="Turn cross-zone load balancing on.",
     fails="load_balancing.cross_zone.enabled: false, in three zones",
     passes="load_balancing.cross_zone.enabled: true",
 )
 def cross_zone(cluster: Cluster) -> Results[Balancer]:
-    """A load balancer of AWS is not known to be in one zone alone, and does not balance across zones."""
+    """An AWS load balancer does not balance across zones. It is not reported if it is known to be in only one zone."""
     for balancer in {balancer.host: balancer for balancer in cluster.balancers}.values():
         cloud = balancer.cloud
         if not cloud or cloud.zones == 1:
@@ -179,14 +180,15 @@ def _beside_the_api(cluster: Cluster, port: int) -> Results[IncompletePool | Non
     "openshift-machine-config",
     CRITICAL,
     needs=[needs.openshift],
-    why="A machine gets its Ignition configuration there. Without it, none can be installed or replaced.",
+    why="Machines get their Ignition configuration from this port. Without the port, no machine can be installed or "
+    "replaced.",
     remedy="Balance TCP port 22623 over the control plane, on an address that only the cluster's machines can reach.",
     fails="listen api\n    bind :6443",
     passes="listen api\n    bind :6443\nlisten machine-config\n    bind 10.0.0.10:22623",
 )
 def machine_config(cluster: Cluster) -> Results[IncompletePool | None]:
-    """No load balancer sends port 22623 to the control plane, or its pool lacks some of the API's servers or
-    does not pass TLS through."""
+    """No load balancer sends port 22623 to the control plane. The rule also reports a pool for that port that lacks
+    some of the API's servers, or does not pass TLS through."""
     return _beside_the_api(cluster, openshift.MACHINE_CONFIG)
 
 
@@ -195,15 +197,16 @@ def machine_config(cluster: Cluster) -> Results[IncompletePool | None]:
     WARNING,
     INFO,
     needs=[needs.openshift],
-    why="Once the control plane is up, that machine is no part of the cluster. If it is started again, or its address "
-    "is given away, it gets the cluster's clients.",
-    remedy="Once `openshift-install wait-for bootstrap-complete` has returned, remove it from both pools.",
+    why="Once the control plane is up, the bootstrap machine is no longer part of the cluster. If it is started "
+    "again, or another machine gets its address, clients are sent to the wrong machine.",
+    remedy="Remove the bootstrap machine from both pools after `openshift-install wait-for bootstrap-complete` has "
+    "finished.",
     fails="server bootstrap bootstrap.ocp.example.com:6443 check",
     passes="#server bootstrap bootstrap.ocp.example.com:6443 check",
 )
 def bootstrap_in_lb(cluster: Cluster) -> Results[PoolServer]:
-    """The bootstrap machine is a backend. It is a warning once that no longer answers and the other API servers are
-    ready, and info while it may still be needed."""
+    """The bootstrap machine is a backend. The finding is info while that machine may still be needed. It is a warning
+    once the machine no longer answers and the other API servers are ready."""
     for front in cluster.shared_balancers:
         states = [(openshift.is_bootstrap(b.name, b.target.host), front.status(b)) for b, _ in front.active]
         is_over = states.count((False, 200)) > 1 and not any(status for is_first, status in states if is_first)
@@ -226,8 +229,8 @@ def bootstrap_in_lb(cluster: Cluster) -> Results[PoolServer]:
     "rke2-supervisor",
     CRITICAL,
     needs=[_needs_rke2, needs.balancers],
-    why="Nodes register on that port, at the same address as the API. Without it, none can join, and an agent that "
-    "has lost its list of servers cannot come back.",
+    why="Nodes register on port 9345, at the same address as the API. Without that port, no node can join, and an "
+    "agent that has lost its list of servers cannot reconnect.",
     remedy="Balance TCP port 9345 over the same servers as the API.",
     fails="listen rke2-api\n    bind :6443",
     passes="listen rke2-api\n    bind :6443\nlisten rke2-supervisor\n    bind :9345",

@@ -46,7 +46,9 @@ def missing(cluster: Cluster) -> Results[None]:
             names = listing(row.record["label"] for row in excused)
             yield Unknown(host, f"{file}: kubeadm did not find {names}, which this node may not need")
         for row in (row for row in rows if row not in excused):
-            remedy = "Put it back from another control-plane node or a backup. A new CA is trusted by nothing."
+            remedy = (
+                "Restore the CA from another control-plane node or a backup. Nothing would trust a newly created CA."
+            )
             if not row.record["is_ca"]:
                 phase = "kubeconfig" if row.record["label"].endswith(".conf") else "certs"
                 command = f"kubeadm init phase {phase} {row.record['label'].removesuffix('.conf')} --config FILE"

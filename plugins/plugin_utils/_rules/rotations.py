@@ -13,6 +13,7 @@ from .._model.cluster import Cluster
 from .._model.rotations import Rotation
 from . import needs
 
+_ROLLBACK = "quorate.k8s.rollback -e quorate_allow_restarts=true"
 _MEANINGS = {
     names.BEGUN: "the new key is not in use",
     names.TRUSTED: "both are accepted, and the old is in use",
@@ -21,7 +22,7 @@ _MEANINGS = {
 
 
 def _command(rotation: Rotation, until: str) -> str:
-    return f"`quorate.k8s.rotate -e quorate_rotate={rotation.name} -e quorate_rotate_until={until}`"
+    return f"quorate.k8s.rotate -e quorate_rotate={rotation.name} -e quorate_rotate_until={until}"
 
 
 def _place(rotation: Rotation) -> Setting[str]:
@@ -46,13 +47,15 @@ def under_way(cluster: Cluster) -> Results:
         if not rotation.state["is_complete"]:
             way = "on its way back to" if rotation.state["is_rollback"] else "on its way to"
             goal = stage if stage != names.BEGUN else names.TRUSTED
-            again = "`quorate.k8s.rollback`" if rotation.state["is_rollback"] else _command(rotation, goal)
+            again = _ROLLBACK if rotation.state["is_rollback"] else _command(rotation, goal)
             message = f"{rotation} is half way: it is {way} the stage {stage}"
-            remedy = f"Unless a run is still at work, run {again}."
-            yield Fault(host, _place(rotation), message, "a whole stage", f"a part of {stage}", WARNING, remedy)
+            remedy = f"Unless a run is still at work, run `{again}`."
+            actual = f"a part of {stage}"
+            yield Fault(host, _place(rotation), message, "a whole stage", actual, WARNING, remedy, command=again)
             continue
         age = (cluster.now - (rotation.reached(stage) or cluster.now)).total_seconds()
         is_old = age > cluster.limits.rotation_warning_days * 86400
+        going_on = _command(rotation, names.STAGES[names.STAGES.index(stage) + 1])
         yield Fault(
             host,
             _place(rotation),
@@ -60,7 +63,8 @@ def under_way(cluster: Cluster) -> Results:
             names.FINISHED,
             f"{stage}, for {duration(max(age, 0))}",
             WARNING if is_old else INFO,
-            f"To go on, run {_command(rotation, names.STAGES[names.STAGES.index(stage) + 1])}.",
+            f"To go on, run `{going_on}`.",
+            command=going_on,
         )
 
 
@@ -92,5 +96,6 @@ def broken(cluster: Cluster) -> Results:
                     f"{rotation} is at the stage {rotation.stage}, and {found[0].path} {found[0].flaw}",
                     f"the files of the stage {rotation.stage}",
                     f"other content in {listing(one.path for one in found)}",
-                    remedy=f"Run {_command(rotation, rotation.stage)}, which puts it right.",
+                    remedy=f"Run `{_command(rotation, rotation.stage)}`, which puts it right.",
+                    command=_command(rotation, rotation.stage),
                 )

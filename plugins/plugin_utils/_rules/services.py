@@ -37,14 +37,15 @@ def _on_one_host(service: Service, remedy: str | None = None) -> Results:
     "api-webhook-single-host",
     CRITICAL,
     needs=[needs.survey],
-    why="When that host goes, the webhook blocks the control plane's writes, and perhaps its own replacement.",
+    why="When that host fails, the webhook blocks the control plane's writes. It may also block the pods that would "
+    "replace it.",
     remedy="Run two or more replicas, with an anti-affinity on `kubernetes.io/hostname`.",
     fails="A webhook on every pod, with failurePolicy: Fail and one replica",
     passes="A webhook on one kind of custom resource, with one replica",
 )
 def webhook_single_host(cluster: Cluster) -> Results:
-    """A webhook that fails closed, and matches the control plane's writes or those of every namespace, has all of its
-    ready replicas on one host."""
+    """All ready replicas of an essential webhook are on one host. A webhook is essential if it fails closed and matches
+    the control plane's writes, or writes in every namespace."""
     for webhook in services.webhooks(cluster).values():
         if webhook.is_vital:
             yield from _on_one_host(webhook)
@@ -54,7 +55,8 @@ def webhook_single_host(cluster: Cluster) -> Results:
     "dns-single-host",
     WARNING,
     needs=[needs.survey],
-    why="When that host goes, no pod can resolve a name until the replicas are replaced, after 5 minutes or more.",
+    why="When that host fails, no pod can resolve a name until the replicas are replaced. That takes 5 minutes or "
+    "more.",
     remedy="Run two or more replicas, with an anti-affinity on `kubernetes.io/hostname`.",
     fails="Both CoreDNS pods are on cp1, where `kubeadm init` put them",
     passes="One CoreDNS pod is on cp1, and one on w1",
@@ -62,7 +64,10 @@ def webhook_single_host(cluster: Cluster) -> Results:
 def dns_single_host(cluster: Cluster) -> Results:
     """Every ready replica of the cluster's DNS is on one host."""
     if dns := services.dns(cluster):
-        restart = f"Spread them with `kubectl -n {SYSTEM} rollout restart {dns.source}`, and look where they land."
+        restart = (
+            f"Spread the replicas with `kubectl -n {SYSTEM} rollout restart {dns.source}`, then check which nodes "
+            "they run on."
+        )
         can_spread = len(dns.places or []) > 1 and dns.source.startswith("deployment/")
         yield from _on_one_host(dns, restart if can_spread else None)
 
@@ -72,7 +77,7 @@ def dns_single_host(cluster: Cluster) -> Results:
     CRITICAL,
     needs=[needs.survey],
     why="No pod can resolve the name of a Service.",
-    remedy="Start from `kubectl -n kube-system describe pods -l k8s-app=kube-dns`.",
+    remedy="Run `kubectl -n kube-system describe pods -l k8s-app=kube-dns` to see why the pods are not ready.",
     fails="CoreDNS wants 2 replicas, and none is ready",
     passes="The cluster has no DNS at all",
 )
@@ -89,8 +94,8 @@ def dns_unavailable(cluster: Cluster) -> Results:
     "api-service-unavailable",
     WARNING,
     needs=[needs.survey],
-    why="Discovery is then incomplete. Namespaces hang while they are deleted, and that API's clients fail.",
-    remedy="Repair the Service behind it. If that was uninstalled, delete the APIService too.",
+    why="API discovery is incomplete. Deleting a namespace hangs, and the clients of that API fail.",
+    remedy="Repair the Service behind the APIService. If that Service was uninstalled, delete the APIService too.",
     fails="v1beta1.metrics.k8s.io   kube-system/metrics-server   False (ServiceNotFound)",
     passes="v1beta1.metrics.k8s.io   kube-system/metrics-server   True",
 )

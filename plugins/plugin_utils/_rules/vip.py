@@ -27,7 +27,8 @@ _TRACKED = (
     "vip-holders",
     CRITICAL,
     needs=[needs.vips, needs.live],
-    why="With no holder the endpoint is gone. With several, clients flap between them and their connections are reset.",
+    why="If no host holds the VIP, the endpoint is down. If several hosts hold it, clients flap between them and "
+    "their connections are reset.",
     remedy="Check that the daemon runs on each peer, that its checks pass, and that VRRP (IP protocol 112) "
     "gets through.",
     fails="lb1 and lb2 both have 10.0.0.10",
@@ -99,8 +100,9 @@ _ONLY_VERSION_2 = ("auth_pass", "advert_int")
     passes="lb1: virtual_router_id 51, priority 101\nlb2: virtual_router_id 51, priority 100",
 )
 def peers_differ(cluster: Cluster) -> Results:
-    """keepalived peers disagree on the router id, the addresses or VRRP's version, or in version 2 on the password or
-    the advertisement interval, or their unicast lists are not symmetric. kube-vip peers disagree on the address."""
+    """The peers of a VIP have settings that do not match. For keepalived, these are the router id, the addresses, the
+    VRRP version, and unicast lists that are not symmetric. With VRRP version 2, the password and the advertisement
+    interval must match too. For kube-vip, the address must match."""
     for vip in cluster.vips:
         pods = {carrier: listing(carrier.addresses) for carrier in vip.carriers if carrier.kube_vip}
         for carrier, usual, peers in dissenters(pods):
@@ -163,15 +165,15 @@ def _stuck_vip(vip: Vip, programs: set[str]) -> Risk:
     "vip-no-check",
     CRITICAL,
     needs=[needs.keepalived],
-    why="The VIP moves when the host dies, but not when only the proxy does. It then stays on a host that "
-    "serves nothing.",
+    why="The VIP moves when the host dies, but not when only the proxy dies. The VIP then stays on a host that serves "
+    "nothing.",
     remedy="Track the proxy with a `vrrp_script` or `vrrp_track_process` that has no weight.",
     fails="vrrp_instance api {\n    virtual_ipaddress { 10.0.0.10 }\n}",
     passes=_TRACKED,
 )
 def no_check(cluster: Cluster) -> Results[Carrier]:
-    """No tracked script, process or file watches what listens on the VIP. A script is taken at its word, unless its
-    command line shows that it watches something else."""
+    """No tracked script, process or file monitors the service that listens on the VIP. A script is assumed to monitor
+    that service, unless its command line shows that it monitors something else."""
     for vip, carrier, programs in _keepalived(cluster):
         if carrier.watchers(programs):
             continue
@@ -201,14 +203,14 @@ def no_check(cluster: Cluster) -> Results[Carrier]:
     "vip-cannot-move",
     CRITICAL,
     needs=[needs.keepalived],
-    why="The check notices that the proxy has died, and the VIP stays where it is all the same.",
-    remedy="Remove `weight` from the check, so that a failure gives up the VIP outright.",
+    why="The check notices that the proxy has died, but the VIP stays on that host.",
+    remedy="Remove `weight` from the check, so that the host always gives up the VIP when the check fails.",
     fails="lb1: priority 150, weight -2\nlb2: priority 100",
     passes="lb1: priority 101, weight -2\nlb2: priority 100",
 )
 def cannot_move(cluster: Cluster) -> Results[Carrier]:
-    """The proxy's death on a live host cannot move the VIP: the weight does not exceed the gap in priority, or the
-    peers have `nopreempt`. A check script that stops keepalived does move it."""
+    """The VIP cannot move when the proxy dies and its host stays up. Either the check's weight is not larger than the
+    difference in priority, or the peers have `nopreempt`. A check script that stops keepalived does move the VIP."""
     for vip, carrier, programs in _keepalived(cluster):
         watchers = carrier.watchers(programs)
         obstacle = failover.obstacle(cluster, vip, carrier) if watchers else ""
@@ -233,7 +235,7 @@ def cannot_move(cluster: Cluster) -> Results[Carrier]:
     "vip-lease-short",
     WARNING,
     needs=[needs.kube_vip],
-    why="A brief stall of etcd or the API server costs kube-vip its lease, and the VIP drops just when the "
+    why="If etcd or the API server stalls briefly, kube-vip loses its lease. The VIP then goes down just when the "
     "cluster is busy.",
     remedy="Set vip_leaseduration, vip_renewdeadline and vip_retryperiod to 15, 10 and 2.",
     fails='- name: vip_leaseduration\n  value: "5"',
@@ -288,9 +290,9 @@ def super_admin(cluster: Cluster) -> Results:
     "node-uses-vip",
     CRITICAL,
     needs=[needs.vips],
-    why="When the VIP moves, this node's identity moves to another machine: its kubelet, API server or etcd "
-    "member is lost.",
-    remedy="Give the kubelet `--node-ip`, and kubeadm `advertiseAddress`, with the node's own address.",
+    why="When the VIP moves, this node's address moves to another machine. The node's kubelet, API server or etcd "
+    "member can then no longer be reached.",
+    remedy="Set the kubelet's `--node-ip` and kubeadm's `advertiseAddress` to the node's own address.",
     fails="--advertise-address=10.0.0.10   # the VIP",
     passes="--advertise-address=10.0.0.11",
 )

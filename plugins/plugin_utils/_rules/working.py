@@ -112,16 +112,18 @@ def unread(cluster: Cluster, part: work.Part, what: str) -> Iterator[Unknown]:
     CRITICAL,
     WARNING,
     needs=[needs.survey],
-    why="The API answers reads and passes /readyz, and yet leaders lose their leases, or no pod is replaced.",
-    remedy="The answer names the cause. For a policy, exempt the control plane's writes, or delete its binding. "
-    "For one API server alone, compare its admission flags with the others'.",
+    why="The API answers reads and passes /readyz, but leaders lose their leases, or no pod is replaced.",
+    remedy="Read the API's answer, which names the cause. If a policy refuses the write, exempt the control plane's "
+    "writes or delete the policy's binding. If only one API server fails, compare its admission flags with those of "
+    "the others.",
     fails="PATCH leases/kube-scheduler?dryRun=All: 422, ValidatingAdmissionPolicy 'freeze' denied request",
     passes="A policy denies the pod that the audit makes up, and admits a copy of a real one",
 )
 def writes_fail(cluster: Cluster) -> Results:
-    """A dry run of what a control plane writes is refused: a lease, a Node's or a pod's status, a binding, an
-    EndpointSlice, or in every namespace that is tried a pod or a ReplicaSet. Or one API server is ready, and leaves
-    unanswered what the others accept. A warning where only some namespace's real workload could not be replaced."""
+    """The API refuses a dry run of a write that the control plane needs. The writes are a lease, the status of a Node
+    or a pod, a binding and an EndpointSlice. A pod or a ReplicaSet counts if it is refused in every tested namespace.
+    The rule also reports a ready API server that does not answer a write that the others accept. The finding is a
+    warning if the only problem is that a real workload in some namespace could not be replaced."""
     yield from unread(cluster, "writes", "try writes")
     for host, writes, severity in _grouped(cluster, by_webhook=False):
         verb = "fails" if _all_hang(writes) else "refuses"
@@ -141,14 +143,15 @@ def writes_fail(cluster: Cluster) -> Results:
     needs=[needs.survey],
     why="A webhook that fails closed stops every write that it matches. If those include leases or pods, the control "
     "plane stops, and cannot start the webhook again.",
-    remedy="Bring the webhook back, or delete its configuration for now. Then leave kube-system and kube-node-lease "
-    "out with a `namespaceSelector`, and narrow its `rules`.",
+    remedy="Get the webhook running again, or delete its configuration for now. Then exclude kube-system and "
+    "kube-node-lease with a `namespaceSelector`, and narrow the webhook's `rules`.",
     fails="failurePolicy: Fail, resources: ['*'], and nothing answers at its URL",
     passes="failurePolicy: Ignore",
 )
 def webhook_blocks(cluster: Cluster) -> Results:
-    """An admission webhook refuses a dry run, or fails closed and has no ready replica. That is critical if it matches
-    the control plane's writes or those of every namespace, and a warning if it is for some namespaces or kinds."""
+    """An admission webhook refuses a dry run, or fails closed and has no ready replica. The finding is critical if the
+    webhook matches the control plane's writes, or writes in every namespace. It is a warning if the webhook matches
+    only some namespaces or kinds."""
     yield from unread(cluster, "webhooks", "list the admission webhooks")
     webhooks, blamed = services.webhooks(cluster), set()
     for host, writes, severity in _grouped(cluster, by_webhook=True):
@@ -170,16 +173,16 @@ def webhook_blocks(cluster: Cluster) -> Results:
     CRITICAL,
     WARNING,
     needs=[needs.survey],
-    why="The component runs and is healthy, and the API refuses its work.",
-    remedy="Put back the ClusterRole and the ClusterRoleBinding of that user. An API server restores Kubernetes's own "
+    why="The component runs and is healthy, but the API refuses its requests.",
+    remedy="Restore the ClusterRole and the ClusterRoleBinding of that user. An API server restores the default ones "
     "when it starts, unless they are annotated `rbac.authorization.kubernetes.io/autoupdate: false`.",
     fails="kubectl auth can-i create pods/binding --as system:kube-scheduler: no",
     passes="kubectl auth can-i create pods/binding --as system:kube-scheduler: yes",
 )
 def rights_missing(cluster: Cluster) -> Results:
     """The scheduler, the controller manager, or a controller that replaces pods lacks a right that Kubernetes gives it
-    by default. It is a warning where the cluster goes on for now: kube-proxy or the DNS may not watch Services, the
-    scheduler may not watch StorageClasses, or DaemonSets get no new pods."""
+    by default. The finding is a warning if the cluster keeps working for now: kube-proxy or the DNS is not allowed to
+    watch Services, the scheduler is not allowed to watch StorageClasses, or DaemonSets get no new pods."""
     yield from unread(cluster, "rights", "review the components' rights")
     lacking = defaultdict(list)
     for right in work.missing_rights(cluster):
@@ -195,13 +198,13 @@ def rights_missing(cluster: Cluster) -> Results:
     "leader-lease-stale",
     CRITICAL,
     needs=[needs.survey],
-    why="No instance is acting. The API answers, and yet no pod is scheduled or replaced.",
+    why="No instance is active. The API answers, but no pod is scheduled or replaced.",
     remedy="Read the log of an instance: it says why it cannot get the lease.",
     fails="The lease kube-controller-manager was last renewed 3 min ago, and lasts 15 s",
     passes="The lease looks 40 s old because its holder's clock is behind, and is renewed 2 s later",
 )
 def lease_stale(cluster: Cluster) -> Results:
-    """The lease of the scheduler or the controller manager has run out, and nobody takes it while the audit watches."""
+    """The lease of the scheduler or the controller manager has expired, and no instance takes it during the audit."""
     asked = work.survey(cluster)
     if not asked:
         return
@@ -226,14 +229,15 @@ def lease_stale(cluster: Cluster) -> Results:
     WARNING,
     CRITICAL,
     needs=[needs.apiservers, needs.live],
-    why="It passes its health check, and so looks like a standby. It could never take the lease.",
+    why="The instance passes its health check, so it looks like a working standby. But it can never take the lease.",
     remedy="Check the server and the certificate in its kubeconfig, and proxy variables in its manifest.",
     fails="kube-controller-manager on cp2: proxyconnect tcp: connection refused",
     passes="kube-controller-manager on cp2 has the API server review a request",
 )
 def cannot_reach_api(cluster: Cluster) -> Results:
-    """A scheduler or a controller manager is healthy, and cannot call the API. It is sent a request that it has to have
-    the API server review, so this is tried from inside the process. It is critical if that holds for every instance."""
+    """A scheduler or a controller manager is healthy, but cannot call the API. To test this from inside the process,
+    the audit sends it a request that it must ask the API server to review. The finding is critical if every instance
+    fails."""
     for component in ELECTED:
         is_every = all(work.reaches_api(host, component)[0] is False for host, _ in cluster.programs(component))
         for host, program in cluster.programs(component):
@@ -256,14 +260,15 @@ def cannot_reach_api(cluster: Cluster) -> Results:
     "leader-controllers-off",
     CRITICAL,
     needs=[needs.apiservers],
-    why="When this instance holds the lease, it renews it and replaces no pod.",
-    remedy="Begin the list with `*`, which stands for every controller that is on by default.",
+    why="When this instance is the leader, it keeps renewing the lease but does not replace any pods.",
+    remedy="Start the `--controllers` list with `*`, which stands for every controller that is on by default.",
     fails="--controllers=bootstrapsigner,tokencleaner",
     passes="--controllers=*,bootstrapsigner,tokencleaner",
 )
 def controllers_off(cluster: Cluster) -> Results:
-    """A controller manager's `--controllers` leaves out the controller of Deployments or of ReplicaSets. Or its
-    controllers run without `--use-service-account-credentials`, as a user who may not create pods."""
+    """A controller manager's `--controllers` leaves out the Deployment controller or the ReplicaSet controller. The
+    rule also reports controllers that run without `--use-service-account-credentials`, as a user who is not allowed to
+    create pods."""
     for host, program in cluster.programs("kube-controller-manager"):
         if off := work.controllers_off(program):
             message = f"kube-controller-manager does not run the controller of {listing(off)}"

@@ -7,13 +7,12 @@ argument_specs:
       - Sets C(quorate_result), with C(verdict), C(counts) and C(report), the report's path.
     options:
       quorate_from:
-        type: raw
-        default: ""
+        type: list
+        elements: path
         description: A snapshot, one file, a folder of loose files, a folder with one folder for each host, or a tar or zip.
           A list of these is a fleet.
       quorate_now:
-        type: raw
-        default: ""
+        type: str
         description: The ISO 8601 time at which files are judged; by default, now. A snapshot is judged at its own time.
       quorate_report_dir:
         type: path
@@ -52,6 +51,5 @@ argument_specs:
         description: A folder with a folder for each host. The cluster is judged as if those files were in place.
           Only what is new fails the run.
       quorate_openshift_version:
-        type: raw
-        default: ""
+        type: str
         description: The version of OpenShift, which tells whether etcd needs records in DNS.

@@ -15,3 +15,4 @@ quorate_log_minutes: 60
 quorate_log_mib: 16
 quorate_aws: ""
 quorate_openshift_version: ""
+quorate_metrics_dir: ""

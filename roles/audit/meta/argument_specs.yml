@@ -7,8 +7,8 @@ argument_specs:
       - Sets C(quorate_result), with C(verdict), C(counts) and C(report), the report's path.
     options:
       quorate_hosts:
-        type: raw
-        default: ""
+        type: list
+        elements: str
         description: The pattern of hosts to read, whatever C(--limit) says. By default it is the play's own.
       quorate_timeout:
         type: float
@@ -74,6 +74,9 @@ argument_specs:
         description: A folder with a folder for each host. The cluster is judged as if those files were in place.
           Each file also goes to its program's own test. Only what is new fails the run.
       quorate_openshift_version:
-        type: raw
-        default: ""
+        type: str
         description: The version of OpenShift, which tells whether etcd needs records in DNS.
+      quorate_metrics_dir:
+        type: path
+        default: ""
+        description: The folder of node_exporter's textfile collector, on the controller. The metrics are put there.

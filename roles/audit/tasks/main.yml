@@ -14,6 +14,8 @@
     log_minutes: "{{ quorate_log_minutes }}"
     log_mib: "{{ quorate_log_mib }}"
     proposed: "{{ quorate_proposed }}"
+    outside_view: "{{ quorate_outside_view }}"
+    metrics_dir: "{{ quorate_metrics_dir }}"
   run_once: true
   register: _quorate_run
 
@@ -66,13 +68,14 @@
     fail_on_new: "{{ quorate_fail_on_new }}"
     proposed: "{{ quorate_proposed }}"
     openshift_version: "{{ quorate_openshift_version }}"
+    metrics_dir: "{{ quorate_metrics_dir }}"
   run_once: "{{ not _quorate_run.is_fleet }}"
   when: not _quorate_run.is_fleet or inventory_hostname in _quorate_run.judges
 
 - name: Conclude
   run_once: true
   block:
-    - name: Give the verdict
+    - name: Give the verdict, and fail if it is bad
       quorate.k8s._conclude:
         spool: "{{ _quorate_run.spool }}"
         report_dir: "{{ quorate_report_dir }}"

@@ -4,11 +4,12 @@ argument_specs:
     short_description: Back up etcd with the keys and settings that it takes to restore it
     description:
       - Saves a snapshot that was restored on trial, and the control plane's files, as one archive on the controller.
-      - Sets C(quorate_result), with C(backup), the archive's path, C(cluster_id), C(quorum), C(revision) and C(removed).
+      - Sets C(quorate_result), with C(backup), the archive's path, C(cluster_id), C(quorum), C(revision), C(removed),
+        C(encrypted), C(complete) and C(missing).
     options:
       quorate_hosts:
-        type: raw
-        default: ""
+        type: list
+        elements: str
         description: The pattern of hosts to read, whatever C(--limit) says. By default it is the play's own.
       quorate_timeout:
         type: float
@@ -31,3 +32,7 @@ argument_specs:
         default: ""
         no_log: true
         description: Encrypts the archive as OpenPGP. The controller then needs C(gpg).
+      quorate_metrics_dir:
+        type: path
+        default: ""
+        description: The folder of node_exporter's textfile collector, on the controller. The metrics are put there.

@@ -5,6 +5,7 @@
     spool: "{{ _quorate_run.spool }}"
     folder: "{{ quorate_backup_dir }}"
     keep: "{{ _quorate_keep | default(quorate_backup_keep) }}"
+    metrics_dir: "{{ quorate_metrics_dir }}"
   run_once: true
   register: _quorate_plan
 
@@ -26,5 +27,6 @@
     spool: "{{ _quorate_run.spool }}"
     folder: "{{ quorate_backup_dir }}"
     keep: "{{ _quorate_keep | default(quorate_backup_keep) }}"
+    metrics_dir: "{{ quorate_metrics_dir }}"
   run_once: true
   register: quorate_result

@@ -7,22 +7,21 @@ argument_specs:
       - It sets C(quorate_result) as the role C(remediate) does.
     options:
       quorate_confirm:
-        type: raw
-        default: ""
+        type: str
         description: The cluster's id, as the plan prints it.
       quorate_drills:
-        type: raw
-        default: []
+        type: list
+        elements: str
         description: Any of C(api-server), C(etcd-member), C(leader), C(proxy) and C(host), each optionally with C(:HOST). By default, all.
       quorate_drill_seconds:
-        type: raw
+        type: float
         default: 20
         description: How long each fault lasts, from 10 to 120. One that is expected to settle slowly lasts longer.
       quorate_drill_budget:
-        type: raw
+        type: float
         default: 150
         description: How many of its own requests a drill may fail. Past that the fault is ended, and no other drill begins.
       quorate_hosts:
-        type: raw
-        default: all
+        type: list
+        elements: str
         description: The pattern of hosts to read.

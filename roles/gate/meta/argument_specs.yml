@@ -7,11 +7,11 @@ argument_specs:
       - The play needs C(serial) set to 1, unless its hosts are workers. After the maintenance, run the entry point C(leave).
     options: &options
       quorate_gate_minutes:
-        type: raw
+        type: float
         default: 60
         description: For how long the lock is kept, if the host never leaves the gate.
       quorate_gate_timeout:
-        type: raw
+        type: float
         default: 600
         description: Seconds for the host to be reachable again, and then as many for its programs.
       quorate_drain:
@@ -23,8 +23,8 @@ argument_specs:
         default: 360
         description: Seconds for the pods of a node to go.
       quorate_hosts:
-        type: raw
-        default: all
+        type: list
+        elements: str
         description: The pattern of hosts to read. It has to cover the load balancers.
   leave:
     short_description: Wait until a host is fully back, put it into rotation, and release the lock

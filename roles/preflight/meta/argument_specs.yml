@@ -7,8 +7,8 @@ argument_specs:
       - Sets C(quorate_result), with C(verdict), C(counts) and C(report), the report's path.
     options:
       quorate_add:
-        type: raw
-        default: ""
+        type: list
+        elements: str
         description: The inventory names of the hosts that are to join. For a cluster that is not built yet, by default
           the load balancers' backends.
       quorate_kubeadm_config:
@@ -22,8 +22,8 @@ argument_specs:
         description: What the join will lay over kubeadm's JoinConfiguration. Its C(nodeRegistration), C(skipPhases) and
           C(discovery) decide which of kubeadm's checks apply.
       quorate_hosts:
-        type: raw
-        default: ""
+        type: list
+        elements: str
         description: The pattern of hosts to read, whatever C(--limit) says. By default it is the play's own.
       quorate_timeout:
         type: float

@@ -29,7 +29,7 @@
     waivers: "{{ quorate_waivers }}"
   run_once: true
 
-- name: Give the verdict
+- name: Give the verdict, and fail if it is bad
   quorate.k8s._conclude:
     spool: "{{ _quorate_run.spool }}"
   run_once: true

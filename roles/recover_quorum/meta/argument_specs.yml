@@ -8,26 +8,24 @@ argument_specs:
       - The variables of the role C(replace_node) apply too. It sets C(quorate_result) as that does.
     options:
       quorate_confirm:
-        type: raw
-        default: ""
+        type: str
         description: The cluster's id, as the plan prints it.
       quorate_off_for_good:
-        type: raw
-        default: ""
+        type: list
+        elements: str
         description: The names of the members that cannot be reached and will stay off, if the plan asks for that.
       quorate_restore:
         type: str
         default: ""
         description: The path of a backup on the controller, to restore instead of a survivor's data.
       quorate_survivor:
-        type: raw
-        default: ""
+        type: str
         description: The host on which the new cluster starts. By default it is the one with the newest data.
       quorate_add:
-        type: raw
-        default: ""
+        type: list
+        elements: str
         description: The inventory names of new hosts to grow onto. Old members' hosts that can be reached need no naming.
       quorate_hosts:
-        type: raw
-        default: all
+        type: list
+        elements: str
         description: The pattern of hosts to read.

@@ -7,8 +7,8 @@ argument_specs:
       - Sets C(quorate_result), with C(run), C(record), and the last audit's C(verdict), C(counts) and C(report).
     options:
       quorate_fix:
-        type: raw
-        default: []
+        type: list
+        elements: str
         description: The ids of the rules to repair, as a list or with commas. By default, all that the role has a fix for.
       quorate_allow_restarts:
         type: bool
@@ -27,8 +27,8 @@ argument_specs:
         default: 180
         description: Seconds for a component to come back, before its host is put back as it was.
       quorate_hosts:
-        type: raw
-        default: all
+        type: list
+        elements: str
         description: The pattern of hosts to read. Only those that are also in the play are repaired.
       quorate_timeout:
         type: float

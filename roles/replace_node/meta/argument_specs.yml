@@ -7,12 +7,12 @@ argument_specs:
       - The variables of the roles C(backup), C(preflight) and C(remediate) apply too. It sets C(quorate_result) as the last does.
     options:
       quorate_remove:
-        type: raw
-        default: ""
+        type: list
+        elements: str
         description: The names of the nodes to remove. Naming one is the confirmation.
       quorate_add:
-        type: raw
-        default: ""
+        type: list
+        elements: str
         description: The inventory names of the hosts that are to join.
       quorate_join_configuration:
         type: dict
@@ -27,6 +27,6 @@ argument_specs:
         default: 360
         description: Seconds for the pods of a node to go.
       quorate_hosts:
-        type: raw
-        default: all
+        type: list
+        elements: str
         description: The pattern of hosts to read.

@@ -7,8 +7,8 @@ argument_specs:
       - The variables of the roles C(backup) and C(remediate) apply too. It sets C(quorate_result) as the last does.
     options:
       quorate_rotate:
-        type: raw
-        default: []
+        type: list
+        elements: str
         description: Any of V(certificates), V(ca), V(etcd-ca), V(front-proxy-ca), V(service-account-key) and V(encryption-key).
       quorate_rotate_until:
         type: str
@@ -35,6 +35,6 @@ argument_specs:
         default: quorate-backups
         description: The folder on the controller for the backup that comes first.
       quorate_hosts:
-        type: raw
-        default: all
+        type: list
+        elements: str
         description: The pattern of hosts to read.

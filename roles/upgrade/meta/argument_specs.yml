@@ -19,12 +19,12 @@ argument_specs:
         default: {}
         description: Laid over the UpgradeConfiguration that kubeadm is given, with the sections C(apply) and C(node).
       quorate_upgrade_batch:
-        type: raw
-        default: 1
+        type: str
+        default: "1"
         description: How many workers are drained together, as a number or as a share such as V(20%).
       quorate_upgrade_accept:
-        type: raw
-        default: []
+        type: list
+        elements: str
         description: What is not to stop the upgrade. Any of V(local-edits), V(removed-apis) and V(old-etcd).
       quorate_drain:
         type: bool
@@ -35,6 +35,6 @@ argument_specs:
         default: 360
         description: Seconds for the pods of a node to go.
       quorate_hosts:
-        type: raw
-        default: all
+        type: list
+        elements: str
         description: The pattern of hosts to read.

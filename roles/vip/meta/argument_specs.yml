@@ -6,6 +6,6 @@ argument_specs:
       - Works as the role C(quorate.k8s.remediate) does, and takes its other variables too.
     options:
       quorate_fix:
-        type: raw
-        default: []
+        type: list
+        elements: str
         description: The ids of the rules to repair, as a list or with commas. By default, all that the role has a fix for.

@@ -88,6 +88,14 @@ def test_retention_keeps_the_last_good_one(tmp_path):
     assert [put(tmp_path, day, quorum=False) for day in (3, 4, 5)][-1] == [1, 4, 5]
 
 
+def test_partial_backups_do_not_push_out_the_last_whole_one(tmp_path):
+    for day in range(1, 6):
+        name = retention.name("c", f"2030010{day}T000000Z-0000", quorum=True, sealed=False, is_partial=day > 2)
+        retention.put(write(retention.begin(tmp_path, 0), {name: name}) / name, tmp_path, "c", 1)
+    kept = sorted(path.name for path in tmp_path.glob("*.tar"))
+    assert kept == ["c-20300102T000000Z-0000.tar", "c-20300105T000000Z-0000-partial.tar"]
+
+
 def test_the_new_one_stays_even_if_the_clock_went_back(tmp_path):
     put(tmp_path, 9)
     assert put(tmp_path, 1, keep=1) == [1]

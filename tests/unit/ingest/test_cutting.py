@@ -192,9 +192,9 @@ def test_lines_that_grep_left_out_are_not_taken_for_absent():
         (" ".join(HAPROXY.split()), "lost its line breaks"),
         (MANIFEST.replace("--etcd-servers", "\u2013etcd-servers").encode("cp1252"), "not UTF-8"),
         (SAMPLES["certificate"][0].replace("\n", "\n...\n", 2), "with a part left out"),
-        ("it does not work, please help\n", "Bring the log"),
-        ("", "Bring the log"),
-        (bytes(range(256)), "Bring the log"),
+        ("it does not work, please help\n", "Give the log"),
+        ("", "Give the log"),
+        (bytes(range(256)), "Give the log"),
     ],
     ids=[
         "indentation",

@@ -171,7 +171,8 @@ def test_a_death_that_a_finding_quotes_is_shown_once(world):
     read(world.end("cp3", "kube-scheduler"), (FATAL, [590]), host="cp3", program="kube-scheduler")
     world.set("cp3", "elected", "kube-scheduler", REFUSED)
     world.set("cp3", "last_words", {"kube-scheduler": {"kind": "fatal", "line": "plugin Zebra is absent"}})
-    assert terminal.render(world.report(), "out").count("Zebra") == 1
+    before_the_recap = terminal.render(world.report(), "out").partition("\nVerdict: ")[0]
+    assert before_the_recap.count("Zebra") == 1
 
 
 @pytest.mark.parametrize(("started", "status"), [(560, "cleared"), (598, "unexplained")])

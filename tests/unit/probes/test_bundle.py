@@ -4,7 +4,18 @@ import json
 import subprocess
 import sys
 
+import grimp
+
 from plugins.plugin_utils._collecting import bundle
+
+
+def test_nothing_is_left_out_that_a_probe_imports():
+    package = "ansible_collections.quorate.k8s.plugins.module_utils"
+    graph = grimp.build_graph(package, exclude_type_checking_imports=True, cache_dir=None)
+    needed = graph.find_upstream_modules(f"{package}._collect.piped")
+    packages = {name.removeprefix(f"{package}.").partition(".")[0] for name in needed}
+    assert "_logs" in packages  # which only a function imports
+    assert packages.isdisjoint(bundle._LEFT_OUT)
 
 
 def test_it_runs_with_the_standard_library_alone_and_leaves_nothing(tmp_path):

@@ -44,7 +44,7 @@ def test_etcd_is_never_killed_and_ssh_never_closed(world):
     [
         (lambda w: w.stop_etcd("cp3"), "leader", "etcd has 1 of 3 voters left"),
         (lambda w: w.haproxy("option httpchk GET /readyz", ""), "etcd-member", "has no etcd endpoint left"),
-        (lambda w: w.keepalived("pgrep -x haproxy", "pgrep -x other"), "proxy", "nothing there would notice"),
+        (lambda w: w.keepalived("pgrep -x haproxy", "pgrep -x other"), "proxy", "no check there would notice"),
         (lambda w: w.keepalived("interval 1", "weight -1"), "proxy", "its priority drops to"),
         (lambda w: w.client("w1", "192.0.2.11:6443"), "api-server", "the API server on cp1 is stopped"),
         (lambda w: w.nginx("proxy_timeout 1h;"), "host", "has no check, and waits 1 min"),
@@ -91,7 +91,7 @@ def test_a_limit_narrows_the_targets(world):
     [
         ({"drills": "leadr"}, "Did you mean 'leader'"),
         ({"drills": "host:cp9"}, "there is no 'cp9'"),
-        ({"drills": "proxy:lb2"}, "That is on lb1"),
+        ({"drills": "proxy:lb2"}, "You can use lb1"),
         ({"confirm": 12}, "in quotes"),
         ({"seconds": 500}, "from 10 to 120"),
         ({"budget": "many"}, "quorate_drill_budget must be a number"),

@@ -114,7 +114,7 @@ def test_a_host_that_never_returns_does_not_keep_the_lock(through_gate, world, u
 @pytest.mark.parametrize(
     ("harm", "host", "reason"),
     [
-        (lambda w: w.stop_etcd("cp3"), "cp2", "it would cost quorum"),
+        (lambda w: w.stop_etcd("cp3"), "cp2", "etcd would lose its quorum"),
         (lambda w: w.set("lb2", "daemons", 1, "running", False), "lb1", "no host is left to hold"),
         (lambda w: w.set("lb2", "daemons", []).set("lb2", "gaps", [{"rules": "lb-*", "reason": "?"}]), "cp2", "lb2"),
         (lambda w: w.unreachable("cp2"), "cp2", "could not be read"),

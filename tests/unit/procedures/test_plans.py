@@ -143,7 +143,7 @@ def test_a_waived_finding_is_left(world):
     ("change", "hosts", "reason"),
     [
         (lambda w: w.power_off("cp3"), [], "etcd has 1 of 3 voters left"),
-        (lambda w: w.client("w1", f"{IP['cp1']}:6443"), ["cp2", "cp3"], "cannot do without cp1"),
+        (lambda w: w.client("w1", f"{IP['cp1']}:6443"), ["cp2", "cp3"], "still needs cp1"),
         (lambda w: w.flag("cp2", API, "v", "9", running=False), ["cp1", "cp3"], "someone's edit of --v"),
         (
             lambda w: w.set("cp2", "files", f"{PKI}/sa.pub", {"kind": "pem", "missing": True}),
@@ -167,7 +167,7 @@ def test_on_a_degraded_cluster_only_the_broken_member_is_restarted(world):
     first, *others = plan(world, "etcd-force-new-cluster", allow_restarts=True).steps
     assert first.host == "cp3"
     assert first.notes == []
-    assert ["it would cost quorum" in step.notes[0] for step in others] == [True, True]
+    assert ["etcd would lose its quorum" in step.notes[0] for step in others] == [True, True]
 
 
 def test_a_shadow_and_a_flag_cost_one_restart(world):

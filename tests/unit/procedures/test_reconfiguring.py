@@ -65,8 +65,8 @@ def declare(world, old, new):
         ({API: {"etcd-prefix": "/other"}}, "an empty cluster"),
         ({"etcd": {"data-dir": None}}, "without its data"),
         ({"etcd": {"force-new-cluster": True}}, "use recover_quorum"),
-        ({SCHEDULER: {"leader-elect": False}}, "two of them would lead"),
-        ({"kube-controller-manager": {"leader-elect-resource-name": "x"}}, "two of them would lead"),
+        ({SCHEDULER: {"leader-elect": False}}, "two leaders"),
+        ({"kube-controller-manager": {"leader-elect-resource-name": "x"}}, "two leaders"),
     ],
 )
 def test_bad_flags(flags, reason):
@@ -89,9 +89,9 @@ def test_flags_are_spelled_as_the_programs_take_them():
         ([{"dest": "policy.yaml"}], "needs a dest"),
         ([{"dest": "/"}], "needs a dest"),
         ([{"dest": "/etc/a\nb"}], "needs a dest"),
-        ([{"dest": f"{MANIFESTS}/policy.yaml"}], "for a pod"),
-        ([{"dest": f"{PKI}/../manifests/policy.yaml"}], "for a pod"),
-        ([{"dest": f"/{MANIFESTS}/policy.yaml"}], "for a pod"),
+        ([{"dest": f"{MANIFESTS}/policy.yaml"}], "as a pod"),
+        ([{"dest": f"{PKI}/../manifests/policy.yaml"}], "as a pod"),
+        ([{"dest": f"/{MANIFESTS}/policy.yaml"}], "as a pod"),
         ([{"dest": POLICY, "state": "absent"}], "absent"),
         ([{"dest": POLICY, "src": "a", "content": "b"}], "only one of"),
         ([{"dest": POLICY, "state": "directory", "content": "b"}], "only one of"),
@@ -156,7 +156,7 @@ def test_good_endpoints(given, read):
         (lambda w: w.unreachable("cp3"), {"flags": TTL}, "cp3"),
         (lambda w: w.object("kubeadm-config", lambda _: None), {"flags": TTL}, "needs kubeadm's ConfigMap"),
         (lambda w: w.flag("cp3", API, "v", "9", running=False), {"flags": TTL}, "someone's edit of --v"),
-        (lambda w: w.external_etcd(), {"flags": {"etcd": {"log-level": "warn"}}}, "External etcd is not kubeadm's"),
+        (lambda w: w.external_etcd(), {"flags": {"etcd": {"log-level": "warn"}}}, "does not manage external etcd"),
         (alone, {"flags": TTL}, "kube-apiserver on cp1 cannot be restarted now"),
         (lambda w: w, {"files": [{"dest": POLICY, "content": "a"}]}, f"no flag names {POLICY}"),
         (lambda w: w, {"flags": TTL, "changeable": frozenset(["cp1", "cp2"])}, "has to change cp3"),
@@ -231,7 +231,7 @@ def test_a_flag_that_a_trial_start_rejects_stops_all_of_them(reconfigure):
 
 def test_a_cluster_that_is_not_seen_to_work_is_not_changed(reconfigure):
     done = reconfigure({("SurveyProofs", "cp3"): refused("the scheduler passes a new pod over")}, flags=TTL)
-    assert done.run.failure.startswith("the cluster was not seen to work through cp3")
+    assert done.run.failure.startswith("could not check that the cluster works through cp3")
     assert done.trace("Drain", "Apply") == []
 
 
@@ -318,7 +318,7 @@ def test_kubeadm_is_told_of_no_volume_for_etcd_since_it_knows_none(reconfigure, 
     ("flags", "note"),
     [
         ({"allow-privileged": None}, "the next upgrade brings it back"),
-        ({"audit-log-path": "/var/log/audit.log"}, "goes with the container"),
+        ({"audit-log-path": "/var/log/audit.log"}, "is lost when the container restarts"),
     ],
 )
 def test_the_plan_warns(reconfigure, flags, note):

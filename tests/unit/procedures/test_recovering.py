@@ -86,7 +86,10 @@ def test_the_newest_data_wins_and_the_others_are_fenced(world):
     assert kinds(found) == ["cp2 restore", "cp1 retire", "cp3 retire", "cp2 revive", "cp2 await"]
     assert found.unconfirmed == ""
     assert found.steps[0].target.replaces == [ID]
-    assert "cp2 has newer data, at revision 1001. That is moved aside." in plan(world, survivor="cp1").summary
+    assert (
+        "cp2 has newer data, at revision 1001. That data will be moved aside, and not used."
+        in plan(world, survivor="cp1").summary
+    )
 
 
 @pytest.mark.parametrize("answers", [True, False], ids=["it answers", "it has been restarted"])
@@ -127,7 +130,7 @@ def test_another_host_gets_no_nodes_identity(world, backup):
 
 
 def test_a_backup_of_another_cluster_is_refused(world, backup):
-    with pytest.raises(QuorateError, match="is of another cluster: it lacks the CA"):
+    with pytest.raises(QuorateError, match="is from another cluster: it lacks the CA"):
         plan(lone(world), "start", backup=backup(pki.issue("another CA", now=world.now).pem))
 
 
@@ -138,7 +141,7 @@ def test_so_is_one_with_the_same_ca_and_other_members(world, backup):
 
 
 def test_another_host_needs_the_cas_key(world, backup):
-    with pytest.raises(QuorateError, match="none of the backup's hosts"):
+    with pytest.raises(QuorateError, match="not one of the backup's hosts"):
         plan(blank(destroyed(world), "cp4", "192.0.2.14"), backup=backup(without=[f"{PKI}/ca.key"]), add="cp4")
 
 
@@ -195,11 +198,11 @@ def partitioned(world):
         (lambda w: w, {"confirm": ID}, "nothing to recover"),
         (lambda w: w.power_off("cp1"), {}, "nothing to recover"),
         (lambda w: [w.unreachable(host) for host in CP] and w, {}, "nothing to recover"),
-        (partitioned, {}, "mending that loses nothing"),
+        (partitioned, {}, "fix the cause, which loses no data"),
         (lambda w: partitioned(w).unreachable("cp1").unreachable("cp2"), {"survivor": "cp3"}, "etcd runs on cp1"),
         (lambda w: lone(w).member("cp3", healthy=None), {}, "is not known"),
-        (lambda w: lone(w).stored("cp3", error="cut off"), {}, "Name a backup"),
-        (lambda w: lone(w).stored("cp3", error="cut off"), {"survivor": "cp3"}, "recovered from: cut off"),
+        (lambda w: lone(w).stored("cp3", error="cut off"), {}, "cannot log in to cp1 and cp2 .* reach it first"),
+        (lambda w: lone(w).stored("cp3", error="cut off"), {"survivor": "cp3"}, "from cp3: cut off"),
         (lone, {"survivor": "cp1"}, "cannot be read"),
         (lone, {"add": "cp44"}, "there is no 'cp44'"),
         (lambda w: lone(w.reissue("cp3", "etcd/peer", days=(-400, -1))), {}, "run remediate first"),

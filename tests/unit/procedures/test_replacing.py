@@ -100,14 +100,14 @@ def test_a_learner_is_cleared_away_and_a_missing_label_is_added(world):
     [
         (lambda w: w, "", "", "name a node"),
         (lambda w: w, "cp", "", "no member, Node or host is called 'cp'"),
-        (lambda w: w, "w1", "", "no control-plane node"),
+        (lambda w: w, "w1", "", "not a control-plane node"),
         (lambda w: w, "", "cp44", "there is no 'cp44'"),
         (lambda w: w.add_member(15, name="cp2"), "cp2", "", "matches member"),
         (lambda w: w.power_off("cp3"), "cp2", "", "would cost the quorum"),
         (lambda w: w, "cp1,cp2,cp3", "", "would cost the quorum"),
         (lambda w: w.lose_quorum(), "cp1", "", "has no quorum"),
         (lambda w: blank(w.power_off("cp3")), "", "cp4", "while cp3 is not healthy"),
-        (lambda w: w.client("w1", f"{IP['cp1']}:6443"), "cp1", "", "cannot do without cp1"),
+        (lambda w: w.client("w1", f"{IP['cp1']}:6443"), "cp1", "", "still needs cp1"),
         (lambda w: w.haproxy("    server cp3", "    # server cp3"), "cp1,cp2", "", "no other server that is ready"),
         (
             lambda w: w.etcd_servers("cp2", f"https://{IP['cp1']}:2379").api_answers("cp1", REFUSED),
@@ -119,8 +119,8 @@ def test_a_learner_is_cleared_away_and_a_missing_label_is_added(world):
         (lambda w: w.hosts.update(cp0=w.hosts["cp2"]) or w, "cp0", "", "are the same machine"),
         (lambda w: blank(w, "cp1", "192.0.2.14"), "", "cp1", "which works"),
         (lambda w: blank(w, "cp1", "192.0.2.14"), "cp1", "cp1", "cannot be stopped"),
-        (lambda w: w.object("nodes", lambda nodes: nodes[:3]), "w1", "", "no control-plane node"),
-        (lambda w: w, "lb1", "", "no control-plane node"),
+        (lambda w: w.object("nodes", lambda nodes: nodes[:3]), "w1", "", "not a control-plane node"),
+        (lambda w: w, "lb1", "", "not a control-plane node"),
         (lambda w: w.unreachable("w1"), "", "w1", "cannot be read"),
     ],
 )

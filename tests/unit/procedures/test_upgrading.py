@@ -64,9 +64,9 @@ def summary(done):
 @pytest.mark.parametrize(
     ("given", "reason"),
     [
-        ({"version": ""}, "a whole version"),
-        ({"version": 1.35}, "a whole version"),
-        ({"version": "1.35.1-1.1"}, "a whole version"),
+        ({"version": ""}, "a full version"),
+        ({"version": 1.35}, "a full version"),
+        ({"version": "1.35.1-1.1"}, "a full version"),
         ({"binaries_dir": "bin"}, "an absolute path"),
         ({"batch": 0}, "a number of workers"),
         ({"batch": "1.5"}, "a number of workers"),
@@ -166,7 +166,7 @@ def test_the_plan_names_every_reason_once_and_how_to_accept_it(upgrade):
     assert "The plan names 1 more reason" in done.run.failure
     assert summary(done).count("maxPods") == 1
     assert "-e quorate_upgrade_accept=local-edits" in summary(done)
-    assert "shop/db never lets the pod shop/db-0 go, or set quorate_drain=false" in summary(done)
+    assert "shop/db never lets the pod shop/db-0 go. Change that, or set quorate_drain=false" in summary(done)
 
 
 def test_what_is_accepted_or_harmless_is_at_most_a_note(upgrade):
@@ -278,7 +278,7 @@ def test_the_cluster_is_read_again_before_a_node_leaves(upgrade, world):
         world.stop_etcd("cp3")
 
     done = upgrade({"Evict": evict})
-    assert "it is not safe now: the cluster cannot do without cp2" in done.run.failure
+    assert "it is not safe now: the cluster still needs cp2" in done.run.failure
     assert done.trace("Drain", "Apply", "Uncordon") == ["cp2 Uncordon"]
 
 
@@ -318,7 +318,7 @@ def test_what_an_earlier_run_has_broken_stops_the_next(upgrade, world):
     upgraded(world, "cp2")
     name = "running pods are admitted"
     done = upgrade({"SurveyProofs": Proofs({name: None}), ("SurveyProofs", "cp2"): Proofs({name: "Unauthorized"})})
-    assert f"on cp2, which an earlier run has changed, it is not true that {name}" in done.run.failure
+    assert f"on cp2, which an earlier run has changed, this check fails: {name}" in done.run.failure
     assert done.on("Apply") == []
     assert upgrade({"SurveyProofs": Proofs({name: "Unauthorized"})}).run.failure == ""
 

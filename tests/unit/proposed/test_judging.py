@@ -98,6 +98,18 @@ def test_a_harmless_change_passes_and_is_no_longer_proved(w):
     assert w.hosts["cp1"]["returns"] is True
 
 
+@pytest.mark.parametrize(("modes", "lost"), [("RBAC", "Node"), ("Node", "RBAC"), ("RBAC,Node", None)])
+def test_an_authorizer_cannot_be_taken_away_unnoticed(w, modes, lost):
+    w.edit(CP, API_FILE, ("=Node,RBAC", f"={modes}")).run()
+    assert w.report["verdict"] == ("incomplete" if lost else "pass")
+    assert (f"without {lost} authorization" in w.shown) is bool(lost)
+
+
+def test_an_interface_that_the_host_lacks_would_stop_keepalived(w):
+    w.edit(LB, KEEPALIVED, ("interface ", "interface absent")).run()
+    assert w.hosts["lb1"]["returns"] is False
+
+
 def test_a_daemons_own_test_proves_its_return(w):
     w.edit("lb1", HAPROXY, LONGER).live("lb1", f"haproxy {HAPROXY}", {"ok": True})
     assert w.entries[0]["test"] == "passed"

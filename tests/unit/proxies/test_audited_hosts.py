@@ -114,7 +114,7 @@ def test_the_gate_refuses_the_only_host_that_has_the_endpoint():
     del world.hosts["lb2"]
     situation = repairs.situation(world)[0]
     (host,) = (host for host in situation.cluster.hosts if host.key == "lb1")
-    assert "cannot do without lb1" in checks.needed(situation, host)
+    assert "still needs lb1" in checks.needed(situation, host)
 
 
 def test_a_dead_backend_is_named():

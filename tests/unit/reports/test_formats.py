@@ -2,10 +2,7 @@
 
 import json
 import re
-import subprocess
-import sys
 from itertools import pairwise
-from pathlib import Path
 from urllib.parse import unquote
 
 import junitparser
@@ -15,6 +12,7 @@ from markdown_it import MarkdownIt
 from sarif_pydantic import Sarif
 
 from plugins.plugin_utils._audit.settings import Settings
+from plugins.plugin_utils._backup import running
 from plugins.plugin_utils._common.errors import QuorateError
 from plugins.plugin_utils._ingest import loading
 from plugins.plugin_utils._model.snapshots import seconds
@@ -22,15 +20,13 @@ from plugins.plugin_utils._reports import formats, terminal
 from plugins.plugin_utils._reports.recording import record
 from tests.support import reports
 from tests.support.files import HAPROXY, NOW, write
+from tests.support.prometheus import ALERTS, firing, promtool
 
-ALERTS = Path(__file__).parents[3] / "docs/alerts.yml"
+DASHBOARD = ALERTS.with_name("dashboard.json")
 
 
-def promtool(*arguments, stdin=""):
-    ours = Path(sys.executable).with_name("promtool")
-    command = [ours if ours.exists() else "promtool", *arguments]
-    done = subprocess.run(command, input=stdin, capture_output=True, text=True, check=False)
-    return done.returncode, done.stdout + done.stderr
+def backup_metrics(*, complete=True):
+    return running.metrics_of({"backup": __file__, "complete": complete, "encrypted": True}, "")
 
 
 def outcomes(folder, kind):
@@ -126,34 +122,40 @@ def test_promtool_accepts_the_metrics(folder):
 
 
 @pytest.mark.parametrize(
-    ("name", "hours", "firing"),
+    ("name", "backup", "hours", "expected"),
     [
-        ("healthy", 1, []),
-        ("healthy", 4, ["AuditMissing"]),
-        ("broken", 1, ["CannotLoseAHost", "CertificateExpires", "CriticalFinding"]),
+        ("healthy", "whole", 1, set()),
+        ("healthy", "whole", 4, {"AuditMissing"}),
+        ("healthy", "whole", 27, {"AuditMissing", "BackupStale"}),
+        ("healthy", None, 27, {"AuditMissing", "BackupMissing"}),
+        ("healthy", "partial", 1, {"BackupPartial"}),
+        ("broken", "whole", 1, {"CannotLoseAHost", "CertificateExpires", "CriticalFinding", "HostWouldNotReturn"}),
     ],
 )
-def test_the_alerts_fire_on_the_metrics(written, tmp_path, name, hours, firing):
-    """promtool's clock starts at 0, so the times are moved there."""
-    samples = re.findall(r"(?m)^(quorate\S*(?:\{.*\})?) (\d+)$", (written(name) / "metrics.prom").read_text())
+def test_the_alerts_fire_on_the_metrics(written, tmp_path, name, backup, hours, expected):
+    metrics = (written(name) / "metrics.prom").read_text()
     start = seconds(json.loads((written(name) / "report.json").read_text())["judged_at"])
-    series = [{"series": s, "values": f"{int(v) - start * ('timestamp' in s):.0f}+0x300"} for s, v in samples]
-    expected = [{"labels": f'{{alertname="ControlPlane{alert}"}}', "value": 1} for alert in firing]
-    query = {
-        "expr": 'group by (alertname) (ALERTS{alertstate="firing"})',
-        "eval_time": f"{hours}h",
-        "exp_samples": expected,
-    }
-    test = {"interval": "1m", "input_series": series, "promql_expr_test": [query]}
-    (tmp_path / "t.yml").write_text(yaml.safe_dump({"rule_files": [str(ALERTS)], "tests": [test]}))
-    code, output = promtool("test", "rules", tmp_path / "t.yml")
-    assert code == 0, output
+    if backup:
+        metrics += re.sub(
+            r"(?m)(?<=timestamp_seconds )\d+$", f"{start:.0f}", backup_metrics(complete=backup == "whole")
+        )
+    assert firing(metrics, start, hours, tmp_path) == expected
 
 
-def test_promtool_accepts_the_alerts_and_they_name_real_metrics(written):
+def test_promtool_accepts_the_alerts_and_they_and_the_dashboard_name_real_metrics(written):
     assert promtool("check", "rules", ALERTS)[0] == 0
-    metrics = (written("broken") / "metrics.prom").read_text()
-    assert [name for name in re.findall(r"quorate_\w+", ALERTS.read_text()) if f"# TYPE {name} " not in metrics] == []
+    metrics = (written("broken") / "metrics.prom").read_text() + backup_metrics()
+    named = re.findall(r"quorate_\w+", ALERTS.read_text() + DASHBOARD.read_text())
+    assert [name for name in named if f"# TYPE {name} " not in metrics] == []
+
+
+def test_promtool_accepts_the_dashboards_queries(tmp_path):
+    panels = json.loads(DASHBOARD.read_text())["panels"]
+    rules = [{"record": f"panel:{one['id']}", "expr": one["targets"][0]["expr"].replace("$", "")} for one in panels]
+    (tmp_path / "rules.yml").write_text(yaml.safe_dump({"groups": [{"name": "panels", "rules": rules}]}))
+    code, output = promtool("check", "rules", tmp_path / "rules.yml")
+    assert code == 0, output
+    assert f"{len(panels)} rules found" in output
 
 
 def test_what_is_not_known_has_no_sample(tmp_path):

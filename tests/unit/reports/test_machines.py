@@ -11,7 +11,7 @@ from plugins.plugin_utils._fleet import entries, index
 from plugins.plugin_utils._reports import formats, machines, terminal
 from tests.unit.reports.test_schema import CLOSED
 
-DRILL = "ansible-playbook -i hosts quorate.k8s.drill --become -e quorate_drills=proxy -e quorate_drill_hosts=lb1"
+DRILL = "quorate.k8s.drill -e quorate_drills=proxy:lb1"
 LINK, DISABLED = "w1 to the VIP on lb2", "kubelet.service is disabled"
 
 
@@ -40,7 +40,7 @@ def test_the_terminal_has_the_column_and_a_drill_that_can_be_copied(answered):
     assert row(text, "cp2") == f"cp2 api-server, etcd yes NO would not return: {DISABLED}"
     assert row(text, "lb1") == f"lb1 load-balancer, vip yes yes unproved: {LINK}"
     assert row(text, "w1") == "w1 worker yes unknown return not known, missing: its fstab"
-    assert f"to prove it: {DRILL}\n" in text
+    assert f"to prove it: ansible-playbook -i hosts --become {DRILL}\n" in text
 
 
 @pytest.mark.parametrize("name", ["report.md", "report.html", "junit.xml"])

@@ -1,6 +1,7 @@
 import copy
 
 from plugins.plugin_utils._reports import terminal
+from tests.support import reports
 from tests.support.booting import service
 from tests.support.world import IP
 
@@ -75,3 +76,31 @@ def test_a_message_is_not_repeated_as_what_was_found(world):
 def test_logs_of_which_nothing_was_read_are_not_called_faultless(world):
     report = {**world.report(), "logs": [{"bytes": 0, "since": None, "notes": []}]}
     assert "Logs: not one line was read." in terminal.render(report, "out")
+
+
+def whole_summary(world, folder):
+    return terminal.render(reports.written(world, folder), "out", launcher="play -i mine")
+
+
+def test_a_healthy_summary_has_nothing_of_harmless_log_lines(tmp_path):
+    text = whole_summary(reports.healthy(), tmp_path)
+    assert "Logs" not in text
+    assert "Next:" not in text
+
+
+def test_a_finding_names_its_command_and_the_last_screen_has_all_that_matters(tmp_path):
+    lines = whole_summary(reports.broken(), tmp_path).split("\n")
+    assert "    command:  play -i mine quorate.k8s.remediate -e quorate_fix=lb-idle-timeout" in lines
+    screen = "\n".join(lines[-22:])
+    assert "\nVerdict: FAIL" in screen
+    assert "  - lb-idle-timeout on lb1 and lb2: " in screen
+    assert "play -i mine quorate.k8s.remediate --check --diff -e quorate_allow_restarts=true" in screen
+
+
+def test_a_lost_quorum_comes_before_any_repair_and_its_command_changes_nothing(world, tmp_path):
+    ending = whole_summary(world.haproxy("1h", "3s").lose_quorum(), tmp_path).partition("\nNext: ")[2]
+    assert ending.index("quorate.k8s.recover_quorum --check") < ending.index("Then: ")
+
+
+def test_what_could_not_be_read_is_the_next_thing_to_fix(world, tmp_path):
+    assert 'Next: Fix what is listed under "Not checked"' in whole_summary(world.unreachable("w1"), tmp_path)

@@ -42,7 +42,12 @@ WORDINGS = (
     ),
     Wording("runtime-down", b"container runtime is not running"),
     Wording("runtime-down", b"Cannot connect to the Docker daemon"),
-    Wording("runtime-down", b".sock: connect: ", r"(?P<detail>/[\w./-]*(?:containerd|crio|docker\w*)\.sock): connect"),
+    Wording(
+        "runtime-down",
+        b".sock: connect: ",
+        r"(?P<detail>/[\w./-]*(?:containerd|crio|docker\w*)\.sock): connect",
+        "container factory failed",  # the kubelet's cAdvisor tries every runtime that it knows
+    ),
     Wording("runtime-down", b"PLEG is not healthy: pleg was last seen"),
     Wording(
         "probe-refused", b"HTTP probe failed with statuscode", r"statuscode: (?P<detail>\d+)", _OTHER_POD, live=False

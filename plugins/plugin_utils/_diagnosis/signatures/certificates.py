@@ -19,7 +19,8 @@ SIGNATURES = (
         "handshake-old-protocol",
         Depth.CAUSE,
         "TLS handshake error: unsupported version",
-        "Something greets the API server with a protocol that is too old. It is refused, which is harmless in itself.",
+        "Something connects to the API server with a TLS version that is too old. The API server refuses it, which is "
+        "harmless in itself.",
         {"lb-check-ssl-hello": "the source is an HAProxy with `option ssl-hello-chk`; a scanner's lines are irregular"},
         harmless=True,
         leads_to=Depth.ROUTINE,
@@ -38,7 +39,7 @@ SIGNATURES = (
         "handshake-elsewhere",
         Depth.ROUTINE,
         "TLS handshake error, not from an API server",
-        "Something probes a kubelet's or another server's port. The API's load balancer has no part in it.",
+        "Something probes the port of a kubelet or another server. The API's load balancer is not involved.",
     ),
     Signature(
         "http-to-https-client",
@@ -54,7 +55,7 @@ SIGNATURES = (
         "kubelet-certificate",
         Depth.CAUSE,
         "bootstrap client certificate is expired, or bootstrap-kubelet.conf is missing",
-        "The kubelet has no valid client certificate, and nothing to ask for a new one with.",
+        "The kubelet has no valid client certificate, and no credentials to request a new one.",
         {"kubelet-cert-invalid": "the certificate that kubelet.conf holds or names has expired, or is gone"},
         fatal=True,
         local=True,
@@ -83,7 +84,7 @@ SIGNATURES = (
         "peer-name-mismatch",
         Depth.CAUSE,
         "does not match any of DNSNames",
-        "A control-plane node's certificate does not name that node, so its peers turn it away.",
+        "A control-plane node's certificate does not name that node, so its peers refuse it.",
         {"cert-copied": signs.COPIED, "cert-san-missing": signs.SAN},
         leads_to=Depth.ETCD,
     ),
@@ -110,7 +111,7 @@ SIGNATURES = (
         "certificate-not-yet-valid",
         Depth.CAUSE,
         "certificate is not yet valid: current time is before",
-        "A certificate's lifetime has not begun, by the clock of the host that checks it.",
+        "A certificate is not valid yet, according to the clock of the host that checks it.",
         {"host-clock-skew": "this host's clock is behind, or the one that issued it was ahead"},
         elusive=("host-clock-skew",),
         leads_to=Depth.ETCD,
@@ -119,9 +120,10 @@ SIGNATURES = (
         "certificate-expired",
         Depth.CAUSE,
         "certificate has expired or is not yet valid",
-        "One side finds the other's certificate outside its lifetime.",
+        "One side of a connection sees the other side's certificate as expired or not yet valid.",
         {
-            "cert-not-valid": "`kubeadm certs check-expiration` shows it, or a kubeconfig elsewhere holds an old one",
+            "cert-not-valid": "`kubeadm certs check-expiration` shows an expired certificate, or a kubeconfig "
+            "elsewhere holds an old one",
             "cert-not-reloaded": "the files are valid, and are newer than the process that uses them",
             "host-clock-skew": "the `current time` in the line is wrong",
         },
@@ -132,8 +134,11 @@ SIGNATURES = (
         "certificate-misused",
         Depth.CAUSE,
         "certificate specifies an incompatible key usage",
-        "A certificate is used as a client's and is only a server's, or the other way round.",
-        {"cert-usage": "`openssl x509 -noout -ext extendedKeyUsage` lacks one of the two; etcd's need both"},
+        "A server certificate is used as a client certificate, or the other way round.",
+        {
+            "cert-usage": "`openssl x509 -noout -ext extendedKeyUsage` lacks client or server authentication; "
+            "etcd's certificates need both"
+        },
         leads_to=Depth.ETCD,
     ),
     Signature(
@@ -150,8 +155,11 @@ SIGNATURES = (
         "client-certificate-refused",
         Depth.ETCD,
         "authentication handshake failed: remote error: tls: bad certificate",
-        "etcd turns a client away for its certificate, or for having none. etcd's log has the reason.",
-        {"cert-not-valid": "`kubeadm certs check-expiration` shows it", "cert-untrusted": signs.UNTRUSTED},
+        "etcd refuses a client's certificate, or the client has no certificate. etcd's log has the reason.",
+        {
+            "cert-not-valid": "`kubeadm certs check-expiration` shows an expired certificate",
+            "cert-untrusted": signs.UNTRUSTED,
+        },
     ),
     Signature(
         "kubelet-has-no-certificate",
@@ -164,7 +172,7 @@ SIGNATURES = (
         "token-from-the-future",
         Depth.CAUSE,
         "invalid bearer token: not valid yet",
-        "A token was issued later than this API server's clock says that it is.",
+        "A token's issue time is in the future, according to this API server's clock.",
         {"host-clock-skew": "`date` differs between the control-plane nodes"},
         leads_to=Depth.ROUTINE,
     ),
@@ -188,12 +196,13 @@ SIGNATURES = (
         "peer-refuses-certificate",
         Depth.ETCD,
         "rejected connection: remote error: tls: bad certificate",
-        "A peer or a client does not accept this etcd member's certificate. Its own log has the reason.",
+        "A peer or a client does not accept this etcd member's certificate. The log of that peer or client has the "
+        "reason.",
         {
             "cert-copied": signs.COPIED,
             "cert-san-missing": signs.SAN,
             "cert-untrusted": signs.UNTRUSTED,
-            "cert-not-valid": "`kubeadm certs check-expiration` shows it",
+            "cert-not-valid": "`kubeadm certs check-expiration` shows an expired certificate",
         },
     ),
 )

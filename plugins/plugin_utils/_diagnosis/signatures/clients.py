@@ -22,8 +22,8 @@ SIGNATURES = (
         "The API server does not accept the client's certificate or token.",
         {
             "cert-not-valid": "the kubeconfig's certificate has expired, or is a copy from before a renewal",
-            "kubelet-cert-invalid": "it is a kubelet",
-            "key-service-account-differs": "it is a pod, and only some API servers refuse it",
+            "kubelet-cert-invalid": "the client is a kubelet",
+            "key-service-account-differs": "the client is a pod, and only some API servers refuse it",
         },
         elusive=("cert-not-valid",),
         remedy="Renew the certificates with the playbook `remediate`, or `kubeadm certs renew all`. Then copy "
@@ -35,8 +35,8 @@ SIGNATURES = (
         'User "system:anonymous" cannot',
         "A request reached the API server without credentials.",
         {
-            "kubelet-csr-pending": "it is a kubelet, and `kubectl get csr` shows requests as Pending",
-            "kubelet-cert-invalid": "it is a kubelet, and its client certificate has expired",
+            "kubelet-csr-pending": "the client is a kubelet, and `kubectl get csr` shows requests as Pending",
+            "kubelet-cert-invalid": "the client is a kubelet, and its client certificate has expired",
             "lb-not-passthrough": "the load balancer ends TLS, so that no client's certificate arrives",
             "join-discovery-closed": "it is a join that asks for cluster-info",
         },
@@ -45,7 +45,8 @@ SIGNATURES = (
         "admin-forbidden",
         Depth.CLIENT,
         'User "kubernetes-admin" cannot',
-        "admin.conf is accepted and has no rights. From Kubernetes 1.29 they come from a binding.",
+        "The API server accepts admin.conf, but gives it no rights. From Kubernetes 1.29, its rights come from a "
+        "ClusterRoleBinding.",
         {"api-rejects-clients": "the ClusterRoleBinding kubeadm:cluster-admins is missing"},
     ),
     Signature(
@@ -61,7 +62,8 @@ SIGNATURES = (
         "unexpected EOF",
         "A connection to the API was cut in the middle of a join or a watch.",
         {
-            "lb-idle-timeout": "it comes after the same number of seconds each time, and not without the load balancer",
+            "lb-idle-timeout": "the error comes after the same number of seconds each time, and only through the load "
+            "balancer",
             "cert-copied": "etcd logs `does not match any of DNSNames` as the node joins",
             "etcd-member-unhealthy": signs.UNHEALTHY,
         },
@@ -70,7 +72,7 @@ SIGNATURES = (
         "connection-lost",
         Depth.CLIENT,
         "http2: client connection lost",
-        "An open connection to the API went silent, and the client gave it up.",
+        "An open connection to the API stopped responding, and the client closed it.",
         {
             "lb-dead-sessions": "an API server's host, or the VIP's holder, was lost just before",
             "lb-idle-timeout": "it comes at regular times",
@@ -99,14 +101,14 @@ SIGNATURES = (
             "host-address-changed": signs.MOVED,
         },
         explained_by=("host-down", "lb-standby-unreachable"),
-        remedy="Open {address} in the firewall of the host that has it. If no host has it, bring that host or the "
-        "VIP back.",
+        remedy="Open {address} in the firewall of the host that has this address. If no host has the address, bring "
+        "back the missing host or the VIP.",
     ),
     Signature(
         "lease-timeout",
         Depth.CLIENT,
         "error retrieving resource lock: context deadline exceeded",
-        "A leader's write to its lease took too long. It exits if that goes on.",
+        "A leader's write to its lease took too long. The leader exits if this continues.",
         {
             "etcd-disk-slow": "etcd logs `slow fdatasync` or `took too long` at that time",
             "etcd-no-quorum": signs.NO_QUORUM,
@@ -117,10 +119,11 @@ SIGNATURES = (
         "endpoint-timeout",
         Depth.CLIENT,
         "i/o timeout, to the API",
-        "Packets to the API's address get no answer at all. A stopped program would refuse them instead.",
+        "Packets to the API's address get no answer at all. If the program were only stopped, the connection would be "
+        "refused instead.",
         {
             "endpoint-unreachable": "a firewall or a security group drops them, or the host is off",
-            "aws-hairpin": "it is an internal load balancer, and the client is one of its backends",
+            "aws-hairpin": "the address is an internal load balancer, and the client is one of its backends",
             "host-address-changed": signs.MOVED,
         },
         explained_by=("host-down", "vip-holders", "lb-standby-unreachable", "leader-cannot-reach-api"),
@@ -141,8 +144,8 @@ SIGNATURES = (
         "endpoint-failing",
         Depth.CLIENT,
         "EOF or TLS handshake timeout, from the API",
-        "Something takes the connection and does not answer. That is a proxy with no backend, or an API "
-        "server that is stuck.",
+        "Something accepts the connection but does not answer. It is either a proxy with no backend, or an API server "
+        "that is stuck.",
         {
             "api-not-ready": signs.NOT_READY,
             "lb-check-rejected": "the API servers are ready, and the load balancer logs `Layer7 wrong status`",
@@ -154,21 +157,22 @@ SIGNATURES = (
         "endpoint-refused",
         Depth.CLIENT,
         "connection refused, by the API",
-        "The host is up, and nothing listens on the API's port. That is an effect: the cause is in the log of "
-        "what should.",
+        "The host is up, but nothing listens on the API's port. This is only a symptom. The cause is in the log of "
+        "the program that should listen there.",
         {
             "api-not-ready": "it is an API server's address; `crictl ps -a` shows its container, or etcd's, as exited",
             "lb-not-running": "it is a load balancer's address",
         },
         explained_by=("endpoint-unreachable", "lb-standby-unreachable", "leader-cannot-reach-api"),
-        remedy="Bring the end of the API server's and etcd's logs from /var/log/pods on the host of {address}. If "
-        "there is no container, bring `journalctl -u kubelet`.",
+        remedy="Read the end of the API server's and etcd's logs in /var/log/pods on the host of {address}. If there "
+        "is no container, read `journalctl -u kubelet`. You can also give these logs to the playbook `analyze`.",
     ),
     Signature(
         "node-not-found",
         Depth.CONSEQUENCE,
         'node "…" not found',
-        "The kubelet has not heard from the API yet. It logs this at every start, and for as long as the API is away.",
+        "The kubelet has no answer from the API yet. The kubelet logs this at every start, and for as long as the API "
+        "is unreachable.",
         explained_by=("node-not-ready",),
         local=True,
     ),
@@ -184,14 +188,16 @@ SIGNATURES = (
         Depth.CONSEQUENCE,
         "Probe failed",
         "A control-plane container failed the kubelet's probe. Its own log has the reason.",
-        remedy="Bring the end of its own log, from /var/log/pods or `journalctl -u`.",
+        remedy="Read the end of the program's own log, in /var/log/pods or with `journalctl -u`. You can also give "
+        "that log to the playbook `analyze`.",
     ),
     Signature(
         "crash-loop",
         Depth.CONSEQUENCE,
         "CrashLoopBackOff, or Scheduled restart job",
         "A program of the control plane keeps exiting. The last lines of its own log have the reason.",
-        remedy="Bring the end of its own log, from /var/log/pods or `journalctl -u`.",
+        remedy="Read the end of the program's own log, in /var/log/pods or with `journalctl -u`. You can also give "
+        "that log to the playbook `analyze`.",
     ),
     Signature(
         "aggregated-api-fails",

@@ -22,7 +22,7 @@ SIGNATURES = (
         "etcd-folder-unusable",
         Depth.CAUSE,
         "cannot access data directory",
-        "etcd may not use its data folder, and exits.",
+        "etcd is not allowed to use its data folder, and exits.",
         {"host-will-not-return": "the folder has another owner or SELinux label, or its disk is read-only"},
         fatal=True,
         local=True,
@@ -58,7 +58,8 @@ SIGNATURES = (
         "etcd-no-preface",
         Depth.CAUSE,
         "error reading server preface",
-        "etcd hung up on a client before saying anything, as it does on plain text or on the wrong port.",
+        "etcd closed a client's connection without an answer. etcd does this when a client uses plain text or the "
+        "wrong port.",
         {"api-etcd-protocol": f"{signs.PLAIN}, or the peer port 2380"},
         local=True,
     ),
@@ -75,18 +76,18 @@ SIGNATURES = (
         Depth.CAUSE,
         "the member has been permanently removed from the cluster",
         "A member that was removed has started again from its old data.",
-        {"etcd-split-cluster": "`etcdctl member list` on another member does not have it"},
+        {"etcd-split-cluster": "`etcdctl member list` on another member does not list this member"},
         fatal=True,
         local=True,
         leads_to=Depth.ETCD,
-        remedy="Move its data folder aside and join it anew. The playbook `replace_node` does that, with "
-        "`quorate_add`.",
+        remedy="Move the member's data folder away and join the member again. The playbook `replace_node` does that, "
+        "with `quorate_add`.",
     ),
     Signature(
         "etcd-cluster-mismatch",
         Depth.CAUSE,
         "cluster ID mismatch",
-        "Members that take each other for peers belong to different etcd clusters.",
+        "Members that are configured as peers belong to different etcd clusters.",
         {"etcd-split-cluster": "`etcdctl endpoint status -w json` gives different cluster ids"},
         leads_to=Depth.ETCD,
     ),
@@ -94,7 +95,7 @@ SIGNATURES = (
         "etcd-log-lost",
         Depth.CAUSE,
         "tocommit(N) is out of range, or has already been bootstrapped",
-        "A member came back with less data than its cluster knows it to have, and exits.",
+        "A member restarted with less data than the cluster has recorded for it, and exits.",
         {"etcd-split-cluster": "its data folder was emptied or replaced while it was still a member"},
         elusive=("etcd-split-cluster",),
         fatal=True,
@@ -114,8 +115,8 @@ SIGNATURES = (
         fatal=True,
         local=True,
         leads_to=Depth.ETCD,
-        remedy="Run `etcdctl member add` for one member at a time, and start it with the very `--initial-cluster` "
-        "that this prints.",
+        remedy="Run `etcdctl member add` for one member at a time. Start the member with exactly the "
+        "`--initial-cluster` that this command prints.",
     ),
     Signature(
         "etcd-own-url-differs",
@@ -126,7 +127,8 @@ SIGNATURES = (
         fatal=True,
         local=True,
         leads_to=Depth.ETCD,
-        remedy="Make `--initial-cluster` hold this member as NAME=URL, with the values of those two flags.",
+        remedy="List this member in `--initial-cluster` as NAME=URL, with the values of `--name` and "
+        "`--initial-advertise-peer-urls`.",
     ),
     Signature(
         "etcd-wrong-version",
@@ -138,8 +140,8 @@ SIGNATURES = (
         local=True,
         leads_to=Depth.ETCD,
         elusive=("etcd-version",),
-        remedy="Go back to the release that last ran. Upgrade one minor version at a time, and go down only by "
-        "restoring a backup. Before 3.6, delete the v2 keys.",
+        remedy="Go back to the release that last worked. Upgrade one minor version at a time, and downgrade only by "
+        "restoring a backup. Before you upgrade to 3.6, delete the v2 keys.",
     ),
     Signature(
         "etcd-no-space",
@@ -152,7 +154,7 @@ SIGNATURES = (
         "datastore-slow",
         Depth.CAUSE,
         "Slow SQL, or Compact failed",
-        "k3s's SQL datastore is slow. If its compaction fails it grows, and gets slower still.",
+        "k3s's SQL datastore is slow. If compaction fails, the datastore grows and gets even slower.",
         leads_to=Depth.ETCD,
         remedy="Put the datastore on an SSD. If it has grown to gigabytes, stop k3s and compact it, or move to etcd "
         "with `cluster-init`.",
@@ -192,7 +194,7 @@ SIGNATURES = (
         "etcd-unhealthy",
         Depth.ETCD,
         "etcd cluster is not healthy",
-        "A member of etcd does not answer. Until it does, joins and changes of members fail.",
+        "An etcd member does not answer. Until it does, joins and membership changes fail.",
         {
             "etcd-member-stale": signs.STALE,
             "etcd-member-unhealthy": signs.UNHEALTHY,
@@ -203,7 +205,8 @@ SIGNATURES = (
         "etcd-peer-blocked",
         Depth.ETCD,
         "no route to host or i/o timeout, on port 2380",
-        "An etcd member's packets to another get no answer. A stopped member would refuse them instead.",
+        "An etcd member's packets to another member get no answer. If the other member were only stopped, the "
+        "connection would be refused instead.",
         {
             "etcd-peer-unreachable": signs.FIREWALL,
             "host-down": signs.DOWN,
@@ -217,21 +220,22 @@ SIGNATURES = (
         "etcd-elections",
         Depth.ETCD,
         "is starting a new election",
-        "An etcd member has no leader and asks for votes. One election is normal; without a majority they never end.",
+        "An etcd member has no leader and asks for votes. One election is normal. Without quorum, the elections never "
+        "end.",
         {"etcd-no-quorum": signs.NO_QUORUM, "etcd-disk-slow": signs.SLOW_DISK},
     ),
     Signature(
         "etcd-no-leader",
         Depth.ETCD,
         "no leader",
-        "An etcd member turned a request away, because it knows no leader.",
+        "An etcd member refused a request, because it has no leader.",
         {"etcd-no-quorum": signs.NO_QUORUM, "etcd-disk-slow": signs.SLOW_DISK},
     ),
     Signature(
         "etcd-slow-requests",
         Depth.ETCD,
         "apply request took too long, or failed to send out heartbeat on time",
-        "etcd is too slow for its own timers. That is nearly always its disk, and else a lack of CPU.",
+        "etcd is too slow for its own timers. The cause is nearly always a slow disk, and otherwise a lack of CPU.",
         {"etcd-disk-slow": "the 99th percentile of `etcd_disk_wal_fsync_duration_seconds` is over 25 ms"},
     ),
     Signature(
@@ -256,7 +260,8 @@ SIGNATURES = (
         "etcd-blocked",
         Depth.ETCD,
         "no route to host or i/o timeout, on port 2379",
-        "A client's packets to etcd get no answer. A stopped member would refuse them instead.",
+        "A client's packets to etcd get no answer. If the member were only stopped, the connection would be refused "
+        "instead.",
         {
             "api-etcd-unreachable": signs.FIREWALL,
             "host-down": signs.DOWN,
@@ -284,7 +289,7 @@ SIGNATURES = (
         {
             "etcd-member-unhealthy": signs.UNHEALTHY,
             "etcd-no-quorum": signs.NO_QUORUM,
-            "cert-not-valid": "`kubeadm certs check-expiration` shows it",
+            "cert-not-valid": "`kubeadm certs check-expiration` shows an expired certificate",
         },
         explained_by=("api-etcd-unreachable", "api-etcd-protocol", "api-etcd-servers"),
     ),

@@ -10,20 +10,20 @@ SIGNATURES = (
         "preflight-refused",
         Depth.CAUSE,
         "[preflight] Some fatal errors occurred",
-        "kubeadm found the host unfit, and changed nothing.",
+        "kubeadm's preflight checks failed on this host. kubeadm changed nothing.",
         {"join-kubeadm-refuses": "the check still fails"},
         fatal=True,
-        remedy="Mend what the check {detail} names. The playbook `preflight` runs these checks, and more, before a "
-        "join.",
+        remedy="Fix the problem that the check reports ({detail}). The playbook `preflight` runs these checks, and "
+        "more, before a join.",
     ),
     Signature(
         "upgrade-refused",
         Depth.CAUSE,
         "there are NotReady control-planes in the cluster",
         "kubeadm does not upgrade a cluster with a node that is not ready.",
-        {"node-not-ready": "`kubectl get nodes` shows it"},
+        {"node-not-ready": "`kubectl get nodes` shows a node as NotReady"},
         fatal=True,
-        remedy="Bring that node back. If it is gone for good, remove it with the playbook `replace_node`.",
+        remedy="Bring that node back. If it is permanently lost, remove it with the playbook `replace_node`.",
     ),
     Signature(
         "no-stable-endpoint",
@@ -47,10 +47,10 @@ SIGNATURES = (
         "join-token-refused",
         Depth.CAUSE,
         "could not find a JWS signature for token ID",
-        "The cluster does not know the join's token. One lasts 24 hours.",
+        "The cluster does not know the join token. A token lasts 24 hours.",
         {
-            "join-discovery-closed": "`kubeadm token list` does not show it",
-            "leader-no-standby": "it is listed, and no controller manager runs to sign it",
+            "join-discovery-closed": "`kubeadm token list` does not show the token",
+            "leader-no-standby": "the token is listed, but no controller manager runs to sign it",
         },
         elusive=("join-discovery-closed",),
         remedy="Run `kubeadm token create --print-join-command` on a control-plane node.",
@@ -59,8 +59,8 @@ SIGNATURES = (
         "other-cluster-ca",
         Depth.CAUSE,
         "none of the public keys are pinned, or token CA hash does not match",
-        "The join's token or hash is for another CA than the endpoint presents.",
-        {"join-key-differs": "the cluster was set up anew since, or the endpoint leads to two clusters"},
+        "The join's token or CA hash does not match the CA that the endpoint presents.",
+        {"join-key-differs": "the cluster has been reinstalled since, or the endpoint leads to two clusters"},
         fatal=True,
         remedy="Take the token and the hash again from a node of this cluster.",
     ),
@@ -76,11 +76,11 @@ SIGNATURES = (
         "version-refused",
         Depth.CAUSE,
         "this version of kubeadm only supports",
-        "kubeadm does not fit the cluster's version, the kubelet's, or that of its configuration.",
+        "kubeadm's version does not fit the version of the cluster, the kubelet or the configuration file.",
         {"join-version-skew": "`kubeadm version` is more than one minor version from the cluster's"},
         fatal=True,
-        remedy="Install kubeadm of the cluster's version, or of the next minor one to upgrade. `kubeadm config "
-        "migrate` renews an old file.",
+        remedy="Install kubeadm in the cluster's version, or in the next minor version for an upgrade. Convert an old "
+        "configuration file with `kubeadm config migrate`.",
     ),
     Signature(
         "server-token-differs",
@@ -124,13 +124,13 @@ SIGNATURES = (
         of_rancher=True,
         fatal=True,
         leads_to=Depth.ETCD,
-        remedy="Give every server the same such settings in /etc/rancher/{program}/config.yaml.",
+        remedy="Use the same values for these settings in /etc/rancher/{program}/config.yaml on every server.",
     ),
     Signature(
         "cluster-reset-left",
         Depth.CAUSE,
         "please remove the cluster-reset flag",
-        "The reset has been done, and the server is still told to do it.",
+        "The cluster reset has finished, but the server still has the `cluster-reset` setting.",
         {"etcd-force-new-cluster": "`cluster-reset` is in its configuration or its unit"},
         of_rancher=True,
         fatal=True,
@@ -141,18 +141,18 @@ SIGNATURES = (
         "server-not-a-member",
         Depth.CAUSE,
         "this server is not a member of the etcd cluster",
-        "etcd knows this server by another address than it has now.",
+        "The address that etcd has stored for this server differs from the server's current address.",
         {"host-address-changed": "the line's `Found` has its old address"},
         of_rancher=True,
         leads_to=Depth.ETCD,
-        remedy="Give the host its old address back, and set `node-ip`. To keep the new one, join it anew; or on the "
-        "only server, run `{program} server --cluster-reset`.",
+        remedy="Give the host its old address back, and set `node-ip`. To keep the new address, join the server "
+        "again. If it is the only server, run `{program} server --cluster-reset` instead.",
     ),
     Signature(
         "node-password-refused",
         Depth.CAUSE,
         "Node password rejected, duplicate hostname",
-        "A node has another's name, or has lost /etc/rancher/node/password.",
+        "A node has the same name as another node, or has lost /etc/rancher/node/password.",
         {"join-name-taken": "the host was installed again, or two hosts have one name"},
         of_rancher=True,
         remedy="Give each host its own `node-name`. For a host that was installed again, delete its Node and the "
@@ -162,7 +162,7 @@ SIGNATURES = (
         "etcd-join-refused",
         Depth.ETCD,
         "etcd cluster join failed, or not enough started members",
-        "etcd did not add a member. It takes one at a time, and only while all the others work.",
+        "etcd did not add a member. etcd adds one member at a time, and only while all other members work.",
         {"join-etcd-unfit": "several hosts join at once, or a member is down or has never started"},
         remedy="Join one host at a time. First remove a member that is gone, or that never started.",
     ),
@@ -172,8 +172,8 @@ SIGNATURES = (
         "Failed to get etcd MemberList",
         "A joining server asked for etcd's members, and the server that it reached has no working etcd.",
         {
-            "join-lb-premature": "`server` is a load balancer that sends it to itself, or to another that has not "
-            "joined",
+            "join-lb-premature": "`server` is a load balancer that sends the request back to this server, or to "
+            "another server that has not joined",
             "etcd-no-quorum": signs.NO_QUORUM,
         },
         of_rancher=True,
@@ -195,7 +195,7 @@ SIGNATURES = (
         "kubelet-not-healthy",
         Depth.CONSEQUENCE,
         "It seems like the kubelet isn't running or healthy",
-        "The kubelet exits at its start. `journalctl -u kubelet` has the reason: bring that too.",
+        "The kubelet exits at its start. `journalctl -u kubelet` has the reason, so analyze that log too.",
         {
             "host-cgroup-driver": "it says that the cgroup drivers differ",
             "host-will-not-return": "it says that swap is on",
@@ -206,7 +206,7 @@ SIGNATURES = (
         "control-plane-did-not-start",
         Depth.CONSEQUENCE,
         "couldn't initialize a Kubernetes cluster",
-        "kubeadm gave up waiting for the API. Bring the kubelet's journal and `crictl ps -a` too.",
+        "kubeadm gave up waiting for the API. Analyze the kubelet's journal too, and check `crictl ps -a`.",
         {
             "endpoint-unreachable": "the API server runs, and `controlPlaneEndpoint` does not lead to it",
             "host-cgroup-driver": "its containers are stopped again and again",
@@ -217,8 +217,8 @@ SIGNATURES = (
         "server-waits",
         Depth.CONSEQUENCE,
         "Waiting for etcd server to become available",
-        "The server waits for its etcd or its API server. For more than five minutes, that is a fault: bring the logs "
-        "under /var/log/pods too.",
+        "The server waits for its etcd or its API server. A wait of more than five minutes is a fault. In that case, "
+        "analyze the logs under /var/log/pods too.",
     ),
     Signature("server-up", Depth.ROUTINE, "is up and running", "k3s or RKE2 has started."),
 )

@@ -16,7 +16,7 @@ SIGNATURES = (
             fatal=True,
             local=True,
             named=True,
-            remedy="Copy {detail} from a node that works, and see that a volume of the pod holds its folder.",
+            remedy="Copy {detail} from a node that works, and check that the pod mounts the file's folder as a volume.",
         )
         for name, title in (
             ("sni-file-missing", "failed to load SNI cert and key"),
@@ -27,7 +27,7 @@ SIGNATURES = (
         "flag-rejected",
         Depth.CAUSE,
         "unknown flag, or unrecognized feature gate",
-        "A program refuses a flag or its value, and exits. It is a typo, or this release has removed it.",
+        "A program refuses a flag or its value, and exits. The flag has a typo, or this release has removed it.",
         {"flag-rejected": "the flag is still in the program's manifest, unit or environment file"},
         fatal=True,
         local=True,
@@ -39,12 +39,13 @@ SIGNATURES = (
         Depth.CAUSE,
         "bind: cannot assign requested address",
         "A program is told to use an address that this host does not have.",
-        {"host-address-changed": "`ip address` does not list it"},
+        {"host-address-changed": "`ip address` does not list the address"},
         fatal=True,
         local=True,
         leads_to=Depth.ETCD,
-        remedy="Give this host {address} back, and make that static. To keep a new address, run the playbook "
-        "`replace_node`. A floating or public address that is on no interface cannot be listened on.",
+        remedy="Give {address} back to this host, and make the address static. To keep a new address, run the "
+        "playbook `replace_node`. A program cannot listen on a floating or public address that is not on any "
+        "interface.",
     ),
     Signature(
         "host-not-clean",
@@ -72,7 +73,7 @@ SIGNATURES = (
         Depth.CAUSE,
         "no space left on device",
         "A disk is full, or nearly. etcd exits, and the kubelet evicts pods and deletes images.",
-        {"host-disk-full": "`df -h` or `df -i` shows it for /var/lib"},
+        {"host-disk-full": "`df -h` or `df -i` shows that /var/lib is full"},
         local=True,
         leads_to=Depth.ETCD,
     ),
@@ -83,7 +84,7 @@ SIGNATURES = (
         "The kernel killed a program of the control plane for lack of memory.",
         local=True,
         leads_to=Depth.ETCD,
-        remedy="Give the host more memory, keep workloads off it, and take any memory limit off {detail}.",
+        remedy="Give the host more memory, and keep workloads off the host. Remove any memory limit from {detail}.",
     ),
     Signature(
         "too-many-files",
@@ -101,8 +102,8 @@ SIGNATURES = (
         "SELinux denies a program something that it needs.",
         local=True,
         leads_to=Depth.ETCD,
-        remedy="Run `restorecon -R` on the files that the line names. If that is not it, `audit2why` names the "
-        "boolean to set.",
+        remedy="Run `restorecon -R` on the files that the line names. If that does not help, run `audit2why` to see "
+        "which SELinux boolean to set.",
     ),
     Signature(
         "unit-cannot-run",
@@ -118,12 +119,12 @@ SIGNATURES = (
         "no-default-route",
         Depth.CAUSE,
         "no default routes found",
-        "The host has no default route, from which Kubernetes would take its own address.",
+        "The host has no default route. Kubernetes uses that route to choose the host's address.",
         fatal=True,
         local=True,
         leads_to=Depth.ETCD,
-        remedy="Add a default route, to a dummy interface if need be. Or name the address, with "
-        "`--advertise-address` and `--node-ip`.",
+        remedy="Add a default route, to a dummy interface if necessary. Or set the address with `--advertise-address` "
+        "and `--node-ip`.",
     ),
     Signature(
         "config-file-refused",
@@ -141,9 +142,11 @@ SIGNATURES = (
         "pod-ranges-used-up",
         Depth.CAUSE,
         "CIDR allocation failed",
-        "The controller manager has no range of pod addresses left for a node, or a node's is outside the cluster's.",
+        "The controller manager has no pod address range left for a node, or a node's range is outside the cluster's "
+        "range.",
         leads_to=Depth.ROUTINE,
-        remedy="Give `--cluster-cidr` a range that holds every node's, and a `--node-cidr-mask-size` for each.",
+        remedy="Set `--cluster-cidr` to a range that contains every node's range, with room for one subnet of "
+        "`--node-cidr-mask-size` per node.",
     ),
     Signature(
         "service-range-changed",
@@ -168,8 +171,8 @@ SIGNATURES = (
         "image-missing",
         Depth.CAUSE,
         "failed to pull image, of the sandbox or the control plane",
-        "The runtime lacks an image without which no control plane starts, and cannot pull it.",
-        {"host-image-missing": "`crictl images` does not list it"},
+        "The runtime lacks an image that the control plane needs to start, and cannot pull it.",
+        {"host-image-missing": "`crictl images` does not list the image"},
         local=True,
         leads_to=Depth.ETCD,
         remedy="Make `crictl pull {detail}` work. Check the runtime's own proxy and mirrors, and that its sandbox "
@@ -191,7 +194,7 @@ SIGNATURES = (
         Depth.CAUSE,
         "no such host",
         "The name of the API, or of an etcd member, does not resolve.",
-        {"endpoint-dns": "`getent hosts` does not find it on that host"},
+        {"endpoint-dns": "`getent hosts` does not find the name on that host"},
         leads_to=Depth.ETCD,
         elusive=("endpoint-dns",),
         remedy="Put {detail} into a DNS outside the cluster, or into /etc/hosts on every node.",
@@ -201,7 +204,7 @@ SIGNATURES = (
         Depth.CAUSE,
         "localhost, and dial tcp to another machine",
         "The name localhost resolves to an address that is not this host's loopback.",
-        {"endpoint-dns": "/etc/hosts lacks it, or /etc/nsswitch.conf asks the DNS first"},
+        {"endpoint-dns": "/etc/hosts lacks localhost, or /etc/nsswitch.conf asks the DNS first"},
         elusive=("endpoint-dns",),
         remedy="Put `127.0.0.1 localhost` into /etc/hosts, and `files` first under `hosts:` in /etc/nsswitch.conf.",
     ),
@@ -213,6 +216,7 @@ SIGNATURES = (
         {"host-will-not-return": "this host has been a node; if not, the output of kubeadm has the real error"},
         fatal=True,
         local=True,
-        remedy="On a node, write it again with `kubeadm upgrade node phase kubelet-config`, or copy it from another.",
+        remedy="If this host is already a node, write the file again with `kubeadm upgrade node phase "
+        "kubelet-config`, or copy it from another node.",
     ),
 )

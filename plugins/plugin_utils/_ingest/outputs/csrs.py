@@ -5,13 +5,15 @@ from __future__ import annotations
 import base64
 import re
 from collections.abc import Collection
-
-from cryptography import x509
-from cryptography.x509.oid import NameOID
+from contextlib import suppress
 
 from ....module_utils._formats.yaml_reader import Node
 from ....module_utils._records.outputs import SavedCsr
 from .tables import AGE, Table, line_pattern, seconds, unix_time
+
+with suppress(ImportError):  # a run names what is missing before it begins
+    from cryptography import x509
+    from cryptography.x509.oid import NameOID
 
 #: SIGNERNAME came with Kubernetes 1.18, and REQUESTEDDURATION with 1.22.
 TABLE = Table(

@@ -43,7 +43,7 @@ class ObserveTraffic(_OfDrill, HostCall[requests.Observed]):
     def answered(self, run: Run, answer: requests.Observed) -> None:
         self.step.observed = answer
         if answer.over_budget:
-            run.fail_step(self.step, f"more than {self.step.budget:g} requests failed, so it was ended early")
+            run.fail_step(self.step, f"more than {self.step.budget:g} requests failed, so the drill was ended early")
 
 
 @dataclass(eq=False)
@@ -56,11 +56,11 @@ class EndOutage(_OfDrill, HostCall[requests.OutageEnded]):
     def answered(self, run: Run, answer: requests.OutageEnded) -> None:
         self.step.ended = answer
         if answer.problem:
-            run.fail_step(self.step, f"the fault has ended, and {answer.problem}")
+            run.fail_step(self.step, f"the fault has ended, but {answer.problem}")
 
     def failed(self, run: Run, reason: str, *, is_lost: bool) -> None:
         super().failed(run, reason, is_lost=is_lost)
-        run.note(f"{self.host} ends the fault by itself, {Outage.GRACE_SECONDS} s after it was to end.")
+        run.note(f"{self.host} ends the fault by itself, {Outage.GRACE_SECONDS} s after the planned end.")
 
 
 @dataclass(eq=False)

@@ -100,7 +100,7 @@ def _target(situation: Situation, kind: str, name: str, *, is_asked: bool) -> Ho
     able = faults.targets(cluster, kind)
     chosen = [host for host in able if name in ("", host.key) and situation.options.may_change(host.key)]
     if is_asked and not chosen:
-        where = f"That is on {listing(able)}" if able else "No host has that"
+        where = f"You can use {listing(able)}" if able else "There is no such host"
         raise QuorateError(
             f"quorate_drills: {kind} needs a host that may be changed, with {faults.NEEDS[kind]}. {where}"
         )
@@ -111,7 +111,7 @@ def _add(situation: Situation, made: Plan, asked: Asked, kind: str, host: Host) 
     cluster, witness = situation.cluster, _witness(situation.cluster, host)
     fault, expected, reason = _draft(situation, asked, kind, host)
     if reason or not witness:
-        reason = reason or "no other host has an API server that is ready, to send the traffic from"
+        reason = reason or "the test traffic needs another host with a ready API server, and there is none"
         made.held.append(Held([{"id": None, "rule": kind, "host": host.key}], reason, unsafe=True))
         return
     step = Drill(
@@ -162,8 +162,8 @@ def _draft(situation: Situation, asked: Asked, kind: str, host: Host) -> tuple[f
 
 def _objection(situation: Situation, step: Step, expected: Prediction) -> str | None:
     if expected.outcome.ok is None:
-        return f"whether it would be survived is not known. Missing: {listing(expected.outcome.reasons, limit=2)}"
+        return f"it is not known whether the API would survive. Missing: {listing(expected.outcome.reasons, limit=2)}"
     if not expected.outcome.ok:
-        return f"it would not be survived: {expected.outcome.reasons[0]}"
+        return f"the API would not survive: {expected.outcome.reasons[0]}"
     found = safety.obstacle(situation, step, working=False)
     return found.reason if found else None

@@ -72,7 +72,7 @@ def _stranding(cluster: Cluster, kind: str, host: Host) -> Iterator[Outcome]:
     """A host that is alive keeps the VIP, unless a check takes it away."""
     for vip, carrier in ((vip, c) for vip in cluster.vips for c in held_by(cluster, host) if c in vip.carriers):
         watched = carrier.watchers(failover.listening(cluster, carrier))
-        reason = failover.obstacle(cluster, vip, carrier) if watched else "nothing there would notice"
+        reason = failover.obstacle(cluster, vip, carrier) if watched else "no check there would notice"
         asks_health = any(path in (tracker.command or "") for tracker in watched for path in HEALTH_PATHS)
         if carrier.kube_vip and kind != PROXY:
             continue  # it renews its lease through its own API server

@@ -46,5 +46,5 @@ def disagreement(measured: Measured, within: float | None) -> str | None:
     if after is None:
         return "requests kept failing while the fault lasted"
     if within is not None and after > within:
-        return f"requests failed for {after:g} s, and not {within:g} s at most"
+        return f"requests failed for {after:g} s, but the prediction was at most {within:g} s"
     return None

@@ -48,19 +48,22 @@ def warning(situation: Situation, host: Host) -> str | None:
 def needed(situation: Situation, host: Host) -> str | None:
     cluster = situation.cluster
     if unknown := failover.unknown_listeners(cluster, host):
-        return f"{host} holds {listing(unknown)}, and what answers there is not known, nor whether another host would"
+        return (
+            f"{host} holds {listing(unknown)}, and what answers there is not known. "
+            "So the gate cannot tell whether another host would take over"
+        )
     if host.key in safety.carrying(cluster):
         member = cluster.etcd.member_on(host)
         if found := safety.would_be_missed(situation, host, votes=bool(member and member.healthy is not False)):
             return found.reason
     for finding in _open(situation):
         if finding.rule in ON_ONE_HOST and finding.host == host.name:
-            return f"the cluster cannot do without {host}: {_cited(finding)}"
+            return f"the cluster still needs {host}: {_cited(finding)}"
     workings = Workings(cluster, Damage())
     before, after = workings.leaders(frozenset()), workings.leaders(frozenset([host]))
     if before.ok and after.ok is None:
-        return f"whether the cluster can do without {host} is not known. Missing: {listing(after.reasons, limit=2)}"
-    return f"the cluster cannot do without {host}: {after.reasons[0]}" if before.ok and not after.ok else None
+        return f"it is not known whether the cluster still needs {host}. Missing: {listing(after.reasons, limit=2)}"
+    return f"the cluster still needs {host}: {after.reasons[0]}" if before.ok and not after.ok else None
 
 
 def needed_together(situation: Situation, hosts: list[Host]) -> str | None:

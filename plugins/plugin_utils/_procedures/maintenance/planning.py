@@ -61,7 +61,7 @@ def stepping_aside(situation: Situation, host: Host) -> Step:
         step.stops = ETCD
     if own != movable:
         step.note(
-            "kube-vip uses BGP or a routing table, or is no static pod, so its VIP moves only when the host stops"
+            "kube-vip uses BGP or a routing table, or is not a static pod, so its VIP moves only when the host stops"
         )
     for carrier in movable:
         if any(map(carrier.holds, carrier.addresses)) and (rivals := failover.rivals(cluster, carrier)):

@@ -17,7 +17,7 @@ from ..._common.errors import QuorateError, unknown_name
 from ..._model import candidates
 
 _OWN = "it differs from node to node; set it with a kubeadm patch"
-_TWO_LEADERS = "while the nodes differ in it, two of them would lead"
+_TWO_LEADERS = "there would be two leaders while the nodes have different values"
 #: By component and flag, why it is not rolled out.
 _BARRED = {
     API_SERVER: {
@@ -28,7 +28,7 @@ _BARRED = {
     ETCD: {
         **dict.fromkeys(("name", "advertise-client-urls", "initial-advertise-peer-urls"), _OWN),
         **dict.fromkeys(("data-dir", "wal-dir"), "the member would start without its data"),
-        "force-new-cluster": "it throws out every other member; use recover_quorum",
+        "force-new-cluster": "it removes every other etcd member; use recover_quorum",
     },
     **{
         name: dict.fromkeys(("leader-elect-resource-name", "leader-elect-resource-namespace"), _TWO_LEADERS)
@@ -117,7 +117,7 @@ def _file(where: str, entry: Mapping[str, object]) -> File:
     if not path.startswith("/") or not path.strip("/") or not path.isprintable():
         raise QuorateError(f"{where} needs a dest, which is an absolute path on the nodes")
     if f"{path}/".startswith(f"{MANIFESTS}/"):
-        raise QuorateError(f"{where}: the kubelet takes every file in {MANIFESTS} for a pod; choose another folder")
+        raise QuorateError(f"{where}: the kubelet reads every file in {MANIFESTS} as a pod; choose another folder")
     if state not in ("file", "directory"):
         raise unknown_name(f"{where}.state", state, ("file", "directory"))
     if ("src" in entry) + ("content" in entry) + (state == "directory") > 1:
@@ -154,5 +154,5 @@ def _endpoint(given: str) -> Target:
     if target.scheme not in ("", "https") or not 0 < (target.port or 0) < 2**16 or "*" in target.host:
         raise QuorateError(f"quorate_endpoint must be HOST:PORT, such as api.example.org:6443, and is {given!r}")
     if is_loopback(target.host) or is_wildcard(target.host):
-        raise QuorateError(f"quorate_endpoint: {target.host} is no address that the nodes can share")
+        raise QuorateError(f"quorate_endpoint: {target.host} is not an address that the nodes can share")
     return Target(_name("quorate_endpoint", target.host), target.port)

@@ -62,8 +62,8 @@ def _pod(host: Host, component: str, *, is_needed: bool) -> Program | None:
     if program and program.origin == "pod":
         return program
     if is_needed:
-        advice = ". External etcd is not kubeadm's; change it through the gate" if component == ETCD else ""
-        raise QuorateError(f"{component} is no static pod on {host}{advice}")
+        advice = ". kubeadm does not manage external etcd; change it through the gate" if component == ETCD else ""
+        raise QuorateError(f"{component} is not a static pod on {host}{advice}")
     return None
 
 
@@ -115,7 +115,7 @@ def _asked(program: Program, asked: Asked, files: list[File]) -> _Change:
             if program.component == ETCD:
                 raise QuorateError(
                     f"quorate_files: etcd does not mount {file.path}, and kubeadm has no setting for a further mount. "
-                    "Choose a place beside etcd's certificates"
+                    "Put the file in the folder of etcd's certificates"
                 )
             edits.append(mount_of(file))
             words.append("mount it" if file.text is not None else f"mount {file.path}")
@@ -148,7 +148,7 @@ def _warn(step: Step, host: Host, program: Program) -> None:
         if kubeadm.is_patched(host, program, f"--{edit.flag}"):
             step.note(f"a kubeadm patch on this node names --{edit.flag}; change it there too")
         if edit.flag.endswith("-path") and (edit.value or "").startswith("/") and not _is_mounted(step, program, edit):
-            step.note(f"{edit.value} is not mounted, so what is written there goes with the container")
+            step.note(f"{edit.value} is not mounted, so data written there is lost when the container restarts")
 
 
 def _is_mounted(step: Step, program: Program, flag: SetFlag) -> bool:
@@ -171,4 +171,4 @@ def let_the_first_lead(cluster: Cluster, planned: list[Step]) -> None:
         if first := next(own, None):
             first.pauses = [host.key for host in cluster.apiservers if host.key != first.host and host.runs(component)]
             if first.pauses:
-                first.note(f"it is stopped on {listing(first.pauses)} meanwhile, so that this one has to lead")
+                first.note(f"{component} is paused on {listing(first.pauses)}, so that this node has to lead")

@@ -62,7 +62,7 @@ def _nodes(cluster: Cluster) -> list[Host]:
     names = {host.node["name"] for host in hosts if host.node}
     if absent := [node["name"] for node in cluster.nodes or [] if node["name"] not in names]:
         raise QuorateError(
-            f"the endpoint has to be tried from every node, and no host that was read is {listing(absent)}"
+            f"the endpoint has to be tried from every node, but no inventory host was read for {listing(absent)}"
         )
     return hosts
 

@@ -99,8 +99,8 @@ def _adopted(cluster: Cluster, backup: Unpacked, host: Host) -> tuple[dict[str, 
     stored = backup.files.get(KUBEADM_CONFIG)
     if not stored or f"{PKI}/ca.key" not in files:
         raise QuorateError(
-            f"{host} is none of the backup's hosts. Another can be restored to only with stacked etcd, and if the "
-            "backup has the CA's key and kubeadm's configuration. Give it the name and address of an old member"
+            f"{host} is not one of the backup's hosts. A restore to a different host needs stacked etcd, and a backup "
+            f"with the CA's key and kubeadm's configuration. Give {host} the name and address of an old member"
         )
     etcd, api = _pods(files)[ETCD], _pods(files)[API_SERVER]
     peer = etcd.value("initial-advertise-peer-urls")

@@ -42,7 +42,7 @@ def plan(situation: Situation, asked: Asked) -> Plan:
     if majority:
         summary.append(
             f"{listing(majority)} cannot be reached, and are a majority of the old members. If they came back "
-            "together, they would be a second cluster with other data. Make sure that they stay off."
+            "together, they would be a second cluster (split brain). Keep them powered off."
         )
         needed.append(f"-e quorate_off_for_good={','.join(majority)}")
     summary.append(growing.preview(cluster, asked, seed, others))
@@ -78,17 +78,22 @@ def _seed(cluster: Cluster, asked: Asked) -> Host:
     ]
     if not asked.backup:
         if asked.survivor and asked.survivor not in holding:
-            reason = lineage.stored(asked.survivor).get("error", "it has no member with sound data")
-            raise QuorateError(f"quorate_survivor: {asked.survivor} cannot be recovered from: {reason}")
+            reason = lineage.stored(asked.survivor).get("error", "it has no etcd member with usable data")
+            raise QuorateError(f"quorate_survivor: cannot recover the cluster from {asked.survivor}: {reason}")
+        if not holding and (away := safety.out_of_reach(cluster)):
+            raise QuorateError(
+                f"no member that can be reached has usable data. {away}. A host that cannot be reached may still "
+                "have the data, so try to reach it first. If it is permanently lost, name a backup with quorate_restore"
+            )
         if not holding:
-            raise QuorateError("no member that can be reached has sound data. Name a backup with quorate_restore")
+            raise QuorateError("no member that can be reached has usable data. Name a backup with quorate_restore")
         return asked.survivor or holding[0]
     live = [host for host in cluster.hosts if host.live]
     set_up = [host for host in live if ETCD in host.configured]
     old = [host for host in live if installing.own_files(asked.backup, host)]
     if host := asked.survivor or next(iter([*holding, *set_up, *old, *asked.added]), None):
         return host
-    raise QuorateError("no host of the backup can be reached. Name a newly installed one with quorate_add")
+    raise QuorateError("no host of the backup can be reached. Name a newly installed host with quorate_add")
 
 
 def _require_fit(situation: Situation, asked: Asked, seed: Host) -> None:
@@ -96,19 +101,20 @@ def _require_fit(situation: Situation, asked: Asked, seed: Host) -> None:
     answering = [member for member in etcd.voters if member.status]
     if len(answering) >= etcd.quorum and not (asked.backup or asked.survivor):
         raise QuorateError(
-            f"{listing(answering)} run with their data, and are a majority. Something keeps them from agreeing, and "
-            "mending that loses nothing: run the audit. To give up on them, name one with quorate_survivor"
+            f"{listing(answering)} are running with their data, and are a majority, but cannot form a quorum. "
+            "Run the audit and fix the cause, which loses no data. "
+            "To start a new cluster from one of them instead, name that host with quorate_survivor"
         )
     if program and (program.flag("wal-dir") or not program.flag("initial-advertise-peer-urls")):
         raise QuorateError(f"etcd on {seed} has a --wal-dir, or no --initial-advertise-peer-urls; restore it by hand")
     if seed.is_worker and not asked.survivor:
-        raise QuorateError(f"{seed} is a node already. To restore to it all the same, name it with quorate_survivor")
+        raise QuorateError(f"{seed} is a worker node. To restore to it anyway, name it with quorate_survivor")
     for finding in situation.judgement.findings if program else []:
         stops = finding.rule in _STOP_A_RECOVERY and finding.severity == CRITICAL
         if stops and finding.host == seed.key and not finding.waived:
             raise QuorateError(
-                f"on {seed}, {finding.message} ({finding.rule}). That may be all that is wrong, and a recovery does "
-                "not mend it: run remediate first"
+                f"on {seed}, {finding.message} ({finding.rule}). This may be the only problem, and a recovery does "
+                "not fix it: run remediate first"
             )
 
 
@@ -119,7 +125,9 @@ def _majority(cluster: Cluster, old: list[Old], away: list[Old]) -> list[str]:
     if not voters or len(voters) <= size // 2:
         return []
     if running := [one.name for one in voters if one.answers]:
-        raise QuorateError(f"etcd runs on {listing(running)}, which Ansible cannot reach. Mend that, or power it off")
+        raise QuorateError(
+            f"etcd runs on {listing(running)}, which Ansible cannot reach. Make each host reachable, or power it off"
+        )
     return [one.name for one in voters]
 
 
@@ -128,24 +136,24 @@ def _losses(cluster: Cluster, asked: Asked, seed: Host, away: list[Old]) -> Iter
         facts = asked.backup.manifest
         revision = facts["etcd"]["revision"]
         yield (
-            f"A new one starts on {seed}, from {facts['path']} at revision {revision}. That was made at "
-            f"{facts['created_at']}, {duration(_age(cluster, facts))} ago, and every write since then is lost."
+            f"A new cluster starts on {seed}, from {facts['path']} at revision {revision}. The backup was made at "
+            f"{facts['created_at']}, {duration(_age(cluster, facts))} ago. Every write since then will be lost."
         )
         if not facts["quorum"]:
-            yield "It was made without a quorum, so it may lack earlier writes too."
+            yield "The backup was made without a quorum, so it may lack earlier writes too."
     else:
         revision = lineage.stored(seed)["revision"]
         unseen = listing(one.name for one in away) if away else "the other members"
         yield (
-            f"A new one starts on {seed}, from its data at revision {revision}. "
+            f"A new cluster starts on {seed}, from its data at revision {revision}. "
             f"Writes that reached only {unseen} will be lost."
         )
     holders = survivors.holders(cluster)
     for member in holders:
         if (newer := lineage.stored(member.host)["revision"]) > revision:
-            yield f"{member} has newer data, at revision {newer}. That is moved aside."
+            yield f"{member} has newer data, at revision {newer}. That data will be moved aside, and not used."
     if len(voters := [member for member in holders if not member.learner]) >= cluster.etcd.quorum:
-        yield f"{listing(voters)} have the data of a majority. If they can be made to run together, nothing is lost."
+        yield f"{listing(voters)} have the data of a majority. If you can start all of them, no write is lost."
 
 
 def _age(cluster: Cluster, facts: archive.Manifest) -> float:

@@ -103,7 +103,7 @@ def require_lost(cluster: Cluster) -> None:
         raise QuorateError("etcd has a quorum, so there is nothing to recover. For a dead node, use replace_node")
     for member in cluster.etcd.voters:
         if member.healthy is None and member.views:
-            raise QuorateError(f"whether etcd has a quorum is not known, since of {member}: {member.trouble}")
+            raise QuorateError(f"it is not known whether etcd has a quorum. Member {member}: {member.trouble}")
     installers.require_own_nodes(cluster)
 
 
@@ -168,7 +168,7 @@ def require_keys(cluster: Cluster, backup: Unpacked, digest: Digest) -> None:
             if record and theirs - _keys(record):
                 raise QuorateError(
                     f"{path} on {host} lacks a key that the backup's Secrets may be encrypted with. "
-                    f"Add those of {name} in the backup to it, after its own"
+                    f"Copy the keys from {name} in the backup into that file, after the keys that are already there"
                 )
 
 
@@ -183,9 +183,9 @@ def require_own(cluster: Cluster, backup: Unpacked) -> None:
     ours = [bundle for bundle in cluster.pki.bundles if bundle.purpose in _OWN_AUTHORITIES and bundle.roots]
     path, identity = backup.manifest["path"], backup.manifest["cluster_id"]
     if strangers := [bundle.host for bundle in ours if theirs.isdisjoint(root.key for root in bundle.roots)]:
-        raise QuorateError(f"{path} is of another cluster: it lacks the CA that is trusted on {listing(strangers)}")
+        raise QuorateError(f"{path} is from another cluster: it lacks the CA that is trusted on {listing(strangers)}")
     present = cluster_ids(cluster, None)
     peers = {parse_target(url).host for entry in backup.manifest["members"] for url in entry["peer_urls"]}
     related = any(peer.host in peers for member in cluster.etcd.members for peer in member.peers)
     if present and identity not in (*present, *lineage.former_ids(cluster.hosts)) and not related:
-        raise QuorateError(f"{path} is of another cluster: {identity}, which shares no member with {present[0]}")
+        raise QuorateError(f"{path} is from another cluster: {identity}, which shares no member with {present[0]}")

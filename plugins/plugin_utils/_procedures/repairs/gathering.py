@@ -24,7 +24,7 @@ def gather(situation: Situation, proposal: Proposal) -> tuple[list[Step], list[H
     writer, held = _writer(situation), list(proposal.held)
     for finding, fixes in proposal.fixes:
         if not writer and not all(fix.host for fix in fixes):
-            held.append(Held([mention(finding)], "it takes an API server's host, and this run may use none"))
+            held.append(Held([mention(finding)], "it needs a control-plane host, and this run may use none"))
             continue
         for fix in fixes:
             groups[str(fix.host or writer), fix.stage, fix.irreversible, _identity(fix)].append((finding, fix))

@@ -20,7 +20,7 @@ def vetted(situation: Situation, candidates: list[Step], held: list[Held]) -> Pl
             plan.held.append(Held(step.findings, f"it is not safe now: {found.reason}", unsafe=True))
             continue
         if found:
-            step.note(f"only if the earlier steps have ended this: {found.reason}")
+            step.note(f"runs only if the earlier steps have solved this: {found.reason}")
         draining.plan(cluster, step)
         precautions.decide(situation, step)
         plan.steps.append(step)

@@ -5,9 +5,8 @@ from __future__ import annotations
 import base64
 import hashlib
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
-
-from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 from ....module_utils._formats.addresses import is_loopback
 from ....module_utils._formats.program import API_SERVER, ETCD
@@ -22,6 +21,9 @@ from ..._model.cluster import Cluster
 from ..._model.hosts import Host
 from . import balancers
 from .nodes import Request
+
+with suppress(ImportError):  # a run names what is missing before it begins
+    from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
 
 
 def provide(cluster: Cluster, host: Host, api_host: Host) -> Iterator[Step]:

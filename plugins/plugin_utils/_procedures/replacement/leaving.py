@@ -29,7 +29,7 @@ def steps(cluster: Cluster, leaver: Leaver, api_host: Host, etcd_host: Host) -> 
         title = f"etcd: remove the member {member.name} ({member.id})"
         step = Step(etcd_host.key, title, targets.RemoveMember(member.id, [leaver.record]), irreversible=_FOR_GOOD)
         if host and not host.live:
-            step.note(f"{name} cannot be reached. If it comes back, the others refuse its etcd")
+            step.note(f"{name} cannot be reached. If it comes back, the other members refuse it")
         yield step
     if host and leaver.has_remains:
         title = "etcd: stop it, and move its data aside"

@@ -170,7 +170,7 @@ def through(situation: Situation, request: Request) -> tuple[Host, Host]:
     cluster, leaving = situation.cluster, [leaver.host for leaver in request.leavers if leaver.as_node]
     fit = [host for host, api in cluster.apiservers.items() if host.live and api.ready and is_node(cluster, host)]
     if not (staying := [host for host in fit if host not in leaving]):
-        raise QuorateError("no control-plane node that stays is healthy and can be read. Add a node first")
+        raise QuorateError("no control-plane node would remain that is healthy and can be read. Add a node first")
 
     def rank(host: Host) -> tuple[bool, ...]:
         """kubeadm uploads the CAs' keys from there."""
@@ -201,7 +201,7 @@ def _require_single(cluster: Cluster, host: Host) -> None:
     """An old name in the inventory may lead to the machine that has its address now."""
     system = host.evidence.get("system")
     if system and len(names := [other for other in cluster.hosts if other.evidence.get("system") == system]) > 1:
-        raise QuorateError(f"{listing(names)} are the same machine; keep only its present name in the inventory")
+        raise QuorateError(f"{listing(names)} are the same machine; keep only its current name in the inventory")
 
 
 def _require_supported(cluster: Cluster) -> None:
@@ -239,14 +239,17 @@ def _leaver(cluster: Cluster, name: str) -> Leaver:
     node = next((node for node in cluster.nodes or [] if node["name"] in names), None) or (named and named.node)
     if member and member.healthy and not _runs_here(member):
         raise QuorateError(
-            f"quorate_remove: the member {member.name} works, and cannot be stopped, as no host that could be read "
-            "runs it. Make its host reachable, or power it off"
+            f"quorate_remove: the member {member.name} is healthy, but it cannot be stopped, because its host could "
+            "not be read. Make its host reachable, or power it off"
         )
     if not (member or host in cluster.apiservers or (node and node["control_plane"]) or _was_removed(cluster, name)):
         _require_gone(cluster, name, named, is_node=bool(node))
     api = cluster.apiservers.get(host) if host else None
     if api and api.ready and not api.host.live:
-        raise QuorateError(f"quorate_remove: the API server on {host} works. Make its host reachable, or power it off")
+        raise QuorateError(
+            f"quorate_remove: the API server on {host} is ready, but its host could not be read. "
+            "Make its host reachable, or power it off"
+        )
     as_node = candidates.is_stacked(cluster) or bool(api or node) or not (member or (host and host.program(ETCD)))
     serves = bool(api and api.ready and not member and not candidates.is_stacked(cluster))
     return Leaver(name, host, member, node["name"] if node else None, as_node, serves)
@@ -262,7 +265,7 @@ def _was_removed(cluster: Cluster, name: str) -> bool:
 def _require_gone(cluster: Cluster, name: str, host: Host | None, *, is_node: bool) -> None:
     """Of a name that is no part of the control plane, only backends that were left behind can be removed."""
     if is_node or (host and not any(host in balancer.machines for balancer in cluster.balancers)):
-        raise QuorateError(f"quorate_remove: {name} is no control-plane node")
+        raise QuorateError(f"quorate_remove: {name} is not a control-plane node")
     if not host:
         members = listing(member.name for member in cluster.etcd.members)
         raise QuorateError(f"quorate_remove: no member, Node or host is called {name!r}. The members are {members}")
@@ -272,13 +275,13 @@ def _half_joined(cluster: Cluster, host: Host, request: Request) -> list[Leaver]
     """A join that stopped before its member could vote is cleared away, and begun again."""
     member = cluster.etcd.member_on(host)
     if host not in request.members and not candidates.is_stacked(cluster) and member:
-        raise QuorateError(f"quorate_add: {host} runs a member of etcd, and is no working node. Remove it first")
+        raise QuorateError(f"quorate_add: {host} runs an etcd member, but is not a working node. Remove it first")
     if member and member.healthy and not member.learner:
         raise QuorateError(f"quorate_add: {host} has the name or address of the member {member.name}, which works")
     if member and not member.learner and member.started:
         raise QuorateError(
             f"quorate_add: {host} has the address of the member {member.name}, which is not healthy. "
-            f"To replace that, add -e quorate_remove={member.name}"
+            f"To replace that member, add -e quorate_remove={member.name}"
         )
     was_node = host in request.nodes and (host.program(API_SERVER) or (host.node and host.node["control_plane"]))
     began = member or host.runs(ETCD) or host.outdated or was_node

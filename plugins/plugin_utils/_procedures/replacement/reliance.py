@@ -19,7 +19,7 @@ def require_none(situation: Situation, request: Request) -> None:
     ready = [host for host, api in cluster.apiservers.items() if api.ready]
     serving = [leaver.host for leaver in request.leavers if leaver.host and (leaver.works or leaver.host in ready)]
     for reason in _reasons(cluster, leaving, serving, [host for host in ready if host not in leaving]):
-        raise QuorateError(f"the cluster cannot do without {listing(serving)}: {reason}")
+        raise QuorateError(f"the cluster still needs {listing(serving)}: {reason}")
 
 
 def _reasons(cluster: Cluster, leaving: list[Host], serving: list[Host], staying: list[Host]) -> Iterator[str]:
@@ -34,11 +34,14 @@ def _reasons(cluster: Cluster, leaving: list[Host], serving: list[Host], staying
         if any(machine in serving for machine in machines) and not any(machine in staying for machine in machines):
             yield f"{balancer} on {balancer.host} has no other server that is ready"
         if balancer.proxy.is_daemon and not balancer.proxy.is_ours and any(at in serving for at in machines):
-            yield f"{balancer} of {balancer.proxy.title} on {balancer.host} is never edited. Take it out there first"
+            yield (
+                f"{balancer} of {balancer.proxy.title} on {balancer.host} lists the node, and this playbook does not "
+                "edit that load balancer. Take it out there first"
+            )
     for client in (client for client in cluster.clients if client.host not in leaving):
         api = cluster.direct_api(client)
         if api and api.host in serving:
-            yield f"{client} names {api.host} itself"
+            yield f"{client} connects directly to {api.host}"
     yield from _of_the_endpoint(cluster, [host for host in serving if host in cluster.apiservers])
 
 
@@ -48,4 +51,7 @@ def _of_the_endpoint(cluster: Cluster, serving: list[Host]) -> Iterator[str]:
         if serving and all(carrier.host in serving for carrier in vip.carriers):
             yield f"no other host can hold {vip}"
     if serving and not cluster.balancers and not cluster.vips:
-        yield "no load balancer in the inventory can take it out of rotation. Do that, and power it off first"
+        yield (
+            "no load balancer in the inventory can take the node out of rotation. "
+            "Take the node out of your load balancer yourself, and power the node off first"
+        )

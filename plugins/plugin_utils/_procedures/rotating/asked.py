@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from pathlib import Path
-
-from cryptography.exceptions import UnsupportedAlgorithm
-from cryptography.hazmat.primitives.asymmetric import ec, rsa
-from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 from ....module_utils._formats import pem
 from ....module_utils._formats.rotation import AUTHORITIES, FINISHED, NAMES, STAGES, SWITCHED, TRUSTED
 from ..._common.errors import QuorateError, unknown_name
 from ..._common.words import listing
 from ..._model import candidates, certs
+
+with suppress(ImportError):  # a run names what is missing before it begins
+    from cryptography.exceptions import UnsupportedAlgorithm
+    from cryptography.hazmat.primitives.asymmetric import ec, rsa
+    from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
 CERTIFICATES = "certificates"
 _SUPPLIED = "quorate_supplied_cas"

@@ -33,7 +33,7 @@ class Asked:
     @classmethod
     def parse(cls, given: Mapping[str, object], drain_seconds: float) -> Asked:
         if not (version := re.fullmatch(r"v?(1)\.(\d+)\.(\d+)", str(given["version"]).strip())):
-            raise QuorateError(f"quorate_version must be a whole version, such as 1.34.3, and is {given['version']!r}")
+            raise QuorateError(f"quorate_version must be a full version, such as 1.34.3, and is {given['version']!r}")
         folder, batch = str(given["binaries_dir"] or ""), str(given["batch"])
         if folder and not folder.startswith("/"):
             raise QuorateError(f"quorate_binaries_dir must be an absolute path on the nodes, and is {folder!r}")

@@ -124,7 +124,7 @@ def _of_settings(survey: Survey, *, is_begun: bool) -> Iterator[Remark]:
         )
         yield Remark(text, True, LOCAL_EDITS)
     for name, reason in survey.untried.items():
-        yield Remark(f"the flags of {name} are not checked yet, since {reason}. A real run pulls it, and tries again")
+        yield Remark(f"the flags of {name} are not checked yet, since {reason}. A real run pulls the image first")
     if found.patches:
         yield Remark(f"these patches are kept: {listing(found.patches, 12)}")
 
@@ -179,7 +179,7 @@ def _of_etcd(cluster: Cluster, asked: Asked, surveys: list[Survey]) -> Iterator[
     if stale := [f"{member} has {spelled(version)}" for member, version in older.items() if version < _ETCD_BEFORE_3_6]:
         needed = spelled(_ETCD_BEFORE_3_6)
         text = f"etcd 3.6 needs {needed} or later on every member, and {listing(stale)}"
-        yield Remark(f"{text}. First go to a release that brings one, or set etcd.local.imageTag", True, OLD_ETCD)
+        yield Remark(f"{text}. First go to a release with such an etcd, or set etcd.local.imageTag", True, OLD_ETCD)
     if with_v2 := [member for member in older if member.program and member.program.enabled("enable-v2")]:
         yield Remark(
             f"etcd 3.6 has no --enable-v2, which is set for {listing(with_v2)}. Migrate that data first", stops=True
@@ -189,10 +189,12 @@ def _of_etcd(cluster: Cluster, asked: Asked, surveys: list[Survey]) -> Iterator[
 
 
 def _of_workloads(pods: requests.Workloads) -> Iterator[Remark]:
-    yield from (Remark(f"{reason}, or set quorate_drain=false", stops=True) for reason in workloads.obstacles(pods))
+    yield from (
+        Remark(f"{reason}. Change that, or set quorate_drain=false", stops=True) for reason in workloads.obstacles(pods)
+    )
     if pods.held:
-        yield Remark(f"a drain would wait, since these disruption budgets let no pod go now: {listing(pods.held)}")
+        yield Remark(f"a drain would wait, since these disruption budgets allow no eviction now: {listing(pods.held)}")
     if pods.with_local_data:
-        yield Remark(f"what these pods have in an emptyDir is lost: {listing(pods.with_local_data, 12)}")
+        yield Remark(f"these pods lose their emptyDir data: {listing(pods.with_local_data, 12)}")
     if pods.single:
         yield Remark(f"these pods have no second replica, and stop for a while: {listing(pods.single, 12)}")

@@ -48,6 +48,11 @@ class Client:
         return self.host.evidence.get("reached", {}).get(str(self.target)) if self.host else None
 
     @property
+    def lacks_tls(self) -> bool:
+        """Whether its URL is plain HTTP, while the server has answered over TLS."""
+        return self.server.value.startswith("http://") and bool(self.reached and self.reached["status"])
+
+    @property
     def addresses(self) -> list[str] | None:
         """What its target resolves to on its host. None where nobody looked."""
         name = self.target.host

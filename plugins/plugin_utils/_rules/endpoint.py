@@ -143,7 +143,7 @@ def unreachable(cluster: Cluster) -> Results:
             follows = _why_unreachable(cluster, clients[host])
             yield Fault(host, clients[host].server, message, "an answer", outcome["detail"], follows=follows)
     for client in cluster.clients:
-        if client.server.value.startswith("http://") and client.reached and client.reached["status"]:
+        if client.lacks_tls:
             message, remedy = (
                 f"{client} speaks plain HTTP to {client.target}, which speaks TLS",
                 "Use `https://` in the server's URL.",

@@ -45,10 +45,11 @@ def groups(cluster: Cluster, infrastructure: set[Host], damage: Damage) -> list[
         local = cluster.stays_on_host(client) or bool(api and api.host is client.host)
         if local and not client.host:
             continue  # kube-proxy behind each node's own proxy fares as that node's kubelet does
-        unanswered = client.reached and client.reached["error"] and not api
-        cut_off = (
-            f"{client.target} is already out of reach" if unanswered else refused.get((client.host, client.server.file))
-        )
+        cut_off = refused.get((client.host, client.server.file))
+        if client.reached and client.reached["error"] and not api:
+            cut_off = f"{client.target} is already out of reach"
+        elif client.lacks_tls:
+            cut_off = f"{client.target} does not accept plain HTTP"
         vantage = (client.host if client.host in infrastructure else _own_proxy(cluster, client)) if local else None
         way = (client.target, client.server_name, None if addresses is None else tuple(addresses))
         key = (way, vantage, cut_off, tuple(blocked.get(client.host, ())))

@@ -17,7 +17,7 @@ from tests.support.proofs import (
     standby,
     webhook,
 )
-from tests.support.world import CP, IP, LB, PKI, SILENT, VIP
+from tests.support.world import CP, IP, KUBELET, LB, PKI, SILENT, VIP
 
 
 def answered(world, answer):
@@ -169,6 +169,13 @@ def test_one_broken_client_is_reported_as_that(world, server):
     assert survivability["serving"] is False
     assert survivability["unserved"] == [f"kubelet.conf on w1: {server} is already out of reach"]
     assert answered(world, True) == "cp1 cp2 cp3 lb1 lb2 w1"
+
+
+def test_a_client_that_speaks_plain_http_is_not_served(world):
+    prove(world).hosts["w1"]["files"][KUBELET]["server"] = f"http://{VIP}:6443"
+    report = world.report()
+    assert report["survivability"]["unserved"] == [f"kubelet.conf on w1: {VIP}:6443 does not accept plain HTTP"]
+    assert "endpoint-unreachable" in {finding["rule"] for finding in report["findings"]}
 
 
 def test_an_endpoint_that_serves_nobody_is_no_broken_client(world):

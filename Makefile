@@ -44,11 +44,11 @@ test: programs
 	$(MAKE) -j2 --output-sync lane-1 lane-2
 	$(MAKE) molecule
 
-lane-1: lab-build sanity
-	.venv/bin/pytest -q -p no:cacheprovider tests/playbooks
+lane-1: lint sanity lab-build
+	.venv/bin/pytest -q -p no:cacheprovider tests/playbooks tests/unit/reports
 
-lane-2: lint
-	.venv/bin/pytest -q tests --ignore=tests/playbooks
+lane-2: setup
+	.venv/bin/pytest -q tests --ignore=tests/playbooks --ignore=tests/unit/reports
 
 checks: setup
 	$(MAKE) -j1 lint unit

@@ -1,8 +1,11 @@
 """kubectl hangs with two of three nodes down."""
 
+import pytest
+
 from lab import clients, lifecycle, playbooks, symptoms
 
 
+@pytest.mark.soak
 def test_one_host_down_and_then_two(inject, on, diagnosed):
     survivors = [client for client in clients.everyone() if client.name != "cp1"]
     inject("power-cut:cp1")

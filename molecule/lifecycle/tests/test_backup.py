@@ -21,7 +21,7 @@ LEFT = "ls -A /var/lib/quorate-backup 2>/dev/null || true"
 
 def backup(folder, *arguments, **variables):
     run = playbooks.play("quorate.k8s.backup", "-i", INVENTORY, *arguments, quorate_backup_dir=str(folder), **variables)
-    assert [Machine(name).run(LEFT) for name in CONTROL_PLANE] == [""] * 3
+    assert {node.run(LEFT) for node in map(Machine, CONTROL_PLANE) if not node.power_is_cut} == {""}
     return run
 
 

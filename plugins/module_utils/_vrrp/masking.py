@@ -12,7 +12,8 @@ from . import syntax
 
 _COMMANDS = re.compile(r"script|notify\w*|\w+_script|misc_path|quorum_(?:up|down)")
 _HARMLESS_ARGUMENT = re.compile(
-    r"-[0-9a-oq-zA-Z]{1,3}|--[a-z-]+|/[\w./-]+|https?://[\w.:\[\]-]+/?(?:\w+z)?|pgrep|pidof|killall|pkill|systemctl"
+    r"-[0-9a-oq-zA-Z]{1,3}|--[a-z-]+|\d|/[\w./-]+|https?://[\w.:\[\]-]+/?(?:\w+z)?"
+    r"|pgrep|pidof|killall|pkill|systemctl"
 )
 _PROGRAMS = re.compile("|".join((*DAEMONS, API_SERVER)))
 

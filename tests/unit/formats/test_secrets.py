@@ -117,6 +117,7 @@ def test_vrrp_passwords_compare_as_keepalived_does_and_only_within_a_run():
         ),
         ("nginx", "stream {\n upstream auth {\n  server a.example.com:6443\n   max_fails=3;\n }\n}\n"),
         ("pod", POD + "    command:\n    - etcd\n    - --key-file=/k\n"),
+        ("keepalived", 'vrrp_script a {\n script "/usr/bin/pgrep -P 1 -x haproxy"\n}\n'),
     ],
 )
 def test_what_the_rules_read_is_left_as_it_is(kind, text):

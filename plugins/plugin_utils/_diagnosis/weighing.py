@@ -80,6 +80,12 @@ def _briefly(signature: Signature, held: list[tuple[Finding, str]]) -> str:
     return "; ".join(list(by_host.values())[:3])
 
 
+def _came_later(finding: Finding, fault: Fault, sightings: list[Sighting]) -> bool:
+    """Whether the faulty file was written after the last of the lines. Only a host's own logs have sure times."""
+    modified = fault.host.files.get(finding.file).get("modified", 0) if fault.host else 0
+    return all(seen.log.live and 0 < seen.last < modified for seen in sightings)
+
+
 class CauseChecker:
     """Decides for each candidate cause of a log line whether the findings confirm it, clear it or leave it open."""
 
@@ -102,6 +108,8 @@ class CauseChecker:
     def weigh(self, signature: Signature, rule: str, sightings: list[Sighting]) -> Candidate:
         going = [seen for seen in sightings if not seen.stopped]
         faults = self._faults.get(rule, []) if going or rule not in _PASSING else []
+        if not going:
+            faults = [(finding, fault) for finding, fault in faults if not _came_later(finding, fault, sightings)]
         by_source = rule in _CHECKS and signature.id.startswith("handshake-")
         if by_source:
             proofs = [(finding, self._source_proof(rule, fault, going or sightings)) for finding, fault in faults]

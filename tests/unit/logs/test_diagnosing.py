@@ -6,7 +6,7 @@ from plugins.plugin_utils._common.errors import QuorateError
 from plugins.plugin_utils._findings import policy
 from tests.support import logs
 from tests.support.logs import ELECTION, HANDSHAKE, LIST, SNI, diagnose, klog, repeated, seen_live, syslog, zap
-from tests.support.world import API, PKI
+from tests.support.world import API, HAPROXY, LB, PKI
 
 NOT_FOUND = repeated('node "cp1" not found', 1, level="E")
 MALFORMED = r'malformed HTTP response "\x15\x03\x01\x00\x02\x02"'
@@ -124,6 +124,15 @@ def test_clean_flags_do_not_clear_a_plain_client_of_etcd(world):
 @pytest.mark.parametrize("lines", [repeated(MALFORMED, end=100), [klog(MALFORMED, 599)]], ids=["over", "once"])
 def test_a_live_audit_passes_on_what_is_over_or_rare(world, lines):
     assert seen_live(world, "w1", lines, "kubelet").report()["verdict"] == "pass"
+
+
+@pytest.mark.parametrize(("written", "confirmed"), [(-60, ["lb-check-tcp"]), (60, [])])
+def test_a_file_that_was_written_after_the_last_line_is_not_their_cause(world, written, confirmed):
+    tcp_check(world)
+    for host in LB:
+        world.hosts[host]["files"][HAPROXY]["modified"] = logs.at(written).timestamp()
+    (found,) = seen_live(world, "cp1", repeated(HANDSHAKE, end=20)).report()["diagnoses"]
+    assert found["confirmed"] == confirmed
 
 
 def test_a_restart_that_is_over_is_no_fault(world):

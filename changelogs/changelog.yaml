@@ -75,6 +75,8 @@ releases:
         - All playbooks - an empty ``quorate_report_dir`` or ``quorate_backup_dir``
           is an error. Before, the files went to the working directory.
         - analyze - ``cert-copied`` in a bundle no longer empties ``fixes.patch``.
+        - analyze - a health check that expects an answer which the API server never
+          gives, such as status 404, is reported from the file alone.
         - analyze - a run no longer reads its own earlier report. A damaged snapshot
           gets a message that says so.
         - analyze - input that was not understood, or that has nothing of a control

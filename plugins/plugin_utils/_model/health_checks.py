@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...module_utils._proxies.model import Backend
+from ...module_utils._proxies.model import Backend, Check
 from .apiservers import PUBLIC_PATHS, ApiServer
 from .balancers import Balancer
 from .cluster import Cluster
@@ -19,6 +19,11 @@ def is_plaintext(backend: Backend) -> bool:
     """Whether the check sends plain HTTP to the TLS port. A check on a port of its own goes to a sidecar."""
     check = backend.check
     return bool(check and check.kind.value == "http" and check.port is None and backend.target.port not in (80, 8080))
+
+
+def accepts_no_answer(check: Check) -> bool:
+    """Whether it fails on every answer of a health path, so that anonymous access makes no difference."""
+    return check.kind.value == "https" and not check.port and check.path in HEALTH_PATHS and not check.accepts
 
 
 def refusal(cluster: Cluster, balancer: Balancer, backend: Backend, machine: Host | None) -> tuple[int | None, str]:

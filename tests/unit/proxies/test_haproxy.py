@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from plugins.module_utils._errors import RefusedError
 from plugins.module_utils._proxies.haproxy import reader
 from tests.support.drafts import changes, edit
+from tests.support.files import analyze, write
 
 HEAD = "defaults\n\tmode tcp\n\ttimeout client 20s\n{defaults}\nfrontend in\n\tbind :6443\n\tdefault_backend api\n\n"
 OTHER = "backend web # not ours\n\tserver w 10.0.0.9:80 check\n"
@@ -189,3 +190,20 @@ def test_a_new_server_does_not_get_anothers_own_name(option, is_copied):
     before = config(servers=f"    server cp3 192.0.2.13:6443 check {option}\n")
     (added,) = changes(before, edited(before, servers=[{"name": "cp4", "address": "192.0.2.14:6443"}]))
     assert (option in added) is is_copied
+
+
+@pytest.mark.parametrize(
+    ("expected", "is_rejected"),
+    [
+        ("status 404", True),
+        ("string healthy", True),
+        ("status 200", False),
+        ("string ok", False),
+        ("status $OK", False),
+    ],
+)
+def test_a_file_alone_shows_a_check_that_no_answer_passes(tmp_path, expected, is_rejected):
+    servers = "".join(f" server cp{n} 192.0.2.1{n}:6443 check check-ssl verify none\n" for n in (1, 2, 3))
+    text = f"listen api\n bind *:6443\n option httpchk GET /readyz\n http-check expect {expected}\n{servers}"
+    report = analyze(write(tmp_path, {"haproxy.cfg": text}))
+    assert ("lb-check-rejected" in {finding["rule"] for finding in report["findings"]}) is is_rejected

@@ -152,7 +152,7 @@ def _passes(expect: Statement, status: int) -> bool:
     match = written.removeprefix("!")
     pattern, body = expect.after(written), {200: "ok", 401: "Unauthorized", 403: "Forbidden"}.get(status, "failed")
     if match == "status":
-        ranges = re.findall(r"(\d{3})(?:-(\d{3}))?", pattern)
+        ranges = re.findall(r"(\d{3})(?:-(\d{3}))?", pattern) or [("200", "")]  # a variable or a placeholder
         found = any(int(low) <= status <= int(high or low) for low, high in ranges)
     elif match:
         try:

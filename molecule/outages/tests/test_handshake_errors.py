@@ -89,7 +89,8 @@ def test_an_https_check_with_anonymous_access_off(inject):
     symptoms.wait_for_api("cp2", ready=True)
     symptoms.wait_for_backends(cp2="DOWN")
     audit = playbooks.audit()
-    assert audit.causes == {"lb-check-rejected", "manifest-drift"}, audit.output
+    # A leader exits while its API server restarts, and the kubelet may not have started it again yet.
+    assert audit.causes - {"leader-candidate-down"} == {"lb-check-rejected", "manifest-drift"}, audit.output
     assert "401 from cp2" in audit.findings("lb-check-rejected", "lb1")[0]["message"]
     assert not audit.findings("api-not-ready")
 

@@ -163,13 +163,13 @@ def judged(report: Report) -> str:
     return f"Files judged: {what}." + (f" Not judged: {listing(rest, 4)}." if rest else "")
 
 
+def points_to_a_fault(diagnosis: Diagnosis) -> bool:
+    return bool(diagnosis["causes"] or diagnosis["affects_verdict"])
+
+
 def matters(diagnosis: Diagnosis) -> bool:
     """Whether a short summary shows it: it has a cause to offer, or it goes on and is not routine."""
-    return (
-        bool(diagnosis["causes"])
-        or diagnosis["affects_verdict"]
-        or (diagnosis["status"] != "harmless" and not diagnosis["stopped"])
-    )
+    return points_to_a_fault(diagnosis) or (diagnosis["status"] != "harmless" and not diagnosis["stopped"])
 
 
 def is_paste(report: Report) -> bool:

@@ -130,14 +130,14 @@ def _logs(report: Report) -> Iterator[str]:
     shown = list(filter(digest.matters, report["diagnoses"]))
     unknown = digest.unknown_errors(report)
     recent: list[Diagnosis] = []
-    if not any(map(_counts, shown)):
+    if not any(map(digest.points_to_a_fault, shown)):
         shown, recent = [], shown
     if not (shown or recent or unknown or is_given) and any(log["bytes"] for log in report["logs"]):
         return
     heading = "the likeliest cause first" if shown else _without_a_cause(report, has_errors=bool(unknown or recent))
     yield from wrapped("", f"Logs: {heading}. {digest.logs_read(report)}")
     for diagnosis in shown:
-        if not diagnosis["follows"] and (is_given or _counts(diagnosis)):
+        if not diagnosis["follows"] and (is_given or digest.points_to_a_fault(diagnosis)):
             yield from _diagnosis(diagnosis, shown)
     yield from wrapped("Recent:   ", "; ".join(f"{d['title']} ({d['count']:,})" for d in recent))
     for error in unknown if is_given or any(one["fatal"] or one["affects_verdict"] for one in unknown) else []:
@@ -149,10 +149,6 @@ def _logs(report: Report) -> Iterator[str]:
     damaged = [f"{log['path']}: {note}" for log in report["logs"] if not log["since"] for note in log["notes"]]
     for note in damaged[: _MOST // 2]:
         yield from wrapped("Note:     ", note)
-
-
-def _counts(diagnosis: Diagnosis) -> bool:
-    return bool(diagnosis["causes"] or diagnosis["affects_verdict"])
 
 
 def _without_a_cause(report: Report, *, has_errors: bool) -> str:

@@ -8,10 +8,10 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from .._formats import crc32c, etcd_data, wal
+from .._formats import crc32c, etcd_data, protobuf, wal
 from .._formats.program import Program
 from .._formats.source import FormatError
-from .._probes.files import explain, read_bytes
+from .._probes.reading import explain, read_bytes
 from . import databases, files
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def _newest_snapshot(folder: str) -> int | None:
         with suppress(OSError):
             data = read_bytes(f"{folder}/{match[0]}")
             head = re.match(rb"\x08([\x80-\xff]*[\0-\x7f])\x12[\x80-\xff]*[\0-\x7f]", data)
-            if head and crc32c.checksum(data[head.end() :]) == wal.number(head[1]):
+            if head and crc32c.checksum(data[head.end() :]) == protobuf.number(head[1]):
                 return int(match[1], 16)
     return None
 

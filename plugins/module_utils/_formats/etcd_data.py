@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import json
 import struct
-from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, BinaryIO
 
-from . import etcd_api
+from . import etcd_api, protobuf
 from .bolt import Database
 from .source import FormatError
 
@@ -45,28 +44,11 @@ def identity(file: BinaryIO) -> EtcdIds:
         for _ in range(2):
             (frame,) = struct.unpack_from("<Q", head, at)
             length, padding = frame % 2**56, (frame >> 56) % 8
-            record = _fields(head[at + 8 : at + 8 + length])
+            record = dict(protobuf.fields(head[at + 8 : at + 8 + length]))
             at += 8 + length + padding
-        if record[1] == _METADATA and isinstance(data := record[3], bytes):
-            ids = _fields(data)
+        if protobuf.number(record[1]) == _METADATA:
+            ids = {field: protobuf.number(value) for field, value in protobuf.fields(record[3])}
             return {"id": format(ids[1], "x"), "cluster_id": format(ids[2], "x")}
-    except (KeyError, StopIteration, TypeError, struct.error):
+    except (FormatError, KeyError, struct.error):
         pass
     raise FormatError("its write-ahead log is damaged")
-
-
-def _number(stream: Iterator[int]) -> int:
-    value, shift = 0, 0
-    while (byte := next(stream)) >= 0x80:
-        value, shift = value | (byte - 0x80) << shift, shift + 7
-    return value | byte << shift
-
-
-def _fields(message: bytes) -> dict[int, int | bytes]:
-    """The fields of a protocol buffer that has only numbers and strings, and fewer than 16 fields."""
-    stream = iter(message)
-    found: dict[int, int | bytes] = {}
-    for tag in stream:
-        value = _number(stream)
-        found[tag >> 3] = bytes(islice(stream, min(value, len(message)))) if tag % 8 else value
-    return found

@@ -4,6 +4,33 @@ from __future__ import annotations
 
 import math
 import re
+import struct
+from collections.abc import Collection
+
+from . import protobuf
+from .source import FormatError
+
+#: The header that asks for the binary format. That has a fifth of the size, and takes the API server half the time.
+BINARY = {"Accept": "application/vnd.google.protobuf;proto=io.prometheus.client.MetricFamily;encoding=delimited"}
+#: The numbers of fields: a family's samples, a sample's two kinds that have one value, and that value.
+_SAMPLE, _GAUGE_OR_COUNTER, _VALUE = 4, (2, 3), 1
+
+
+def totals(page: bytes, names: Collection[str]) -> dict[str, float]:
+    """From a page in the binary format, the sum over all labels of each of these counters and gauges that it has."""
+    found: dict[str, float] = {}
+    for family in map(protobuf.fields, protobuf.messages(page)):
+        name = next(family, (0, b""))[1].decode("ascii", "replace")
+        if name in names:
+            found[name] = sum(_sample(value) for field, value in family if field == _SAMPLE)
+    return found
+
+
+def _sample(sample: bytes) -> float:
+    for field, content in protobuf.fields(sample):
+        if field in _GAUGE_OR_COUNTER and len(double := dict(protobuf.fields(content)).get(_VALUE, b"")) == 8:
+            return float(struct.unpack("<d", double)[0])
+    raise FormatError("a sample is no counter and no gauge")
 
 
 def _lines(page: bytes, name: str) -> list[tuple[bytes, float]]:

@@ -12,11 +12,11 @@ from dataclasses import dataclass
 from typing import BinaryIO
 
 from . import crc32c
+from .protobuf import VARINT, number
 
-_VARINT = rb"([\x80-\xff]{0,9}[\x00-\x7f])"
-_RECORD = re.compile(rb"\x08([\x01-\x05])\x10" + _VARINT + rb"(?:\x1a" + _VARINT + rb")?")
-_ENTRY_INDEX = re.compile(rb"(?:\x08.)?\x10" + _VARINT + rb"\x18" + _VARINT, re.DOTALL)
-_SNAPSHOT_INDEX = re.compile(rb"\x08" + _VARINT)
+_RECORD = re.compile(rb"\x08([\x01-\x05])\x10" + VARINT + rb"(?:\x1a" + VARINT + rb")?")
+_ENTRY_INDEX = re.compile(rb"(?:\x08.)?\x10" + VARINT + rb"\x18" + VARINT, re.DOTALL)
+_SNAPSHOT_INDEX = re.compile(rb"\x08" + VARINT)
 _ENTRY, _CHECKSUM, _SNAPSHOT = b"\x02", b"\x04", b"\x05"
 _FRAME, _WORD = struct.Struct("<Q"), struct.Struct("<I")
 _SECTOR, _WINDOW = 512, 2**18
@@ -32,13 +32,6 @@ class DamageError(ValueError):
         self.offset = offset
         #: Whether it looks like a write that was not finished. At the end of the log, etcd drops that.
         self.torn = torn
-
-
-def number(varint: bytes) -> int:
-    value = 0
-    for byte in reversed(varint):
-        value = value << 7 | byte & 0x7F
-    return value
 
 
 @dataclass

@@ -7,6 +7,7 @@ import re
 import ssl
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -15,9 +16,10 @@ from .._formats.addresses import Target, is_wildcard, parse_target
 from .._formats.outcomes import NO_ANSWER
 from .._formats.program import API_SERVER, ELECTED, Program
 from .._formats.redaction import scrub_log
+from .._formats.source import FormatError
 from . import credentials, dry_run, objects, rights, wire
 from .discovery import Host
-from .session import Task
+from .session import ProbeError, Task
 
 if TYPE_CHECKING:
     from .._records.apiserver import ApiServer, EtcdEndpoint, HandshakeErrors
@@ -26,6 +28,7 @@ if TYPE_CHECKING:
 ADMIN_KUBECONFIGS = ("/etc/kubernetes/admin.conf", "/etc/kubernetes/super-admin.conf")
 UNAUTHORIZED, FORBIDDEN = 401, 403
 
+_HANDSHAKE_ERRORS, _STARTED = "apiserver_tls_handshake_errors_total", "process_start_time_seconds"
 #: A second look at the handshake counter is worth its wait only above this count and average rate per second.
 _SUSPECT_COUNT, _SUSPECT_RATE = 10, 0.02
 
@@ -128,19 +131,27 @@ def _refused(host: Host, anonymous: wire.Client, program: Program, kubeconfig: s
 
 def _handshake_errors(client: wire.Client) -> HandshakeErrors:
     """The counter and the uptime. A total that looks bad is read again, to tell "rising" from "rose once"."""
-    page, first_read = client.get("/metrics"), time.time()
-    total = metrics.value(page.body, "apiserver_tls_handshake_errors_total")
-    started = metrics.value(page.body, "process_start_time_seconds")
-    if not page.ok or total is None or started is None:
-        return {"error": "this version does not count them" if page.ok else page.explain(), "supported": not page.ok}
-    uptime = max(first_read - started, 1)
+    try:
+        first, first_read = _counters(client), time.time()
+    except (FormatError, ProbeError) as error:
+        return {"error": str(error), "supported": True}
+    if _HANDSHAKE_ERRORS not in first or _STARTED not in first:
+        return {"error": "this version does not count them", "supported": False}
+    total, uptime = first[_HANDSHAKE_ERRORS], max(first_read - first[_STARTED], 1)
     found: HandshakeErrors = {"total": int(total), "uptime": round(uptime, 1)}
     if total >= _SUSPECT_COUNT and total / uptime >= _SUSPECT_RATE:
         time.sleep(client.timeout)
-        later = metrics.value(client.get("/metrics").body, "apiserver_tls_handshake_errors_total")
-        if later is not None:
-            found["rise"], found["rise_seconds"] = int(later - total), round(time.time() - first_read, 1)
+        with suppress(FormatError, KeyError, ProbeError):
+            found["rise"] = int(_counters(client)[_HANDSHAKE_ERRORS] - total)
+            found["rise_seconds"] = round(time.time() - first_read, 1)
     return found
+
+
+def _counters(client: wire.Client) -> dict[str, float]:
+    page = client.get("/metrics", metrics.BINARY)
+    if not page.ok:
+        raise ProbeError(page.explain())
+    return metrics.totals(page.body, (_HANDSHAKE_ERRORS, _STARTED))
 
 
 def _etcd_endpoints(host: Host, program: Program) -> dict[str, EtcdEndpoint]:

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from plugins.module_utils._collect.collect import collect
+from plugins.module_utils._formats import metrics
 from plugins.module_utils._host import journal
 from plugins.module_utils._probes import discovery, files, wire
 from plugins.module_utils._records.snapshot import HostEvidence
@@ -28,7 +29,6 @@ WEBHOOK = {
     "namespaceSelector": {"matchExpressions": [{"key": "a", "operator": "Exists"}]},
 }
 METRICS = """\
-apiserver_tls_handshake_errors_total 1
 process_start_time_seconds 1
 etcd_disk_wal_fsync_duration_seconds_bucket{le="+Inf"} 1
 """
@@ -71,7 +71,9 @@ def answers():
     }
 
 
-def serve(client, method, path, *_):
+def serve(client, method, path, body, headers, _):
+    if headers == metrics.BINARY:
+        return wire.Reply(200, (FIXTURES / "metrics.pb").read_bytes(), PAIR.pem, connected=True)
     name = urlsplit(path).path.rpartition("/")[2]
     answer = answers().get(name, {})
     body = answer if isinstance(answer, str) else json.dumps(answer)
@@ -141,6 +143,7 @@ def test_a_node_whose_servers_answer(evidence):
     found = evidence(serve)
     assert found["gaps"] == []
     assert {"system", "reached", "node", "repairs", "etcd_peers", "elected", "files"} <= set(found)
+    assert found["apiserver"]["handshake_errors"]["total"] == 3
     assert found["etcd"]["hashes"]["members"] == {"1": {"hash": 7, "compacted": 1}}
     assert [name for name, read in found["apiserver"]["objects"].items() if not read["value"]] == ["kube-proxy"]
     assert [name for name, read in found["work"]["parts"].items() if not read["value"]] == ["kube-controller-manager"]

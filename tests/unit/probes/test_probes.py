@@ -6,10 +6,10 @@ import threading
 
 import pytest
 
-from plugins.module_utils._formats import metrics
 from plugins.module_utils._formats.addresses import Target
 from plugins.module_utils._formats.redaction import digester
 from plugins.module_utils._probes import files, node, processes, proxies, restarts, wire
+from plugins.module_utils._probes.reading import MAX_BYTES
 from plugins.module_utils._probes.session import Session, Task
 from plugins.module_utils._proxies.registry import kind_of
 from tests.support import pki
@@ -64,9 +64,7 @@ def test_a_probe_that_hangs_or_crashes_becomes_a_gap():
 def test_files_that_cannot_be_read(tmp_path):
     session = Session(1)
     live = files.LiveFiles(session, digester(b""))
-    write(
-        tmp_path, {"big": b"#" * (files.MAX_BYTES + 1), "binary": b"\x7fELF\0\0\0\0\1\2", ".hidden": "", "folder/x": ""}
-    )
+    write(tmp_path, {"big": b"#" * (MAX_BYTES + 1), "binary": b"\x7fELF\0\0\0\0\1\2", ".hidden": "", "folder/x": ""})
     os.mkfifo(tmp_path / "pipe")
     found = {os.path.basename(path): live.record(path, "haproxy") for path in live.expand(f"{tmp_path}/*")}
     assert {name: record.get("unreadable") or record["problem"]["message"] for name, record in found.items()} == {
@@ -114,14 +112,6 @@ def test_restarts(tmp_path):
     logs = {"9.log": "2030-01-01T01:00:00.5+01:00 stderr F a", "10.log": '{"log":"a","time":"2030-01-01T00:01:00Z"}'}
     write(tmp_path / "kube-system_etcd-cp1_abc/etcd", logs)
     assert restarts.read(str(tmp_path)) == {"etcd": {"restarts": 10, "starts": [1893456000, 1893456060]}}
-
-
-def test_metrics():
-    page = b'a_total 2\na_total_more 9\nb{x="1"} 1e+03\nb{x="2"} 1\n'
-    page += b'h_bucket{le="0.01"} 90\nh_bucket{le="0.02"} 100\nh_bucket{le="+Inf"} 100\n'
-    assert [metrics.value(page, name) for name in ("a_total", "b", "c")] == [2, 1001, None]
-    assert metrics.quantile(metrics.histogram(page, "h"), 0.99) == pytest.approx(0.019)
-    assert metrics.quantile([], 0.99) is None
 
 
 def test_a_runtime_is_silent_only_if_it_takes_the_connection_and_never_answers(tmp_path):

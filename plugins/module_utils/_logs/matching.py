@@ -50,9 +50,8 @@ def _compiled(text: str) -> re.Pattern[bytes]:
 def match(line: bytes, *, is_live: bool) -> Match | None:
     """The first wording that fits a line."""
     for wording in WORDINGS:
-        if wording.needle not in line or (is_live and not wording.live):
+        if (is_live and not wording.live) or (at := line.find(wording.needle)) < 0:
             continue
-        at = line.index(wording.needle)
         window = max(at - _REACH, 0), at + _REACH
         found = _compiled(wording.text).search(line, *window)
         if found and not (wording.unless and pattern(wording.unless).search(line, *window)):

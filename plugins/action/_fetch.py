@@ -7,9 +7,9 @@ from typing import Any
 
 from ansible.errors import AnsibleError
 
-from ..module_utils._probes.session import DEADLINE_FACTOR
 from ..module_utils._protocol import messages
 from ..module_utils._protocol.backup import FILES, FOLDER, SNAPSHOT, ClearBackup, StageBackup
+from ..module_utils._protocol.names import DEADLINE_FACTOR
 from ..module_utils._protocol.requests import Envelope, Reply
 from ..plugin_utils._ansible import progress
 from ..plugin_utils._ansible.reach import HostAction

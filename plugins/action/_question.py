@@ -6,7 +6,7 @@ import json
 from pathlib import Path
 
 from ..module_utils._probes.kubeadm_checks import KUBEADM_SECONDS
-from ..module_utils._probes.session import DEADLINE_FACTOR
+from ..module_utils._protocol.names import DEADLINE_FACTOR
 from ..plugin_utils._ansible.reach import HostAction
 from ..plugin_utils._collecting.spool import Spool
 

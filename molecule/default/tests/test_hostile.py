@@ -4,7 +4,7 @@ import pytest
 
 from lab import faults, lifecycle, playbooks, shell
 from lab.topology import CONTROL_PLANE, HOSTS
-from plugins.module_utils._probes.session import DEADLINE_FACTOR
+from plugins.module_utils._protocol.names import DEADLINE_FACTOR
 
 pytestmark = pytest.mark.soak
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from .._formats.program import DAEMONS
 from .._formats.redaction import MASK, scrub_log
 from .._probes.commands import SYSTEM_PATH
-from .._probes.files import explain
+from .._probes.reading import explain
 from .._proxies.registry import KINDS
 
 if TYPE_CHECKING:

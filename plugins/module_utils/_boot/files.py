@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 
 from .._formats import kubeconfig, pem, yaml_reader
 from .._formats.source import FormatError
-from .._probes.files import explain, read_bytes
+from .._probes.reading import explain, read_bytes
 
 if TYPE_CHECKING:
     from .._records.boot import FileNote

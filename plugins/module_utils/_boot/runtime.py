@@ -16,7 +16,7 @@ from .._formats import toml
 from .._formats.bolt import Database
 from .._formats.source import FormatError
 from .._probes import commands
-from .._probes.files import explain
+from .._probes.reading import explain
 from . import databases, files
 from .files import Inventory
 from .services import Service

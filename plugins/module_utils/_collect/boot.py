@@ -13,7 +13,7 @@ from .._boot import mounts
 from .._boot.chain import Chain
 from .._formats.program import CONTROL_PLANE, ETCD, OTHER_ETCDS
 from .._probes.discovery import Host
-from .._probes.files import BECOME
+from .._probes.reading import BECOME
 
 if TYPE_CHECKING:
     from .._records.balancers import Daemon

@@ -8,7 +8,7 @@ from ansible.module_utils.basic import AnsibleModule
 
 from .._errors import RefusedError
 from .._host.context import Context
-from .._probes.files import explain
+from .._probes.reading import explain
 from .._probes.session import ProbeError
 from .._system.system import System
 

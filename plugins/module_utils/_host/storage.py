@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from .._errors import RefusedError
-from .._probes.files import explain, read_bytes
+from .._probes.reading import explain, read_bytes
 
 if TYPE_CHECKING:  # the audit reads the journal, and loads no more than it must
     from .._system.base import Attributes

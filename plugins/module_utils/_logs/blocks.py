@@ -9,6 +9,8 @@ from . import headers
 
 BLOCK = 256 * 1024
 LONGEST_LINE = 2**20
+#: Up to this size, a log is taken for lines that someone has picked.
+PASTE_BYTES = 64 * 1024
 _BINARY = "it holds binary data, which was passed over"
 _NOT_UTF8 = "it holds bytes that are not UTF-8"
 _COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"

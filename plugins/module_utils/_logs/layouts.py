@@ -23,15 +23,12 @@ _MESSAGE_FIELD = r'(?:"msg\\?": ?|\blevel=\w+ msg=)\\?"([^"]*)'
 _TEMPLATE_BYTES = 90
 
 
-PASTE_BYTES = 64 * 1024
-
-
 class Source(Enum):
     """Where a log comes from. The more someone has picked its lines, the more of them matter."""
 
     HOST = auto()
     FILE = auto()
-    #: A file of PASTE_BYTES at most.
+    #: A file of `blocks.PASTE_BYTES` at most.
     PASTE = auto()
 
 

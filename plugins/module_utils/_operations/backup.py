@@ -14,8 +14,8 @@ from .._etcd import snapshots
 from .._host.context import Context
 from .._probes import discovery
 from .._probes.discovery import Host
-from .._probes.files import explain
 from .._probes.objects import STORED
+from .._probes.reading import explain
 from .._probes.session import ProbeError
 from .._protocol.backup import FILES, FOLDER, SNAPSHOT, ClearBackup, StageBackup, Staged
 from .._protocol.requests import Done, Envelope, Reply

@@ -11,7 +11,7 @@ from .._errors import RefusedError
 from .._host import lease
 from .._host.context import Context
 from .._probes import carriers
-from .._probes.files import explain
+from .._probes.reading import explain
 from .._probes.session import ProbeError
 from .._protocol import requests, rotation
 from .._protocol.messages import Message

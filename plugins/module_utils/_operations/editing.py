@@ -17,7 +17,7 @@ from .._host.context import Context
 from .._host.daemons import KeepalivedDaemon, ProxyDaemon
 from .._host.journal import Contents
 from .._probes import discovery
-from .._probes.files import explain
+from .._probes.reading import explain
 from .._probes.session import ProbeError
 from .._protocol import targets
 from .._protocol.edits import Instance, Pool, Server

@@ -20,7 +20,7 @@ from .._formats.program import CONTROL_PLANE
 from .._host import kubeadm, services, storage
 from .._host.context import Context
 from .._host.journal import Contents
-from .._probes.files import read_bytes
+from .._probes.reading import read_bytes
 from .._protocol import targets
 from .._protocol.names import KUBEADM_CONFIG
 from .._system.base import Attributes

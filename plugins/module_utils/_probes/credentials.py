@@ -10,7 +10,7 @@ from .._formats import cleaning, kubeconfig, yaml_reader
 from .._formats.program import Program
 from .._formats.source import FormatError
 from . import wire
-from .files import read_bytes
+from .reading import read_bytes
 
 
 def pair(program: Program | None, certificate: str, key: str) -> tuple[str | None, str | None]:

@@ -11,7 +11,7 @@ from .._formats.layouts import KUBEADMS_ETCD
 from .._formats.program import ETCD
 from .._formats.source import FormatError
 from .discovery import Host
-from .files import explain
+from .reading import explain
 
 if TYPE_CHECKING:
     from .._records.etcd import EtcdData, EtcdIds, EtcdOnDisk

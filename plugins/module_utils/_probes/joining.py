@@ -16,7 +16,7 @@ from .._formats.layouts import MANIFESTS, PKI
 from . import clients, discovery, kubeadm_checks, wire
 from .commands import run
 from .discovery import Host
-from .files import explain
+from .reading import explain
 
 if TYPE_CHECKING:
     from .._records.joining import Connection, Images, JoinAnswer, JoinQuestion, KubeadmSettings

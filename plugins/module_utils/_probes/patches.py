@@ -8,7 +8,7 @@ import re
 from contextlib import suppress
 
 from .._formats.program import CONTROL_PLANE
-from .files import read_bytes
+from .reading import read_bytes
 
 _FOLDERS = ("/etc/kubernetes/*patches", "/etc/kubernetes/kubeadm/patches", "/etc/kubeadm/patches")
 #: A flag's name, or a part of the pod. Values stay on the host.

@@ -21,7 +21,7 @@ from .._vrrp.reader import load_vrrp
 from . import clients, discovery
 from .commands import SYSTEM_PATH
 from .discovery import Host
-from .files import BECOME, explain
+from .reading import BECOME, explain
 from .session import Task
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import json
 from typing import TYPE_CHECKING, cast
 
 from .._formats import rotation
-from .files import read_bytes
+from .reading import read_bytes
 from .session import ProbeError
 
 if TYPE_CHECKING:

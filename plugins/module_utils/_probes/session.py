@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Generic, TypeVar
 
+from .._protocol.names import DEADLINE_FACTOR
 from . import wire
 
 if TYPE_CHECKING:
@@ -18,8 +19,6 @@ K = TypeVar("K")
 #: By its name in the evidence: the rules that depend on a probe, and the probe.
 Probes = dict[str, tuple[str, Callable[[], object]]]
 
-#: A session ends after this many probe timeouts: enough for the longest chain of probes that depend on each other.
-DEADLINE_FACTOR = 6
 MAX_AT_ONCE = 32
 
 

@@ -18,7 +18,8 @@ from .._host import storage, trial
 from .._host.context import Context
 from .._probes import clients, proxies
 from .._probes.discovery import Host
-from .._probes.files import LiveFiles, read_bytes
+from .._probes.files import LiveFiles
+from .._probes.reading import read_bytes
 from .._proxies.loading import load_proxy
 from . import daemon_tests, readers
 from .overlay import Overlay

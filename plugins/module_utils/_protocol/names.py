@@ -1,8 +1,11 @@
-"""Names and paths that the controller and the hosts both have to know."""
+"""Names, paths and limits that the controller and the hosts both have to know."""
 
 from __future__ import annotations
 
 from .._formats.layouts import PKI
+
+#: A session ends after this many probe timeouts: enough for the longest chain of probes that depend on each other.
+DEADLINE_FACTOR = 6
 
 #: The states of a journal entry.
 APPLYING, DONE, UNDOING, UNDONE = "applying", "done", "undoing", "undone"

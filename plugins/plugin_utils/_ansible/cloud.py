@@ -8,7 +8,6 @@ from typing import Any
 
 from ansible.module_utils.common.parameters import env_fallback
 
-from .._aws import reading
 from .._aws.client import Client, Connection
 from .._collecting.spool import Spool
 from .._common.errors import unknown_name
@@ -68,5 +67,7 @@ def client_for(given: object) -> Client | None:
 def look(spool: Spool, aws: Client | None) -> None:
     """Reads the endpoint's load balancers, and leaves what it finds in the spool, for the snapshot."""
     if aws and (aws.is_asked or spool.mentions(".amazonaws.com")):
+        from .._aws import reading  # noqa: PLC0415
+
         spool.put_aws({})
         spool.put_aws(reading.read(aws, building.build(spool.snapshot(), Thresholds())))

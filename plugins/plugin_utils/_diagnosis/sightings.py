@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from ...module_utils._formats.addresses import canonical
 from ...module_utils._logs import times
-from ...module_utils._logs.layouts import PASTE_BYTES
+from ...module_utils._logs.blocks import PASTE_BYTES
 from ...module_utils._logs.times import Burst, Spell
 from ...module_utils._records.logs import LogError, LogGroup, LogSummary
 from ...module_utils._records.snapshot import Snapshot

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import ClassVar, Generic, TypeVar, cast
 
-from ...module_utils._probes.session import DEADLINE_FACTOR
 from ...module_utils._protocol.messages import Message
+from ...module_utils._protocol.names import DEADLINE_FACTOR
 from ...module_utils._protocol.requests import Envelope, Request
 from .._common.errors import QuorateError
 from .run import Exchange, NoAnswerError, Parcel, Run

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ...module_utils._formats import records
 from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, DAEMONS, ETCD
-from ...module_utils._probes.files import BECOME
+from ...module_utils._probes.reading import BECOME
 from ...module_utils._protocol import targets
 from ...module_utils._protocol.edits import RemoveManifest, SetFlag
 from .._common.errors import QuorateError

@@ -15,7 +15,7 @@ from .._platforms import building
 from .._platforms.aws import AWS
 from .._rules import catalog as rules
 from .._rules import judging
-from . import catalog, cloud, drafting
+from . import catalog, drafting
 from .base import AnyFix, Held, HoldError, Situation, Stage, mention
 
 #: It depends on the health check, so it is judged on the load balancers as they will be.
@@ -57,6 +57,8 @@ def _fixes(situation: Situation, finding: Finding, fault: Fault[object]) -> list
     if fault.view is not None:
         raise HoldError(f"this is not repaired automatically. {finding.remedy}")
     if fault.host and fault.host.evidence.get("platform") == AWS:
+        from . import cloud  # noqa: PLC0415
+
         return list(cloud.fix(situation, finding, fault))
     if fault.host and not options.may_change(fault.host.key) and entry.role != "etcd":
         raise HoldError("its host is not among those that this run may change")

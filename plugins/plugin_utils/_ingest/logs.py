@@ -8,7 +8,8 @@ from datetime import datetime
 from itertools import chain
 
 from ...module_utils._logs import blocks, headers
-from ...module_utils._logs.layouts import PASTE_BYTES, Source
+from ...module_utils._logs.blocks import PASTE_BYTES
+from ...module_utils._logs.layouts import Source
 from ...module_utils._logs.scanner import Scanner
 from ...module_utils._logs.times import Calendar
 from ...module_utils._records.logs import LogSummary

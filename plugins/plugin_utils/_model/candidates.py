@@ -13,7 +13,7 @@ from ...module_utils._formats.program import API_SERVER, CONTROL_PLANE, DAEMONS,
 from ...module_utils._records.joining import EtcdJoin, Foresight
 from ...module_utils._records.snapshot import HostEvidence
 from .._common.errors import QuorateError
-from . import rotated_files
+from . import pki
 from .cluster import Cluster
 from .hosts import Host
 
@@ -202,8 +202,8 @@ def own_files(cluster: Cluster) -> dict[str, tuple[str, str]]:
             path = program.host_path(named.value)
             if path and path not in provided and not flag.startswith("etcd-"):  # --upload-certs brings external etcd's
                 found[path] = flag, kind
-    if existing and (path := rotated_files.signing_file(existing[0])) and path not in provided:
-        found[path] = rotated_files.SIGNING_FLAG, "pem"
+    if existing and (path := pki.signing_file(existing[0])) and path not in provided:
+        found[path] = pki.SIGNING_FLAG, "pem"
     return found
 
 

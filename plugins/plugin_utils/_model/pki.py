@@ -15,6 +15,8 @@ from . import certs
 from .certs import CLIENT, SERVER, Certificate
 from .hosts import Host
 
+MANAGER, SIGNING_FLAG = "kube-controller-manager", "cluster-signing-cert-file"
+
 
 class Role(NamedTuple):
     title: str
@@ -200,6 +202,19 @@ class Pki:
             role = BY_COMMON_NAME.get(chain[0].common_name, OTHER) if host.loose else OTHER
             key = record if record["private_keys"] else host.files.record(f"{posixpath.splitext(path)[0]}.key")
             self.leaves.append(Leaf(host, role, place, chain, key))
+
+
+def signing_file(host: Host) -> str | None:
+    """What the controller manager signs with. None where that file is a list of trusted CAs too."""
+    manager = host.program(MANAGER)
+    path = manager.file_of(SIGNING_FLAG) if manager else None
+    named = (
+        program.host_path(value.value)
+        for program in host.configured.values()
+        for flag, _, value in flag_files.named_files(program)
+        if flag != SIGNING_FLAG
+    )
+    return None if path in named else path
 
 
 def _sni_pairs(host: Host) -> Iterator[tuple[str | None, str | None]]:

@@ -16,10 +16,9 @@ from . import certs, pki
 from .certs import Certificate
 from .cluster import Cluster
 from .hosts import Host
-from .pki import Leaf
+from .pki import MANAGER, Leaf
 from .rotations import Rotation
 
-MANAGER, SIGNING_FLAG = "kube-controller-manager", "cluster-signing-cert-file"
 ENCRYPTION_FLAG = "encryption-provider-config"
 
 
@@ -29,6 +28,11 @@ class Difference(NamedTuple):
     flaw: str
     #: A leaf has to be issued again.
     remedy: SetTrust | SetChain | UseKey | SetEncryptionKey | Leaf
+
+    @property
+    def is_kubelets_own(self) -> bool:
+        """A kubelet renews its serving certificate by itself, without the chain."""
+        return isinstance(self.remedy, SetChain) and self.path.endswith("-current.pem")
 
 
 def differences(cluster: Cluster, rotation: Rotation, stage: str, host: Host) -> list[Difference]:
@@ -59,22 +63,9 @@ def ca_files(host: Host, keys: list[str]) -> Iterator[tuple[str, list[Certificat
 
 def key_files(host: Host, ca_file: str) -> list[str]:
     manager = host.program(MANAGER)
-    if manager and ca_file == signing_file(host):
+    if manager and ca_file == pki.signing_file(host):
         return list(filter(None, [manager.file_of("cluster-signing-key-file")]))
     return [path for path in flag_files.key_beside(ca_file) if "modified" in host.files.get(path)]
-
-
-def signing_file(host: Host) -> str | None:
-    """What the controller manager signs with. None where that file is a list of trusted CAs too."""
-    manager = host.program(MANAGER)
-    path = manager.file_of(SIGNING_FLAG) if manager else None
-    named = (
-        program.host_path(value.value)
-        for program in host.configured.values()
-        for flag, _, value in flag_files.named_files(program)
-        if flag != SIGNING_FLAG
-    )
-    return None if path in named else path
 
 
 def _words(stage: str) -> str:
@@ -86,7 +77,7 @@ def _words(stage: str) -> str:
 def _trust(rotation: Rotation, stage: str, host: Host) -> Iterator[Difference]:
     keys, accepted = rotation.keys, rotation.accepted(stage)
     for path, present in ca_files(host, keys):
-        blocks = accepted[:1] if path == signing_file(host) else accepted
+        blocks = accepted[:1] if path == pki.signing_file(host) else accepted
         if tuple(present) != certs.decode_all(blocks):
             words = _words(stage) if blocks == accepted else f"only the {SIDES[stage][0]}"
             yield Difference(path, f"has to have {words} CA", SetTrust(path, False, blocks, keys))

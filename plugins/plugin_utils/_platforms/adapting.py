@@ -10,7 +10,7 @@ from ...module_utils._records.snapshot import Aws
 from .._model import balancers
 from .._model.cluster import Cluster
 from .._model.hosts import Host
-from . import aws, aws_classic, aws_network, rancher
+from . import aws, rancher
 
 
 def platform(hosts: list[Host]) -> str:
@@ -24,7 +24,12 @@ def add_aws(cluster: Cluster, seen: Aws) -> None:
     """Add the load balancers of AWS. `seen` is what a live audit has read. Saved outputs are among the files."""
     records = {path: record for host in cluster.hosts for path, record in host.files.of_kind("aws")}
     cluster.gaps += [("lb-*", reason, True) for reason in seen.get("gaps", [])]
-    outputs = aws.Outputs.read(every := {**records, **seen.get("files", {})})
+    every = {**records, **seen.get("files", {})}
+    if not every:
+        return
+    from . import aws_classic, aws_network  # noqa: PLC0415
+
+    outputs = aws.Outputs.read(every)
     for balancer, is_api in (*aws_classic.balancers(outputs, every), *aws_network.balancers(outputs, every)):
         balancers.locate(balancer, cluster.directory)
         cluster.listeners.append(balancer)

@@ -20,7 +20,7 @@ from .._model.cluster import Cluster, View
 from .._model.hosts import Directory, Host
 from .._model.snapshots import collected_at
 from .._model.thresholds import Thresholds
-from . import adapting, k0s, kops, kubespray, openshift, outputs, rancher, talos
+from . import adapting, openshift, outputs, rancher
 
 _SILENCE = ("timeout", "no-route")
 
@@ -63,15 +63,23 @@ def build(snapshot: Snapshot, limits: Thresholds) -> Cluster:
     adapting.note_unknown_layouts(cluster)
     if "first_failure" in snapshot:
         cluster.gaps.append(("*", f"the bootstrap did not end. Its first failure: {snapshot['first_failure']}", True))
-    declared = [view for installer in (kubespray, talos, k0s) for view in installer.views(cluster)]
-    cluster.platform = cluster.platform or next((view.cluster.platform for view in declared), "")
-    cluster.views += [*kops.views(cluster), *declared]
+    if not live:
+        _add_declared(cluster)
     outputs.note_lack_of_control_plane(cluster, has_logs=bool(snapshot.get("logs")))
     for name in sorted({name for evidence in snapshot["hosts"].values() for name in evidence.get("other_etcds", {})}):
         others = {key: _with_only(name, evidence) for key, evidence in snapshot["hosts"].items()}
         other = build({**snapshot, "hosts": others, "aws": {}}, limits)
         cluster.views.append(View(name, other, ("etcd-*", "cert-not-valid", "cert-expiring")))
     return cluster
+
+
+def _add_declared(cluster: Cluster) -> None:
+    """Add the clusters that installers' files declare. No probe reads such files."""
+    from . import k0s, kops, kubespray, talos  # noqa: PLC0415
+
+    declared = [view for installer in (kubespray, talos, k0s) for view in installer.views(cluster)]
+    cluster.platform = cluster.platform or next((view.cluster.platform for view in declared), "")
+    cluster.views += [*kops.views(cluster), *declared]
 
 
 def _with_only(name: str, evidence: HostEvidence) -> HostEvidence:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ...module_utils._probes.files import read_bytes
+from ...module_utils._probes.reading import read_bytes
 from .._common.errors import QuorateError, unknown_name
 from .._common.words import listing
 

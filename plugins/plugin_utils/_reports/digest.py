@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from operator import itemgetter
 
-from ...module_utils._logs.layouts import PASTE_BYTES
+from ...module_utils._logs.blocks import PASTE_BYTES
 from .._common.words import count, duration, listing, printable
 from .._findings.finding import SEVERITIES
 from .._findings.report import (

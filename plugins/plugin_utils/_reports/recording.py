@@ -12,7 +12,6 @@ from .._details import detailing
 from .._findings.report import DrillResult, Report
 from .._fixes import patch
 from .._fixes.originals import Sources
-from .._proposed import judging
 from .._proposed.proposal import Proposal
 from . import files, formats
 from .drills import failed_drills
@@ -35,6 +34,8 @@ def record(  # noqa: PLR0913
     """
     try:
         if proposal:
+            from .._proposed import judging  # noqa: PLC0415
+
             audit, judged, sources = judging.evaluate(snapshot, settings, proposal, sources or {})
         else:
             audit, judged = auditing.evaluate(snapshot, settings), snapshot

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from ...module_utils._formats import rotation as names
 from ...module_utils._formats.source import Setting
-from ...module_utils._protocol.rotation import SetChain
 from .._common.words import duration, listing
 from .._findings.finding import INFO, WARNING
 from .._findings.rule import Fault, Results, rule
-from .._model import rotated_files, rotations
+from .._model import rotations
 from .._model.cluster import Cluster
 from .._model.rotations import Rotation
 from . import needs
@@ -82,14 +81,11 @@ def broken(cluster: Cluster) -> Results:
     """A host's files are not as the stage of a rotation needs them. That follows from `kubeadm certs renew`, from a
     join, and from a node that was down."""
     for rotation in rotations.under_way(cluster).values():
+        from .._model import rotated_files  # noqa: PLC0415
+
         for host in rotations.hosts(cluster) if rotation.state["is_complete"] else []:
-            found = [
-                one
-                for one in rotated_files.differences(cluster, rotation, rotation.stage, host)
-                # A kubelet renews its serving certificate by itself, without the chain.
-                if not (isinstance(one.remedy, SetChain) and one.path.endswith("-current.pem"))
-            ]
-            if found:
+            differences = rotated_files.differences(cluster, rotation, rotation.stage, host)
+            if found := [one for one in differences if not one.is_kubelets_own]:
                 yield Fault(
                     host,
                     Setting("", found[0].path),

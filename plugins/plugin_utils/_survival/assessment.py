@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from itertools import combinations
 from math import comb
 
-from ...module_utils._probes.files import BECOME
+from ...module_utils._probes.reading import BECOME
 from .._findings.finding import NotChecked
 from .._findings.report import HostLoss, Loss, RiskEntry, Survivability
 from .._model import candidates, work

@@ -13,7 +13,8 @@ from ..._engine.steps import Step
 from ..._fixes.base import Situation
 from ..._model import rotated_files
 from ..._model.certs import Certificate
-from ..._model.rotated_files import ENCRYPTION_FLAG, MANAGER, SIGNING_FLAG
+from ..._model.pki import MANAGER, SIGNING_FLAG, signing_file
+from ..._model.rotated_files import ENCRYPTION_FLAG
 from .. import readiness
 from ..reconfiguring import components, storing
 from ..reconfiguring.asked import Asked, File
@@ -55,7 +56,7 @@ def _signing_copy(situation: Situation, ca: Certificate) -> str | None:
             if flag.endswith("-cert-file"):
                 raise QuorateError(f"the controller manager on {host} has --{flag}, which a rotation does not handle")
         path = manager.value(SIGNING_FLAG)
-        if manager.file_of(SIGNING_FLAG) in ours and not rotated_files.signing_file(host):
+        if manager.file_of(SIGNING_FLAG) in ours and not signing_file(host):
             copy = posixpath.splitext(path)[0] + _SIGNING
         elif path.endswith(_SIGNING) and path != declared:
             copy = path

@@ -1,4 +1,4 @@
-"""Stands in for Python on a host of the lab. It runs the module on its input, and writes down what that has cost."""
+"""Stands in for Python on a host of the lab. It runs the script after `-c`, and writes down what that has cost."""
 
 from __future__ import annotations
 
@@ -25,4 +25,5 @@ if __name__ == "__main__":
 
     sys.addaudithook(count)
     atexit.register(write)
-    exec(compile(sys.stdin.read(), "module", "exec"), {"__name__": "__main__"})  # noqa: S102
+    sys.dont_write_bytecode = True
+    exec(sys.argv[sys.argv.index("-c") + 1], {"__name__": "__main__"})  # noqa: S102

@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
-from ..module_utils._probes.session import DEADLINE_FACTOR
+from ..module_utils._protocol.names import DEADLINE_FACTOR
 from ..plugin_utils._ansible.arguments import PROBE_LIMITS, SETTINGS, validate
 from ..plugin_utils._ansible.collecting import Collecting
 from ..plugin_utils._ansible.controller_action import failed
@@ -51,6 +51,13 @@ class ActionModule(Collecting):
         evidence.update({"call": {"started": started, "finished": time.time()}, "address": str(args["address"])})
         if args.get("zone"):
             evidence["zone"] = str(args["zone"])
+        note = follow_up.note(host, evidence)
+        spool.put_note(host, note)
+        if args.get("follows_up"):
+            if (options["survey"] and "work" not in evidence) or ("vips" in note and spool.client_mark.exists()):
+                spool.follow_up_mark.touch()
+            if evidence.get("reached"):
+                spool.client_mark.touch()  # first, so that a carrier either sees this or has its note seen
+                self.try_carriers(evidence, spool.notes_around(host), args["timeout"])
         spool.put(host, evidence)
-        spool.put_note(host, follow_up.note(host, evidence))
         return {"changed": False, "read": "error" not in evidence}

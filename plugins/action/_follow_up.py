@@ -5,11 +5,9 @@ A host with proposed files tests them here too, since a task of its own would sl
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 
-from ..module_utils._probes import carriers
-from ..module_utils._probes.session import DEADLINE_FACTOR
+from ..module_utils._protocol.names import DEADLINE_FACTOR
 from ..plugin_utils._ansible.collecting import Collecting
 from ..plugin_utils._ansible.proposing import Proposing
 from ..plugin_utils._collecting import follow_up
@@ -27,26 +25,17 @@ class ActionModule(Collecting, Proposing):
 
     def _follow_up(self, spool: Spool, host: str, task_vars: dict[str, object]) -> bool:
         evidence, notes = spool.get(host), spool.notes_around(host)
-        targets = follow_up.carriers(evidence, notes)
+        timeout = float(self._task.args["timeout"])
         surveys = host == follow_up.surveyor(notes) and "work" not in evidence
-        if not targets and not surveys:
+        if not self.try_carriers(evidence, notes, timeout) and not surveys:
             return False
-        timeout, errors = float(self._task.args["timeout"]), []
-        if targets:
-            script = Path(carriers.__file__).read_text()
-            result = self.reach_python(evidence["system"]["python"], script, [str(timeout), *targets], 3 * timeout)
-            if "error" in result:
-                errors.append(result["error"])
-            evidence["carriers"] = json.loads(result.get("output", "{}"))
         if surveys:
             options = {"timeout": timeout, "survey": True, "log_minutes": 0, "etcd_hash_max_mib": 0}
             if kubeconfig := self._task.args["kubeconfig"]:
                 options["kubeconfig"] = kubeconfig
-            seconds = 2 * timeout * DEADLINE_FACTOR
-            result = self.collect(options, task_vars, seconds)
+            result = self.collect(options, task_vars, 2 * timeout * DEADLINE_FACTOR)
             evidence["work"] = result.get("evidence", {}).get("work")
             if not evidence["work"]:
-                errors.append(result.get("error", "its API server is no longer ready"))
-        evidence["gaps"] += [{"rules": "*", "reason": f"the second call failed: {error}"} for error in errors]
+                follow_up.note_failure(evidence, result.get("error", "its API server is no longer ready"))
         spool.put(host, evidence)
         return True

@@ -16,8 +16,8 @@ from ..plugin_utils._reports import textfile
 
 def _defined(task_vars: dict[str, Any], hosts: list[str]) -> set[str]:
     """The role's own default defines the passphrase for every host, so that counts only where it has a value."""
-    names = mistakes.defined(task_vars, hosts)
-    is_set = any(task_vars["hostvars"][host].get(variables.PASSPHRASE) for host in hosts)
+    hostvars = [task_vars["hostvars"][host] for host in hosts]
+    names, is_set = mistakes.defined(task_vars, *hostvars), any(own.get(variables.PASSPHRASE) for own in hostvars)
     return names if is_set else names - {variables.PASSPHRASE}
 
 

@@ -130,8 +130,9 @@ def test_its_own_probes_cause_no_handshake_errors():
         ["--check"],
         ["--limit", "w1"],
         ["--become", "-e", "ansible_user=sre", "-e", "ansible_pipelining=false ansible_python_interpreter=auto"],
+        ["--become", "-e", "ansible_user=sre", "--forks", "1"],
     ],
-    ids=["check", "limit", "become"],
+    ids=["check", "limit", "become", "become with pipelining, a host at a time"],
 )
 def test_every_way_of_running_it_sees_the_whole_cluster(audit, arguments):
     other = playbooks.audit(*arguments)

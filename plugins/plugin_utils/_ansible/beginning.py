@@ -29,8 +29,9 @@ class Beginning(ControllerAction):
     def begin(self, args: dict[str, Any], task_vars: dict[str, Any], readers: list[str]) -> dict[str, Any]:
         """Makes the spool. `readers` are the hosts of the play through which the cluster is read."""
         hosts = self._matching(args["hosts"] or self._task.get_play().hosts, task_vars["groups"])
-        mistakes.warn(mistakes.defined(task_vars, hosts))
-        named = {host: task_vars["hostvars"][host].get("quorate_cluster") for host in hosts}
+        hostvars = {host: task_vars["hostvars"][host] for host in hosts}  # Ansible builds them at each look-up
+        mistakes.warn(mistakes.defined(task_vars, *hostvars.values()))
+        named = {host: variables.get("quorate_cluster") for host, variables in hostvars.items()}
         clusters = naming.split(named, task_vars["ansible_play_hosts_all"])
         if clusters and not args.get("fleet"):
             hosts, clusters = naming.only(clusters), {}
@@ -49,10 +50,13 @@ class Beginning(ControllerAction):
         spool = Spool(Path(tempfile.mkdtemp(prefix="quorate-", dir=constants.DEFAULT_LOCAL_TMP)))
         spool.expect(hosts)
         spool.divide(clusters)
+        if clusters or args.get("proposed"):
+            spool.follow_up_mark.touch()
         playing = set(readers)
         teams = {name: [host for host in members if host in playing] for name, members in clusters.items()}
         return {
             "spool": str(spool.folder),
+            "follow_up_mark": str(spool.follow_up_mark),
             "reads": _assign_fleet(clusters, teams, readers) if clusters else _assign(hosts, readers),
             "is_fleet": bool(clusters),
             "judges": {team[0]: name for name, team in teams.items() if team},

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from importlib.util import find_spec
 from typing import Any
 
@@ -14,9 +14,9 @@ from .._common.errors import QuorateError
 from .._common.words import printable
 
 
-def defined(task_vars: Mapping[str, Any], hosts: Iterable[str] = ()) -> set[str]:
-    """The names of this task's variables, and of those hosts' own."""
-    return {*map(str, task_vars), *(str(name) for host in hosts for name in task_vars["hostvars"][host])}
+def defined(*scopes: Mapping[str, Any]) -> set[str]:
+    """The names of the variables of a task, or of hosts."""
+    return {str(name) for scope in scopes for name in scope}
 
 
 def warn(names: set[str]) -> None:

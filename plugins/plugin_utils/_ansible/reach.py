@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import shlex
+import time
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
@@ -17,6 +19,8 @@ from .deadline import DeadlineExceeded, deadline
 _CONNECT_SECONDS = 20
 #: A live host runs `true` within this time, over a connection that is open.
 _PROMPT_SECONDS = 2
+#: For this long after an answer, a host is not asked for another sign of life.
+_FRESH_SECONDS = 0.5
 #: What SSH itself may say after a traceback's last line, which has the cause.
 _SSH_NOISE = ("debug", "Shared connection", "Connection to")
 
@@ -27,6 +31,8 @@ def _brief(text: object) -> str:
 
 class HostAction(ActionBase):
     """The base of the private actions that call a host. Every call ends at a deadline."""
+
+    _answered_at = -math.inf
 
     def reach(
         self, module: str, options: Mapping[str, object], task_vars: Mapping[str, object], key: str, seconds: float
@@ -77,9 +83,12 @@ class HostAction(ActionBase):
         """What the call returns, or why the host could not be reached."""
         seconds += _CONNECT_SECONDS
         try:
-            self.answers_at_once()
+            if time.monotonic() - self._answered_at > _FRESH_SECONDS:
+                self.answers_at_once()
             with deadline(seconds):
-                return call(), {}
+                result = call()
+            self._answered_at = time.monotonic()
+            return result, {}
         except (DeadlineExceeded, AnsibleConnectionFailure) as error:
             self._connection._shell.tmpdir = None
             reason = _brief(error) or f"no answer within {seconds:g} s"

@@ -1,48 +1,53 @@
-"""The probes as one script, for the standard input of a host's Python.
+"""The probes for the standard input of a host's Python, and the command line that runs them from there.
 
 They need nothing of Ansible's module library. Packing that, and compiling it on each host, takes a sixth of an audit.
 """
 
 from __future__ import annotations
 
-import base64
-import io
 import json
-import zipfile
-from collections.abc import Mapping
+import os
+import zlib
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 _CODE = Path(__file__).parents[2] / "module_utils"
 #: The probes import nothing from these, which hold a third of the files.
 _LEFT_OUT = {"_edits", "_etcd", "_operations", "_proposed", "_records", "_system", "_views"}
-#: It unpacks the archive, since Python compiles each file twice if it imports from a zip.
+#: It writes the files out, since Python compiles each twice if it imports from a zip.
 _SCRIPT = """\
-import sys
-sys.path = [folder for folder in sys.path if folder]  # nothing is imported from the working directory
-sys.dont_write_bytecode = True
-import base64, io, json, tempfile, zipfile
+import json, os, sys, tempfile, zlib
+options = json.loads(sys.stdin.buffer.readline())
 with tempfile.TemporaryDirectory(prefix="quorate-") as folder:
-    zipfile.ZipFile(io.BytesIO(base64.b64decode({archive!r}))).extractall(folder)
+    for package, files in json.loads(zlib.decompress(sys.stdin.buffer.read())).items():
+        os.mkdir(os.path.join(folder, package))
+        for name, text in files.items():
+            with open(os.path.join(folder, package, name), "wb") as file:
+                file.write(text.encode())
     sys.path.insert(0, folder)
     from quorate._collect import piped
-    piped.main(json.loads({options!r}))
+    piped.main(options)
 """
+#: It is one line, for any login shell and for sudo's log. Nothing is imported from the working directory.
+_START = (
+    "import sys; sys.path = list(filter(None, sys.path)); import json; exec(json.loads(sys.stdin.buffer.readline()))"
+)
+#: Without site-packages, and without leaving bytecode on the host.
+ARGUMENTS = ("-S", "-B", "-c", _START)
 
 
-def _archive() -> bytes:
-    files = [file for file in sorted(_CODE.rglob("*.py")) if file.relative_to(_CODE).parts[0] not in _LEFT_OUT]
-    packed = io.BytesIO()
-    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        for folder in sorted({file.parent for file in files}):
-            archive.writestr(str("quorate" / folder.relative_to(_CODE) / "__init__.py"), "")
-        for file in files:
-            archive.writestr(str("quorate" / file.relative_to(_CODE)), file.read_bytes())
-    return packed.getvalue()
+def _packages() -> Iterator[tuple[str, dict[str, str]]]:
+    """Each package's folder, before those inside it, with the text of its files."""
+    for folder, inner, names in os.walk(_CODE):
+        inner[:] = [name for name in inner if name not in (*_LEFT_OUT, "__pycache__")]
+        files = {name: Path(folder, name).read_bytes().decode() for name in names if name.endswith(".py")}
+        yield str("quorate" / Path(folder).relative_to(_CODE)), {"__init__.py": "", **files}
 
 
 #: Made once, in the process that Ansible forks its workers from.
-_ARCHIVE = base64.b64encode(_archive())
+_ARCHIVE = zlib.compress(json.dumps(dict(_packages())).encode(), level=1)
 
 
-def script(options: Mapping[str, object]) -> bytes:
-    return _SCRIPT.format(archive=_ARCHIVE, options=json.dumps(options)).encode()
+def standard_input(options: Mapping[str, object]) -> bytes:
+    """A line for the script, one for the options, and the archive. The options hold a key, so they are no argument."""
+    return f"{json.dumps(_SCRIPT)}\n{json.dumps(options)}\n".encode() + _ARCHIVE

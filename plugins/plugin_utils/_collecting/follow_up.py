@@ -2,6 +2,9 @@
 
 Every worker decides that for its own host. So that none has to read the whole cluster's evidence, the few hosts that
 others need to know of leave a short note.
+
+A client of a VIP tries the carriers that have left their notes by the end of its first call. That is often all of them.
+The task for second calls then has nothing to do, and starts no worker for each host.
 """
 
 from __future__ import annotations
@@ -14,6 +17,8 @@ from ...module_utils._formats.addresses import Target, is_ip, parse_target
 
 if TYPE_CHECKING:
     from ...module_utils._records.snapshot import HostEvidence
+
+_FAILED = "the second call failed: "
 
 
 class Surveys(TypedDict):
@@ -66,6 +71,17 @@ def carriers(evidence: HostEvidence, notes: dict[str, Note]) -> list[str]:
         if (own := other.get("vips", {}).get(address))
     }
     return sorted(targets)
+
+
+def untried_carriers(evidence: HostEvidence, notes: dict[str, Note]) -> list[str]:
+    """Those that the host has yet to try. None once a second call has failed, since a run waits for it only once."""
+    if any(gap["reason"].startswith(_FAILED) for gap in evidence.get("gaps", [])):
+        return []
+    return [target for target in carriers(evidence, notes) if target not in evidence.get("carriers", {})]
+
+
+def note_failure(evidence: HostEvidence, error: str) -> None:
+    evidence["gaps"].append({"rules": "*", "reason": _FAILED + error})
 
 
 def surveyor(notes: dict[str, Note]) -> str | None:

@@ -79,6 +79,16 @@ class Spool:
         else:
             path.unlink(missing_ok=True)
 
+    @property
+    def follow_up_mark(self) -> Path:
+        """A file that exists if some host may still need a second call."""
+        return self.folder / "follow-up"
+
+    @property
+    def client_mark(self) -> Path:
+        """A file that exists once a client of the API has looked at the notes."""
+        return self.folder / "client"
+
     def put_proposal_answer(self, host: str, answer: ProposalAnswer) -> None:
         """Keep what a host says of its proposed files. It is no part of the snapshot."""
         self._path(host).with_suffix(".proposed").write_text(json.dumps(answer))

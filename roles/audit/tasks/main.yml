@@ -28,6 +28,7 @@
     timeout: "{{ quorate_timeout }}"
     kubeconfig: "{{ quorate_kubeconfig }}"
     survey: true
+    follows_up: true
     thresholds: "{{ quorate_thresholds }}"
     log_minutes: "{{ quorate_log_minutes }}"
     log_mib: "{{ quorate_log_mib }}"
@@ -37,8 +38,8 @@
     loop_var: _quorate_host
   ignore_unreachable: true
 
-# Only the clients of a VIP are called again; and one control-plane node, if none has asked whether the cluster works.
-# A host that has proposed files tests them in this task too.
+# Only those clients of a VIP are called again that were read before one of its carriers; and one control-plane node,
+# if none has asked whether the cluster works. A host that has proposed files tests them in this task too.
 - name: Try the links to the standby load balancers
   quorate.k8s._follow_up:
     spool: "{{ _quorate_run.spool }}"
@@ -50,6 +51,8 @@
   loop: "{{ _quorate_run.reads.get(inventory_hostname, [inventory_hostname]) }}"
   loop_control:
     loop_var: _quorate_host
+  # Even a task that is skipped starts a process for each host.
+  run_once: "{{ _quorate_run.follow_up_mark is not exists }}"
   ignore_unreachable: true
 
 # In a fleet, one host of each cluster judges it, with that cluster's variables.

@@ -20,9 +20,8 @@ def test_nothing_is_left_out_that_a_probe_imports():
 
 def test_it_runs_with_the_standard_library_alone_and_leaves_nothing(tmp_path):
     (tmp_path / "json.py").write_text("raise SystemExit('from the working directory')")
-    script = bundle.script({"timeout": 0, "digest_key": "'\"\\{}", "kubeconfig": None})
-    done = subprocess.run(
-        [sys.executable, "-S"], input=script, cwd=tmp_path, env={"TMPDIR": tmp_path}, capture_output=True, check=True
-    )
+    given = bundle.standard_input({"timeout": 0, "digest_key": "'\"\\{}\n", "kubeconfig": None})
+    command = [sys.executable, *bundle.ARGUMENTS]
+    done = subprocess.run(command, input=given, cwd=tmp_path, env={"TMPDIR": tmp_path}, capture_output=True, check=True)
     assert json.loads(done.stdout) == {"msg": "timeout must be above 0, and is 0"}
     assert [file.name for file in tmp_path.iterdir()] == ["json.py"]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from . import headers
 
-BLOCK = 256 * 1024
+BLOCK = 512 * 1024
 LONGEST_LINE = 2**20
 #: Up to this size, a log is taken for lines that someone has picked.
 PASTE_BYTES = 64 * 1024
@@ -28,10 +28,10 @@ def blocks(pieces: Iterable[bytes], notes: set[str]) -> Iterator[bytes]:
             if skipping:
                 _, ended, data = data.partition(b"\n")
                 skipping = not ended
-            whole, ended, tail = data.rpartition(b"\n")
-            if ended:
-                yield _checked(rest + whole, notes)
-            rest = tail if ended else rest + tail
+            if (end := data.rfind(b"\n")) >= 0:
+                yield _checked(rest + memoryview(data)[:end], notes)
+                rest = b""
+            rest += data[end + 1 :]
             if len(rest) > LONGEST_LINE:
                 # If only its breaks were lost, it can be cut where a record begins.
                 cut = max(headers.starts(rest[-BLOCK:]), default=0)

@@ -38,7 +38,7 @@ class Sieve:
         words = self._words.intersection(memoryview(text)[: len(text) // _WORD * _WORD].cast("Q"))
         needles = self._short.union(*(self._by_word[word] for word in words))
         searches: list[tuple[object, Callable[[int], int]]] = [
-            (needle, partial(text.find, needle)) for needle in needles
+            (needle, partial(text.find, needle)) for needle in needles if text.find(needle) >= 0
         ]
         searches += [(pattern.pattern, partial(_search, pattern, text)) for pattern in self._patterns]
         picked: dict[bytes, int] = {}

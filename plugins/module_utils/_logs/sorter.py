@@ -17,9 +17,9 @@ from .layouts import SHAPE, SKELETON, Layout, Source
 
 K = TypeVar("K")
 
-#: Sizes at which the remembered shapes are forgotten, and the waiting lines are counted. A line costs 100 bytes more.
+#: Sizes at which the remembered shapes are forgotten, and the waiting lines are counted.
 _SHAPES_BYTES = 24 * 2**20
-_WAITING_BYTES = 16 * 2**20
+_WAITING_BYTES = 4 * 2**20
 
 
 def _collect(groups: defaultdict[K, list[bytes]], keys: Iterable[K], lines: Iterable[bytes]) -> None:
@@ -69,19 +69,20 @@ class Sorter:
     def add(self, block: bytes) -> None:
         """Put the lines that may matter in waiting. Where most do, it is faster to take all and drop the rest."""
         block += b"\n"
-        shapes = BytesIO(block.translate(SHAPE)).readlines()  # several times as fast as split()
-        total, size, known = len(shapes), len(block), len(self._waiting)
+        shapes: Iterable[bytes] = BytesIO(block.translate(SHAPE))  # twice as fast as split()
         lines: Iterable[bytes] = BytesIO(block)
+        size, known = len(block), len(self._waiting)
         if not self._mostly_wanted:
+            shapes = list(shapes)
             keep = list(map(self._wanted(set(shapes)).__contains__, shapes))
             shapes, lines = list(compress(shapes, keep)), compress(lines, keep)
             size = sum(map(len, shapes))
         _collect(self._waiting, shapes, lines)
         new = set(islice(reversed(self._waiting), len(self._waiting) - known))
         wanted = self._wanted(new) if self._mostly_wanted else new
-        kept = len(shapes) - sum(len(self._waiting.pop(shape)) for shape in new - wanted)
-        self._waiting_size += size + 100 * kept
-        self._mostly_wanted = kept > 0.8 * total
+        size -= sum(len(shape) * len(self._waiting.pop(shape)) for shape in new - wanted)
+        self._waiting_size += size
+        self._mostly_wanted = size > 0.8 * len(block)
         if records := self._learn(wanted):
             self.add(b"\n".join(records))
 

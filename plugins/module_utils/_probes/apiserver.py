@@ -58,6 +58,8 @@ def probe(host: Host, kubeconfig: str | None, *, with_writes: bool = False) -> A
         if not found["identity"]:
             found["refused"] = _refused(host, anonymous, program, kubeconfig)
     ready = _readyz(client) if first.status in (UNAUTHORIZED, FORBIDDEN) else first
+    if first.status == FORBIDDEN and ready.ok:  # it may have read its roles only just now
+        found["anonymous_status"] = _readyz(anonymous).status or FORBIDDEN
     if ready.status == 404:
         ready = client.get("/healthz?verbose")
     found["readyz"] = {**ready.outcome(), "failing": re.findall(r"^\[-\](\S{1,100})", _text(ready), re.MULTILINE)}

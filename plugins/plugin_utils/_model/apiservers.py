@@ -65,6 +65,11 @@ class ApiServer:
         return readyz["status"] == 200
 
     @property
+    def may_lack_roles(self) -> bool:
+        """Whether a 403 may be only for now. Until it has read RBAC's roles from etcd, it forbids nearly everyone."""
+        return self.probe.get("anonymous_status") == 403 and not self.ready
+
+    @property
     def failing_checks(self) -> list[str]:
         """The checks of /readyz that fail. Only its own host learns their names."""
         return self.probe.get("readyz", {}).get("failing", [])
@@ -120,7 +125,7 @@ class ApiServer:
         status, program = self.probe.get("anonymous_status"), self.host.in_force(API_SERVER)
         status = status or next((outcome["status"] for outcome in self.seen if outcome["status"] and not program), None)
         if status and path == "/readyz":
-            return status not in (401, 403)
+            return None if self.may_lack_roles else status not in (401, 403)
         if not program:
             return None
         if not program.enabled("anonymous-auth", default=True):

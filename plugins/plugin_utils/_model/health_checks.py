@@ -49,9 +49,16 @@ def refusal(cluster: Cluster, balancer: Balancer, backend: Backend, machine: Hos
         return seen or (api and api.probe.get("anonymous_status")) or 401, "anonymous access is off"
     if not check.authenticated and (check.method != "GET" or path not in PUBLIC_PATHS):
         return seen or 403, f"anonymous clients may only GET {', '.join(HEALTH_PATHS)} and /version"
+    if seen == 403 and api and (api.may_lack_roles or (path == "/readyz" and _is_admitted_now(api, check))):
+        return None, ""  # the check may have met it while it started
     if seen:
         return seen, "the API server refuses the check's credentials" if check.authenticated else "it is not allowed"
     return (0, "") if verdicts == {True} else (None, "")
+
+
+def _is_admitted_now(api: ApiServer, check: Check) -> bool:
+    """Whether its own host has got through with the same request as the check's."""
+    return not check.authenticated and api.probe.get("anonymous_status") in (200, 500)
 
 
 def needs_rsa_exchange(balancer: Balancer, backend: Backend) -> bool:

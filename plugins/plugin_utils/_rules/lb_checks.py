@@ -158,7 +158,8 @@ def not_readyz(cluster: Cluster) -> Results[Balancer]:
 def rejected(cluster: Cluster) -> Results[Balancer]:
     """An HTTPS check gets 401 or 403 and does not accept that status. Either anonymous access is off, or anonymous
     clients may not use the check's method or path. Note that `option httpchk /readyz` sends OPTIONS. It also
-    reports a check that expects an answer which the API server never gives, such as status 404."""
+    reports a check that expects an answer which the API server never gives, such as status 404. An API server that
+    has just started answers 403 until it has read its roles, so a 403 counts only from one that is ready."""
     for balancer in cluster.balancers:
         refused = []
         for backend, machine in balancer.active:
@@ -166,7 +167,7 @@ def rejected(cluster: Cluster) -> Results[Balancer]:
             if backend.check and health_checks.accepts_no_answer(backend.check):
                 refused.append((backend.name, backend.check, status or 200, "it does not accept that answer"))
             elif status is None or not backend.check:
-                yield Unknown(balancer.host, "the files do not show whether the API servers let the check through")
+                yield Unknown(balancer.host, "nothing shows whether the API servers let the check through")
             elif status and status not in backend.check.accepts:
                 refused.append((backend.name, backend.check, status, reason))
             elif backend.check.kind.value == "https" and health_checks.always_fails(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from . import apiserver, discovery, etcd, liveness, patches, peers, restarts, rotations
+from . import apiserver, discovery, etcd, liveness, patches, peers, processes, restarts, rotations
 from .discovery import Host
 from .session import Probes
 
@@ -34,7 +34,7 @@ def probes(host: Host, others: dict[str, Host], kubeconfig: str | None, hash_lim
         "other_etcds": ("etcd-*", other_etcds),
         "elected": ("leader-no-standby", lambda: apiserver.probe_elected(host)),
         "liveness": ("manifest-probe-fails", lambda: liveness.probe(host)),
-        "restarts": ("api-restarting", restarts.read),
+        "restarts": ("api-restarting", lambda: restarts.read(processes.booted())),
         "patches": ("kubeadm-config-not-in-force", patches.read),
         "rotations": ("rotation-*", rotations.read_all),
     }

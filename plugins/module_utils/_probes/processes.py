@@ -29,8 +29,19 @@ def scan(proc: str = "/proc") -> list[Process]:
     return sorted(_scan(proc), key=lambda process: (process["started"], process["pid"]))
 
 
+def booted(proc: str = "/proc") -> float:
+    """When the first process started. On a host that is a container, that is later than the kernel's boot."""
+    with suppress(OSError):  # hidepid hides it from an ordinary user
+        return _started(f"{proc}/1")
+    return 0
+
+
+def _started(folder: str) -> float:
+    ticks = int(_read(folder, "stat").rpartition(")")[2].split()[19])
+    return round(time.time() - time.clock_gettime(time.CLOCK_BOOTTIME) + ticks / os.sysconf("SC_CLK_TCK"), 2)
+
+
 def _scan(proc: str) -> Iterator[Process]:
-    booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
     for pid in filter(str.isdigit, os.listdir(proc)):
         folder = f"{proc}/{pid}"
         with suppress(OSError):  # it has just ended
@@ -44,7 +55,6 @@ def _scan(proc: str) -> Iterator[Process]:
                 continue
             if "/user.slice/" in cgroup and not re.search(r"^Uid:\s+0\s", _read(folder, "status"), re.MULTILINE):
                 continue
-            ticks = int(_read(folder, "stat").rpartition(")")[2].split()[19])
             unit = re.search(r"/([^/\n]+\.service)$", cgroup, re.MULTILINE)
             env = _environment(folder) if component in (ETCD, "kube-vip", "traefik") else {}
             process: Process = {
@@ -52,7 +62,7 @@ def _scan(proc: str) -> Iterator[Process]:
                 "pid": int(pid),
                 "argv": masked_arguments(component, argv),
                 "env": env,
-                "started": round(booted + ticks / os.sysconf("SC_CLK_TCK"), 2),
+                "started": _started(folder),
                 "unit": unit[1] if unit else None,
                 "contained": _is_contained(folder, proc) or (component == ETCD and _has_own_root(folder, proc)),
             }

@@ -17,15 +17,21 @@ if TYPE_CHECKING:
 _TIMESTAMP = re.compile(rb"(\d{4})-(\d\d)-(\d\d)T(\d\d):(\d\d):(\d\d)[.\d]*(?:Z|([+-])(\d\d):(\d\d))")
 
 
-def read(logs: str = "/var/log/pods") -> dict[str, Restarts]:
-    """For each component, its newest pod's restart count and when its last two containers started."""
+def read(booted: float, logs: str = "/var/log/pods") -> dict[str, Restarts]:
+    """For each component, its newest pod's restart count and when its last two containers started.
+
+    A start before the boot is left out, since the next one was then no restart after a failure.
+    """
     found: dict[str, Restarts] = {}
     for component in CONTROL_PLANE:
         with suppress(OSError, ValueError):
             folder = max(glob.glob(f"{logs}/kube-system_{component}-*/{component}"), key=os.path.getmtime)
             attempts = sorted(int(name[:-4]) for name in os.listdir(folder) if re.fullmatch(r"\d+\.log", name))
             starts = [_first_time(f"{folder}/{attempt}.log") for attempt in attempts[-2:]]
-            found[component] = {"restarts": max(attempts), "starts": [start for start in starts if start]}
+            found[component] = {
+                "restarts": max(attempts),
+                "starts": [start for start in starts if start and start >= booted],
+            }
     return found
 
 

@@ -58,7 +58,7 @@ class Restarts(TypedDict):
     """How often a static pod's container has started."""
 
     restarts: int
-    #: When its last two containers started.
+    #: When its last two containers started, unless that was before the host's boot.
     starts: list[int]
 
 

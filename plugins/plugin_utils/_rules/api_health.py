@@ -198,9 +198,9 @@ def _looping_units(cluster: Cluster, host: Host) -> Results:
 )
 def restarting(cluster: Cluster) -> Results:
     """A control-plane container or a systemd unit keeps restarting. A container is reported after `api_restarts`
-    restarts or more, if its last two starts were both within `api_restart_window_seconds`. The unit of a control-plane
-    program, a proxy, the kubelet or the runtime is reported after the same number of failures in a row, until it has
-    run for longer than it did between those failures."""
+    restarts or more, if its last two starts were both since the host's boot and within `api_restart_window_seconds`.
+    The unit of a control-plane program, a proxy, the kubelet or the runtime is reported after the same number of
+    failures in a row, until it has run for longer than it did between those failures."""
     limits = cluster.limits
     yield from saved_pods.restarting(cluster)
     for host in cluster.hosts:

@@ -111,7 +111,8 @@ def test_a_daemons_complaint_quotes_no_secret():
 def test_restarts(tmp_path):
     logs = {"9.log": "2030-01-01T01:00:00.5+01:00 stderr F a", "10.log": '{"log":"a","time":"2030-01-01T00:01:00Z"}'}
     write(tmp_path / "kube-system_etcd-cp1_abc/etcd", logs)
-    assert restarts.read(str(tmp_path)) == {"etcd": {"restarts": 10, "starts": [1893456000, 1893456060]}}
+    assert restarts.read(0, str(tmp_path)) == {"etcd": {"restarts": 10, "starts": [1893456000, 1893456060]}}
+    assert restarts.read(1893456030, str(tmp_path))["etcd"]["starts"] == [1893456060]  # a boot lies between them
 
 
 def test_a_runtime_is_silent_only_if_it_takes_the_connection_and_never_answers(tmp_path):

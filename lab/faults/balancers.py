@@ -117,6 +117,14 @@ def proxy_stopped(journal: Journal, host: str = "lb1") -> None:
 
 
 @fault
+def frontend_disabled(journal: Journal, host: str = "lb1") -> None:
+    """HAProxy runs, with the API's frontend turned off."""
+    other = ("frontend ", "listen other\n    bind 127.0.0.1:8404\nfrontend ")  # without any listener it would exit
+    disabled = ("    default_backend", "    disabled\n    default_backend")
+    journal.edit(host, HAPROXY, other, disabled, then="systemctl restart haproxy")
+
+
+@fault
 def one_balancer(journal: Journal) -> None:
     """lb2 is no load balancer."""
     journal.run(

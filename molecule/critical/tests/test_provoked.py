@@ -25,6 +25,8 @@ CASES = [
     case("pasted-haproxy-line", "lb-config-invalid"),
     case("proxy-stopped:lb2", "lb-not-running"),
     case("proxy-stopped:lb1 proxy-stopped:lb2", "lb-not-running", also=["vip-holders", "endpoint-unreachable"]),
+    case("frontend-disabled:lb2", "lb-disabled"),
+    case("frontend-disabled:lb1", "lb-disabled", also=["endpoint-unreachable"]),
     case("one-balancer", "lb-single-instance"),
     case("vip-untracked", "vip-no-check"),
     case("vip-weak-weight", "vip-cannot-move"),

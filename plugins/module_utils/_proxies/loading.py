@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from .._formats.addresses import parse_target
 from .._formats.program import INGRESSES
 from .._formats.records import Files, View
-from .._formats.source import Problem
+from .._formats.source import Problem, Setting
 from .model import Configuration
 from .registry import kind_of
 
@@ -24,6 +24,8 @@ def load_proxy(files: Files, daemon: Daemon, *, whole: bool) -> Configuration:
     view = View(files, daemon["component"], daemon.get("mounts"))
     config = _read(view, daemon, whole=whole)
     config.files = list(dict.fromkeys(view.asked))
+    if kind_of(daemon["component"]).test_flags:
+        config.problems += _impossible_ports(config)
     if may_be_bystander(daemon):
         config.unseen, config.unknowns = config.unseen + config.unknowns, []
     if "container" in daemon and "published" in daemon["container"]:
@@ -33,6 +35,16 @@ def load_proxy(files: Files, daemon: Daemon, *, whole: bool) -> Configuration:
             )
             listener.binds = list(map(parse_target, outside))
     return config
+
+
+def _impossible_ports(config: Configuration) -> list[Problem]:
+    """The daemon's own test refuses these. It cannot be run for saved files."""
+    backends = (one for listener in config.listeners for one in listener.backends)
+    return [
+        Problem(f"{place.value.port} is no port", place.line or 0, place.file)
+        for place in (*config.binds, *(Setting(one.target, one.file, one.line) for one in backends))
+        if (place.value.port or 0) > 65535
+    ]
 
 
 def _read(view: View, daemon: Daemon, *, whole: bool) -> Configuration:

@@ -139,6 +139,8 @@ class Listener:
 @dataclass
 class Configuration:
     listeners: list[Listener] = field(default_factory=list)
+    #: The listeners that it would have but for a setting that turns them off, each with the place of that setting.
+    disabled: list[Setting[Listener]] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     #: Why parts of it could not be worked out.
     unknowns: list[Problem] = field(default_factory=list)

@@ -116,7 +116,8 @@ def _why_unreachable(cluster: Cluster, client: Client) -> list[Cause]:
     ]
     if not any(api.ready for api in cluster.apiservers.values()):
         found = [Cause("etcd-no-quorum"), Cause("api-not-ready"), *found]
-    return [*found, Cause("vip-holders"), Cause("lb-not-running", at), Cause("lb-single-backend", at)]
+    of_proxy = (Cause(name, at) for name in ("lb-not-running", "lb-disabled", "lb-single-backend"))
+    return [*found, Cause("vip-holders"), *of_proxy]
 
 
 @rule(

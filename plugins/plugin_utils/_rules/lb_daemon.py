@@ -126,6 +126,27 @@ def not_running(cluster: Cluster) -> Results:
 
 
 @rule(
+    "lb-disabled",
+    CRITICAL,
+    needs=[needs.proxies],
+    why="The proxy starts and passes its own test, but serves no client of the API.",
+    remedy="Remove the line `disabled`, then reload the daemon.",
+    fails="frontend api\n    disabled",
+    passes="frontend api\n    bind :6443",
+)
+def disabled(cluster: Cluster) -> Results:
+    """HAProxy's frontend or backend for the API is `disabled`, and the proxy has no other. The rule looks at a host
+    that carries the API's VIP, and at saved files that show no other load balancer. Anywhere else, such a section may
+    be left from a load balancer that has been replaced."""
+    serving = {balancer.proxy for balancer in cluster.balancers if balancer.listener.binds}
+    for proxy in (proxy for proxy in cluster.proxies if proxy not in serving):
+        found = next((one for one in proxy.config.disabled if one.value.looks_like_api()), None)
+        if found and (cluster.carriers_on(proxy.host) or not (cluster.live or serving)):
+            message = f"{proxy.title} does not serve the API: {found.value.name} is disabled"
+            yield Fault(proxy.host, Setting("", found.file, found.line), message, "an enabled listener", "disabled")
+
+
+@rule(
     "lb-not-reloaded",
     WARNING,
     needs=[needs.balancers, needs.live],

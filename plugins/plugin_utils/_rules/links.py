@@ -86,7 +86,8 @@ def etcd_unreachable(cluster: Cluster) -> Results:
 
 
 def _why_no_answer(host: Host) -> list[Cause]:
-    own = ("lb-not-running", *causes.BROKEN_CHECKS, "lb-proxy-protocol", "lb-not-passthrough", "lb-backend-stalls")
+    down = ("lb-not-running", "lb-disabled")
+    own = (*down, *causes.BROKEN_CHECKS, "lb-proxy-protocol", "lb-not-passthrough", "lb-backend-stalls")
     return [Cause(name, host) for name in (*own, "api-not-ready")]
 
 

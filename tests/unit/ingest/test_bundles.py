@@ -82,6 +82,12 @@ def case(name, *changes, found="", fatal="", unsure=""):
             found="lb-config-invalid",
             unsure="lb1",
         ),
+        case(
+            "the standby's frontend is disabled",
+            edit(["lb2"], PROXY, "    default_backend", "    disabled\n    default_backend"),
+            found="lb-disabled",
+            unsure="lb1",
+        ),
         case("check-ssl with nothing to verify by", edit(LB, PROXY, " verify none", ""), found="lb-config-invalid"),
         case(
             "a tracked script is not defined",
@@ -175,6 +181,9 @@ def test_nginx_includes_without_their_folders(tmp_path, dump):
     [
         (HAPROXY + "\nIt doesn't work. Any ideas?\nThanks!\n", set()),
         (NGINX.replace("listen 6443;", "listen 6443"), {"lb-config-invalid"}),
+        (NGINX.replace("listen 6443;", "listen 66443;"), {"lb-config-invalid", "lb-no-retry"}),
+        (HAPROXY.replace("*:6443", "*:99999"), {"lb-config-invalid"}),
+        (HAPROXY.replace("    default_backend", "    disabled\n    default_backend"), {"lb-disabled"}),
         (NGINX.replace("proxy_pass apiservers", "proxy_pass apiserver"), {"lb-config-invalid", "lb-no-retry"}),
         ("https://192.0.2.11:2379 is unhealthy: failed to commit proposal\n", {"etcd-member-unhealthy"}),
         (
@@ -187,7 +196,10 @@ def test_nginx_includes_without_their_folders(tmp_path, dump):
             set(),
         ),
     ],
-    ids=["a question below", "no semicolon", "no such upstream", "one member of how many", "described", "an etcd host"],
+    ids=[
+        *("a question below", "no semicolon", "no such port in nginx", "no such port in HAProxy", "disabled"),
+        *("no such upstream", "one member of how many", "described", "an etcd host"),
+    ],
 )
 def test_one_file(tmp_path, text, found):
     assert rules(analyze(write(tmp_path, {"x": text}))) == found

@@ -47,6 +47,20 @@ def refused_by_haproxy(w):
     )
 
 
+def retired_balancer(w):
+    w.haproxy("    bind ", "    disabled\n    bind ")
+    for host in LB:
+        del w.hosts[host]["daemons"][1]
+    return w
+
+
+def forbids(w, readyz):
+    """cp1 answers 403 to anonymous clients, and so to the check."""
+    w.set("cp1", "apiserver", "anonymous_status", 403).set("cp1", "apiserver", "readyz", "status", readyz)
+    return runtime(w, "apiservers/cp1", check_code="403")
+
+
+RETIRED = f"listen old\n    disabled\n    bind :7443\n{CP3}"
 TERMINATING = "listen browser\n    bind :443 ssl crt /x.pem\n" + "".join(
     f"    server {n} {IP[n]}:6443 ssl check\n" for n in CP
 )
@@ -62,6 +76,17 @@ CASES = [
     spares(
         "lb-config-invalid", "the daemon accepts what we would not", lambda w: w.haproxy("client 1h", "client 1 hour")
     ),
+    fires(
+        "lb-config-invalid",
+        "no test could run, and a port is too high",
+        lambda w: w.set(LB, "daemons", 0, "config_test", {"skipped": "a pod"}).haproxy("12:6443", "12:66443"),
+        says="66443 is no port",
+    ),
+    fires("lb-disabled", "the frontend", lambda w: w.haproxy("    bind ", "    disabled\n    bind "), at="disabled"),
+    fires("lb-disabled", "the backend", lambda w: w.haproxy(HTTPCHK, f"{HTTPCHK}    disabled\n"), at="disabled"),
+    fires("lb-disabled", "inherited", lambda w: w.haproxy("    mode tcp", "    mode tcp\n    disabled"), at="disabled"),
+    spares("lb-disabled", "an old listener beside the one in use", lambda w: w.haproxy(CP3, CP3 + RETIRED)),
+    spares("lb-disabled", "left on a host with no VIP", retired_balancer),
     fires("lb-not-running", "stopped", lambda w: w.set("lb2", "daemons", 0, "running", False), on="lb2"),
     spares("lb-not-running", "keepalived is what stopped", lambda w: w.set("lb2", "daemons", 1, "running", False)),
     fires(
@@ -165,6 +190,10 @@ CASES = [
         lambda w: anonymous_off(w).haproxy(HTTPCHK, f"{HTTPCHK} http-check expect status 200,401\n"),
     ),
     spares("lb-check-rejected", "a client certificate", lambda w: anonymous_off(w).haproxy(TLS, f"{TLS} crt /c.pem")),
+    fires("lb-check-rejected", "a ready API server forbids it", lambda w: forbids(w, 200), says="403 from cp1"),
+    spares("lb-check-rejected", "an API server that starts forbids admin.conf too", lambda w: forbids(w, 403)),
+    spares("lb-check-rejected", "an API server that starts tells system:masters so", lambda w: forbids(w, 500)),
+    spares("lb-check-rejected", "it has started since", lambda w: runtime(w, "apiservers/cp1", check_code="403")),
     spares("lb-check-rejected", "RBAC allows more", lambda w: w.haproxy("GET /readyz", "/readyz")),
     fires("lb-check-slow", "32 s", lambda w: w.haproxy("inter 2s", "inter 16000"), at="inter", actual="32 s"),
     spares("lb-check-slow", "30 s", lambda w: w.haproxy("inter 2s fall 2", "inter 10s fall 3")),

@@ -44,7 +44,18 @@ def load(texts: dict[str, str], *, whole: bool) -> Configuration:
             config.unknowns.append(Problem(f"{pool.name} depends on .if conditions", pool.heading.line, listener.file))
             listener = _without_values(listener)
         config.listeners.append(listener)
+    config.disabled = list(_turned_off(sections, limit))
     return config
+
+
+def _turned_off(sections: list[Proxy], limit: Setting[int] | None) -> Iterator[Setting[Listener]]:
+    """HAProxy starts without a word when a frontend or its backend is `disabled`."""
+    proxies = [section for section in sections if section.kind in syntax.PROXIES and not section.conditional]
+    pools = {proxy.name: proxy for proxy in proxies if proxy.kind != "frontend"}
+    for front in (proxy for proxy in proxies if proxy.kind != "backend"):
+        for _, pool, _ in _routes(front, pools):
+            if statement := _disabled(front) or _disabled(pool):
+                yield statement.setting(_listener(front, pool, limit))
 
 
 def binds(texts: dict[str, str]) -> Iterator[Setting[Target]]:
@@ -63,9 +74,9 @@ def _without_values(listener: Listener) -> Listener:
     return Listener(*identity, listener.binds, backends, all_backends_known=False)
 
 
-def _disabled(proxy: Proxy) -> bool:
+def _disabled(proxy: Proxy) -> Statement | None:
     state = proxy.last("disabled", "enabled")
-    return bool(state and state.words[0] == "disabled")
+    return state if state and state.words[0] == "disabled" else None
 
 
 def _problems(section: Proxy) -> list[Problem]:

@@ -33,6 +33,14 @@ def install() -> None:
     _ADMIN.run("kubectl create -f -", stdin=yaml.safe_dump_all(objects.values()) + config("workload.yaml"))
 
 
+def move_dns_off(host: str) -> None:
+    """For a test that removes this node. A replica on it would come back only a minute after the Node has gone."""
+    pods = f"pods -l k8s-app=kube-dns --field-selector spec.nodeName={host}"
+    _ADMIN.run(f"kubectl cordon {host}; kubectl -n kube-system delete {pods} --now")
+    wait_working()
+    _ADMIN.run(f"kubectl uncordon {host}")
+
+
 def age(timestamp: str) -> float:
     return (datetime.now(timezone.utc) - datetime.fromisoformat(timestamp.replace("Z", "+00:00"))).total_seconds()
 

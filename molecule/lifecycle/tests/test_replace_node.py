@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from lab import cluster, lifecycle, playbooks, symptoms, traffic
+from lab import cluster, lifecycle, playbooks, symptoms, traffic, workloads
 from lab.machines import Machine
 from lab.topology import ETCD_TAG, INVENTORY, REGISTRY
 
@@ -20,6 +20,7 @@ def replace(play):
 
 def test_the_dead_first_node_is_replaced_under_traffic(replace, done, state, spare, with_spare, tmp_path):
     cluster.import_images(spare)
+    workloads.move_dns_off("cp1")
     with traffic.flowing() as tally, traffic.flowing(writes=True) as writes:
         Machine("cp1").halt()
         lifecycle.close_ssh_connections()

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from lab import cluster, playbooks, traffic
+from lab import cluster, playbooks, traffic, workloads
 from lab.faults.journal import PKI
 from lab.machines import Machine
 from lab.topology import INVENTORY, NODES, PROXIES, SHAPE
@@ -45,6 +45,7 @@ def test_a_replacement(play, state, spare, with_spare, power_off):
     cluster.import_images(spare)
     if SHAPE == "pods":
         cluster.give_balancer_pods(spare, 100)
+    workloads.move_dns_off("cp3")
     power_off("cp3")
     replaced = play("replace_node", *with_spare, remove="cp3", add="cp4")
     assert replaced.code == 0, replaced.output[-9000:]

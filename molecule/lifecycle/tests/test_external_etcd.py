@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from lab import cluster, lifecycle, symptoms, traffic
+from lab import cluster, lifecycle, symptoms, traffic, workloads
 from lab.cluster import FIRST
 from lab.faults import external
 from lab.faults.journal import MANIFESTS
@@ -43,6 +43,7 @@ def test_a_dead_member_and_a_working_node_are_replaced(run, done, state, power_o
     assert listed_etcd("cp2") == [["e2", "e3", "e4"]] * 2
     assert reads.failures + writes.failures == []
 
+    workloads.move_dns_off("cp3")
     with traffic.flowing() as reads:
         replaced = run("replace_node", *listed("e4"), *listed("cp4"), remove="cp3", add="cp4", hosts="all:!e1")
     done(replaced)

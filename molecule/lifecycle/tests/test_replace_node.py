@@ -119,6 +119,7 @@ def test_a_working_node_is_drained_before_it_leaves(play):
     leaver = next(name for name in Machine("cp1").run(pods).split() if name != "w1")
     run = play("replace_node", remove=leaver, drain=True)
     assert run.code == 0, run.output[-6000:]
+    assert run.findings("host-will-not-return") == []
     assert "will be evicted" in " ".join(run.remediation["summary"])
     staying = Machine("cp2" if leaver == "cp1" else "cp1")
     assert staying.run("kubectl get deployment web -o jsonpath={.status.readyReplicas}") == "2"

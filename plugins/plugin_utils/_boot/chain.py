@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from .._findings.finding import CRITICAL, WARNING
 from .._findings.rule import Fault, Results, Unknown
-from .._model import last_words
+from .._model import last_words, lineage
 from .._model.cluster import Cluster
 from . import addresses, balancers, credentials, etcd, files, nodes, obstacles, pods, proxy_env, units
 from .obstacles import Check, Doubt
@@ -38,7 +38,8 @@ CHECKS: dict[str, tuple[Check, ...]] = {
 
 
 def results(cluster: Cluster, rule: str) -> Results:
-    for host in (host for host in cluster.hosts if host.read):
+    retired = lineage.retired(cluster)  # their kubelets are meant to stay off
+    for host in (host for host in cluster.hosts if host.read and host not in retired):
         for one in (one for check in CHECKS[rule] for one in check(cluster, host)):
             if isinstance(one, Doubt):
                 yield Unknown(host, f"not known: {one.reason}")

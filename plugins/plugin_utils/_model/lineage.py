@@ -64,6 +64,12 @@ def departed(hosts: Iterable[Host]) -> list[Departed]:
     return [entry for host in hosts for removal in _removals(host) for entry in removal.get("departed", [])]
 
 
+def retired(cluster: Cluster) -> set[Host]:
+    """The hosts that a run has removed, and that have had no part in the cluster since."""
+    removed = (cluster.directory.find_any([entry["name"], *entry["addresses"]]) for entry in departed(cluster.hosts))
+    return {host for host in removed if host and not cluster.roles(host)}
+
+
 def mixed(cluster: Cluster) -> str | None:
     """The reason why the inventory is not of one cluster, or None if it is."""
     if ahead := next(filter(cluster.etcd.has_newer_data, cluster.hosts), None):

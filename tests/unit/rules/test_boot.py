@@ -15,7 +15,7 @@ from tests.support.booting import (
     with_env,
 )
 from tests.support.cases import fires, spares, table
-from tests.support.world import API, IP, KEEPALIVED, LB, MANIFESTS, PKI, REFUSED, VIP
+from tests.support.world import API, CP, IP, KEEPALIVED, LB, MANIFESTS, PKI, REFUSED, VIP
 
 RETURN, MANAGER = "host-will-not-return", "kube-controller-manager"
 PROXY = "http://user:hunter2@proxy.example:3128"
@@ -38,6 +38,18 @@ def without_daemon(w, name, **found):
     host = part(w, "lb2", "balancer", dormant={name: {"file": "/etc/x", **found}}).hosts["lb2"]
     host["daemons"] = [daemon for daemon in host["daemons"] if daemon["component"] != name]
     del host["boot"]["services"][name]
+
+
+def removed(w, *, is_back):
+    """A run has removed w1, and has turned its kubelet off."""
+    service(w, "w1", "kubelet", at_boot=False)
+    w.set("cp1", "repairs", [{"subject": {"kind": "node", "departed": [{"name": "w1", "addresses": [IP["w1"]]}]}}])
+    if not is_back:
+        w.hosts["w1"]["files"] = {}
+        for host in CP:
+            nodes = w.hosts[host]["apiserver"]["objects"]["nodes"]["value"]
+            nodes[:] = [node for node in nodes if node["name"] != "w1"]
+    return w
 
 
 def ingress_on_worker(w):
@@ -81,6 +93,8 @@ def died(w, line):
 
 
 CASES = [
+    spares(RETURN, "a node that was removed", lambda w: removed(w, is_back=False)),
+    fires(RETURN, "a node that has joined again", lambda w: removed(w, is_back=True), on="w1", says="not enabled"),
     spares(RETURN, "the healthy lab", booted),
     spares(RETURN, "an old snapshot", lambda w: w, unknown=True),
     fires(RETURN, "disabled", lambda w: service(w, "lb1", "keepalived", at_boot=False), on="lb1", severity="critical"),

@@ -18,6 +18,7 @@ pytestmark = pytest.mark.soak
 @pytest.fixture
 def run(inject, play):
     inject("external-etcd")
+    workloads.wait_working()  # the leaders lose their leases while etcd moves
     return lambda playbook, *arguments, **variables: play(playbook, "-i", ETCD_INVENTORY, *arguments, **variables)
 
 
